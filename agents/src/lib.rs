@@ -1,0 +1,10 @@
+//! The built-in agents. Each is a plain declaration that a creator could have published.
+
+/// The publisher's name that built-in agents have, and that nobody else can publish under.
+pub const PUBLISHER: &str = "inquest";
+
+/// Each built-in agent's name and declaration.
+pub const BUILT_IN: &[(&str, &str)] = &[
+    ("inquest/address", include_str!("../built-in/address.yaml")),
+    ("inquest/balance", include_str!("../built-in/balance.yaml")),
+];

@@ -1,0 +1,311 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use inquest_declaration::{Declaration, ToolDescription};
+use inquest_evidence::{AgentId, Delivery, Digest, Item, ItemHeader, ItemId, RunId, RunRecord, SealedRun, Status};
+use inquest_gateway::{Connection, Endpoint, Gateway, GatewayError, Transcript};
+use inquest_policies::{Network, OperatorPolicy, ToolId, Warden};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    EvidenceEntry, Inputs, Outcome, Report, ReportNetwork, Tool, Usage, conclude::Conclusion, evaluate::Values,
+    report::json_of, schedule::run_steps, size,
+};
+
+/// Rises whenever the engine, the gateway or the policy can give another result from the same replies.
+const REVISION: u32 = 1;
+
+/// Runs declarations with a fixed set of tools.
+#[derive(Debug)]
+pub struct Engine {
+    tools: Vec<Tool>,
+    descriptions: Vec<ToolDescription>,
+}
+
+/// Everything that decides a run, other than what the nodes answer.
+#[derive(Clone, Copy, Debug)]
+pub struct RunRequest<'a> {
+    /// Who runs it.
+    pub account: &'a str,
+    /// What runs.
+    pub declaration: &'a Declaration,
+    /// Its inputs.
+    pub inputs: &'a Inputs,
+    /// Its network.
+    pub network: &'a Network,
+    /// The operator's policy.
+    pub policy: &'a OperatorPolicy,
+    /// How it reads.
+    pub options: &'a RunOptions,
+}
+
+/// How a run reads.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunOptions {
+    /// The EVM block to pin; the newest if `None`.
+    pub block: Option<u64>,
+    /// The name of the state file that stands in for the network.
+    pub snapshot: Option<String>,
+    /// The networks that were searched to choose this one.
+    pub searched: Vec<String>,
+}
+
+/// Where a run stands as it starts to wait for a round.
+#[derive(Clone, Debug)]
+pub struct Progress {
+    /// The steps that are running.
+    pub steps: Vec<String>,
+    /// The reads made so far.
+    pub calls: u32,
+}
+
+/// A run that has ended and is not yet stored.
+#[derive(Clone, Debug)]
+pub struct Finished {
+    /// Its report.
+    pub report: Report,
+    /// Its bytes for the store.
+    pub sealed: SealedRun,
+}
+
+/// Why a run has no report.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RunError {
+    /// The gateway could not go on.
+    #[error(transparent)]
+    Gateway(#[from] GatewayError),
+    /// The declaration was checked against other tools.
+    #[error("this release has no tool {0}")]
+    UnknownTool(ToolId),
+}
+
+/// What came of replaying an intact run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Replay {
+    /// The same findings follow from the recorded replies.
+    Reproduced,
+    /// This release would compute other results for these parts, so it did not try.
+    OtherRevision(Vec<String>),
+}
+
+/// A signed run whose report does not follow from its own evidence.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the replay does not reproduce the report: {0}")]
+pub struct ReplayError(String);
+
+impl Engine {
+    /// An engine with these tools.
+    pub fn new(tools: Vec<Tool>) -> Self {
+        Self { descriptions: tools.iter().map(|tool| tool.description.clone()).collect(), tools }
+    }
+
+    /// What declarations are checked against.
+    pub fn descriptions(&self) -> &[ToolDescription] {
+        &self.descriptions
+    }
+
+    /// Runs a declaration against live nodes or a snapshot.
+    pub async fn run(
+        &self,
+        request: RunRequest<'_>,
+        endpoints: Vec<Arc<Endpoint>>,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Finished, RunError> {
+        let (run, started_at) = (RunId::now(), Timestamp::now());
+        let connection = Connection { endpoints, block: request.options.block };
+        let gateway = Gateway::live(
+            request.warden(),
+            Arc::new(request.network.clone()),
+            connection,
+            request.policy.limits.requests,
+        );
+        let (report, transcript) = self.execute(request, gateway, run, started_at, progress).await?;
+
+        let report_json = report.to_json();
+        let mut refusals = transcript.refusals;
+        refusals.extend(report.refusals.iter().filter(|refusal| refusal.step.is_none()).cloned());
+        let (items, bodies) = transcript.items.into_iter().map(|item| (item.header, item.body)).unzip();
+        let record = RunRecord {
+            run,
+            account: request.account.to_owned(),
+            release: env!("CARGO_PKG_VERSION").to_owned(),
+            revisions: self.revisions(request.declaration.permissions.tools.keys().map(ToString::to_string)),
+            agent: report.agent.clone(),
+            network: request.network.id.clone(),
+            catalogue: serde_json::json!(request.network),
+            policy: serde_json::json!(request.policy),
+            inputs: request.inputs.values.clone(),
+            options: serde_json::json!(request.options),
+            started_at,
+            finished_at: Timestamp::now(),
+            status: report.status,
+            pin: transcript.pin,
+            deadline_round: transcript.deadline_round,
+            requests: transcript.requests,
+            items,
+            reads: transcript.reads,
+            refusals,
+            report: Digest::of(&report_json),
+        };
+        let declaration = request.declaration.canonical.clone();
+        Ok(Finished {
+            report,
+            sealed: SealedRun { record_json: json_of(&record), record, declaration, report_json, bodies },
+        })
+    }
+
+    /// Runs a recorded run again, policy included, on its recorded replies, and compares the reports.
+    pub async fn replay(&self, run: &SealedRun) -> Result<Replay, ReplayError> {
+        let record = &run.record;
+        let ours = self.revisions(record.revisions.keys().cloned());
+        let other: Vec<_> =
+            record.revisions.iter().filter(|(part, revision)| ours.get(*part) != Some(revision)).collect();
+        if !other.is_empty() {
+            return Ok(Replay::OtherRevision(other.into_iter().map(|(part, _)| part.clone()).collect()));
+        }
+        let declaration = Declaration::check("the declaration", &run.declaration, &self.descriptions)
+            .map_err(ReplayError::from)?
+            .declaration;
+        let request = RunRequest {
+            account: &record.account,
+            declaration: &declaration,
+            inputs: &Inputs::bind(&declaration, &record.inputs).map_err(ReplayError::from)?,
+            network: &Network::deserialize(&record.catalogue).map_err(ReplayError::from)?,
+            policy: &OperatorPolicy::deserialize(&record.policy).map_err(ReplayError::from)?,
+            options: &RunOptions::deserialize(&record.options).map_err(ReplayError::from)?,
+        };
+        let gateway = Gateway::replay(request.warden(), Arc::new(request.network.clone()), run, request.options.block);
+        let (replayed, _) =
+            self.execute(request, gateway, record.run, record.started_at, &|_| ()).await.map_err(ReplayError::from)?;
+        let recorded: Report = serde_json::from_str(&run.report_json).map_err(ReplayError::from)?;
+        match first_difference(&recorded, &replayed) {
+            Some(difference) => Err(ReplayError(difference)),
+            None => Ok(Replay::Reproduced),
+        }
+    }
+
+    /// This release's revision of the engine, and of each of these tools that it has.
+    fn revisions(&self, tools: impl Iterator<Item = String>) -> BTreeMap<String, u32> {
+        let of_tool = |id: String| {
+            self.descriptions.iter().find(|tool| tool.id.to_string() == id).map(|tool| (id, tool.revision))
+        };
+        tools.filter_map(of_tool).chain([("engine".to_owned(), REVISION)]).collect()
+    }
+
+    async fn execute(
+        &self,
+        request: RunRequest<'_>,
+        mut gateway: Gateway,
+        run: RunId,
+        started_at: Timestamp,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<(Report, Transcript), RunError> {
+        let RunRequest { declaration, inputs, network, policy, options, .. } = request;
+        let mut steps = Vec::new();
+        for step in &declaration.steps {
+            let tool = self.tools.iter().find(|tool| tool.description.id == step.tool);
+            steps.push((step, tool.ok_or_else(|| RunError::UnknownTool(step.tool.clone()))?));
+        }
+        let mut values = Values::new(&declaration.steps, inputs, network);
+        run_steps(&steps, &mut values, &mut gateway, progress).await?;
+        let mut transcript = gateway.finish()?;
+
+        let conclusion = Conclusion { declaration, values: &values, transcript: &transcript };
+        let (findings, steps) = (conclusion.findings(), conclusion.steps());
+        transcript.items.retain(|item| item.header.id != ItemId::Input);
+        if findings.iter().any(|finding| finding.evidence.contains(&ItemId::Input)) {
+            transcript.items.insert(0, input_item(inputs, started_at));
+        }
+        let is_whole =
+            transcript.refusals.is_empty() && findings.iter().all(|finding| finding.outcome != Outcome::NotChecked);
+        let is_unanswered = !transcript.reads.is_empty()
+            && transcript.reads.iter().all(|read| matches!(read.outcome, Delivery::Undelivered(_)));
+        let mut report = Report {
+            run,
+            agent: AgentId {
+                name: declaration.name.clone(),
+                version: declaration.version.to_string(),
+                digest: Digest(declaration.digest()),
+            },
+            status: match is_whole {
+                true => Status::Complete,
+                false if is_unanswered && transcript.deadline_round.is_none() => Status::Failed,
+                false => Status::Partial,
+            },
+            network: ReportNetwork {
+                id: network.id.clone(),
+                title: network.title.clone(),
+                snapshot: options.snapshot.clone(),
+                searched: options.searched.clone(),
+                block: transcript.pin.as_ref().and_then(|pin| pin.block.clone()),
+            },
+            inputs: inputs.values.clone(),
+            findings,
+            steps,
+            evidence: transcript
+                .items
+                .iter()
+                .filter(|item| !matches!(item.header.id, ItemId::SetAside(_)))
+                .map(evidence_entry)
+                .collect(),
+            refusals: transcript.refusals.clone(),
+            scope: transcript.scope.clone(),
+            usage: Usage { calls: transcript.calls, requests: transcript.requests, rounds: transcript.rounds },
+        };
+        size::fit(&mut report, policy.cap(declaration.permissions.limits).report_size);
+        Ok((report, transcript))
+    }
+}
+
+impl RunRequest<'_> {
+    fn warden(&self) -> Warden {
+        let mut warden = Warden::new(&self.declaration.permissions, self.policy, self.network);
+        self.inputs.admit_to(&mut warden);
+        warden
+    }
+}
+
+impl ReplayError {
+    fn from(cause: impl std::fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+fn input_item(inputs: &Inputs, time: Timestamp) -> Item {
+    let body = json_of(&inputs.values);
+    let header = ItemHeader {
+        id: ItemId::Input,
+        source: "input".into(),
+        time,
+        request: String::new(),
+        status: 0,
+        sha256: Digest::of(&body),
+        size: body.len() as u64,
+        redacted: false,
+    };
+    Item { header, body: body.into() }
+}
+
+fn evidence_entry(Item { header, .. }: &Item) -> EvidenceEntry {
+    EvidenceEntry {
+        id: header.id,
+        sha256: header.sha256,
+        source: header.source.clone(),
+        method: header.method(),
+        // A fixed width, so that the clock cannot decide whether a report fits its size limit.
+        time: format!("{:.3}", header.time),
+        redacted: header.redacted,
+    }
+}
+
+fn first_difference(recorded: &Report, replayed: &Report) -> Option<String> {
+    if let Some((finding, _)) =
+        recorded.findings.iter().zip(&replayed.findings).find(|(recorded, replayed)| recorded != replayed)
+    {
+        return Some(format!("the finding {} differs", finding.check));
+    }
+    let [recorded, replayed] = [recorded, replayed].map(|report| serde_json::json!(report));
+    let (field, _) = recorded.as_object()?.iter().find(|(field, value)| replayed.get(field) != Some(value))?;
+    Some(format!("its `{field}` differs"))
+}

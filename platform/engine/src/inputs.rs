@@ -1,0 +1,79 @@
+use inquest_declaration::{Declaration, ValueType};
+use inquest_policies::{Address, Network, Subject, Warden, closest};
+use serde_json::{Map, Value};
+
+/// A run's inputs: every declared one, checked and in its type's one spelling.
+#[derive(Clone, Debug)]
+pub struct Inputs {
+    pub(crate) values: Map<String, Value>,
+    subjects: Vec<(String, Subject)>,
+    transactions: Vec<String>,
+}
+
+/// An input that is missing, unknown or wrong.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct InputError {
+    /// The cause.
+    pub message: String,
+    /// The fix.
+    pub hint: String,
+}
+
+impl Inputs {
+    /// Checks what the user gave against the declaration, and fills in defaults.
+    pub fn bind(declaration: &Declaration, given: &Map<String, Value>) -> Result<Self, InputError> {
+        let names = || declaration.inputs.keys().map(String::as_str);
+        if let Some(unknown) = given.keys().find(|name| !declaration.inputs.contains_key(*name)) {
+            let hint = match closest(unknown, names()) {
+                Some(name) => format!("did you mean `{name}`?"),
+                None if declaration.inputs.is_empty() => "it takes no inputs".into(),
+                None => format!("its inputs are {}", names().collect::<Vec<_>>().join(", ")),
+            };
+            return Err(InputError { message: format!("{} has no input named {unknown:?}", declaration.name), hint });
+        }
+        let mut inputs = Self { values: Map::new(), subjects: Vec::new(), transactions: Vec::new() };
+        for (name, input) in &declaration.inputs {
+            let wrong = |cause: &dyn std::fmt::Display, hint: &str| InputError {
+                message: format!("input `{name}`: {cause}"),
+                hint: hint.to_owned(),
+            };
+            let usage = format!("give it as --input {name}=<{}>", input.value_type.name());
+            let value = given.get(name).filter(|value| !value.is_null()).or(input.default.as_ref());
+            let value = match (value.ok_or_else(|| wrong(&"it is required", &usage))?, input.value_type) {
+                (Value::Null, _) => Value::Null,
+                (Value::String(text), ValueType::Address) => {
+                    let subject = text.parse::<Subject>().map_err(|error| wrong(&error, error.hint()))?;
+                    inputs.subjects.push((name.clone(), subject));
+                    subject.address.to_string().into()
+                }
+                (value, value_type) => value_type.normalise(value).map_err(|cause| wrong(&cause, &usage))?,
+            };
+            // A default is the creator's word, not the user's, so it opens no scope.
+            if input.value_type == ValueType::Bytes32 && input.default.as_ref() != Some(&value) {
+                inputs.transactions.extend(value.as_str().map(str::to_owned));
+            }
+            inputs.values.insert(name.clone(), value);
+        }
+        Ok(inputs)
+    }
+
+    /// The addresses among them.
+    pub fn addresses(&self) -> impl Iterator<Item = Address> + '_ {
+        self.subjects.iter().map(|(_, subject)| subject.address)
+    }
+
+    /// The networks that links and prefixes among them name.
+    pub fn networks(&self) -> impl Iterator<Item = &'static Network> + '_ {
+        self.subjects.iter().filter_map(|(_, subject)| subject.network)
+    }
+
+    pub(crate) fn admit_to(&self, warden: &mut Warden) {
+        for (name, subject) in &self.subjects {
+            warden.admit_input(name, subject.address);
+        }
+        for hash in self.transactions.iter().filter_map(|hash| hash.parse().ok()) {
+            warden.admit_input_transaction(hash);
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! One declaration and its inputs in, one report out.
+
+mod conclude;
+mod engine;
+mod evaluate;
+mod finding;
+mod inputs;
+mod report;
+mod schedule;
+mod size;
+pub mod text;
+mod tool;
+
+pub use engine::{Engine, Finished, Progress, Replay, ReplayError, RunError, RunOptions, RunRequest};
+pub use finding::Finding;
+pub use inputs::{InputError, Inputs};
+pub use report::{
+    EvidenceEntry, FindingOrigin, Outcome, Report, ReportFinding, ReportNetwork, StepReport, StepStatus, Trust, Usage,
+};
+pub use tool::{Arguments, Output, StepError, Tool, ToolFuture, Workload};

@@ -1,0 +1,184 @@
+use std::collections::BTreeMap;
+
+use inquest_declaration::Severity;
+use inquest_evidence::{AgentId, Digest, ItemId, PinnedBlock, RunId, Status, StepRefusal};
+use inquest_policies::Admission;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// What a run found. This is the JSON that `--json` prints.
+///
+/// Stored reports are read back through this type, so a field that is added needs a default.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// The run.
+    pub run: RunId,
+    /// What ran.
+    pub agent: AgentId,
+    /// How far it got.
+    pub status: Status,
+    /// What it read.
+    pub network: ReportNetwork,
+    /// The inputs, normalised.
+    pub inputs: Map<String, Value>,
+    /// Tools' findings in the order of their steps, then the creator's.
+    pub findings: Vec<ReportFinding>,
+    /// How each step ended.
+    pub steps: Vec<StepReport>,
+    /// The replies that the run used.
+    pub evidence: Vec<EvidenceEntry>,
+    /// What the policy refused.
+    pub refusals: Vec<StepRefusal>,
+    /// Why each address that was read was in scope.
+    pub scope: Vec<Admission>,
+    /// What it cost.
+    pub usage: Usage,
+}
+
+/// Where and when a run read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReportNetwork {
+    /// Its id in the catalogue.
+    pub id: String,
+    /// Its name in a sentence.
+    pub title: String,
+    /// The name of the state file, if the run read one and no live chain.
+    pub snapshot: Option<String>,
+    /// If the user named no network: those that were searched, of which only this one knew the address.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub searched: Vec<String>,
+    /// The pinned block, on EVM.
+    pub block: Option<PinnedBlock>,
+}
+
+/// How one check ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReportFinding {
+    /// The check's name.
+    pub check: String,
+    /// Its outcome.
+    pub outcome: Outcome,
+    /// How much it matters; `info` unless it is `found`.
+    pub severity: Severity,
+    /// One line in plain words.
+    pub title: String,
+    /// Why it is `not_checked`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// More lines in plain words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<String>,
+    /// Whose conclusion it is.
+    pub origin: FindingOrigin,
+    /// The strength of its weakest read.
+    pub trust: Trust,
+    /// Values for programs.
+    pub data: Value,
+    /// The items that it rests on.
+    pub evidence: Vec<ItemId>,
+    /// For each cited item that answers many reads, the positions of those that it rests on.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub places: BTreeMap<ItemId, Vec<u32>>,
+}
+
+/// The three ways in which a check can end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// It is there.
+    Found,
+    /// It was looked for, and is not there.
+    NotFound,
+    /// Nothing is known.
+    NotChecked,
+}
+
+/// Whose conclusion a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingOrigin {
+    /// Inquest's.
+    Tool,
+    /// The agent's creator's.
+    Creator,
+}
+
+/// Why a read can be believed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trust {
+    /// One provider said so.
+    Observed,
+}
+
+/// How one step ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepReport {
+    /// Its id.
+    pub id: String,
+    /// Its tool and version.
+    pub tool: String,
+    /// Its status.
+    pub status: StepStatus,
+    /// Its result, with long lists and texts cut; left out where its findings hold it.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub output: Value,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The items that it read.
+    pub evidence: Vec<ItemId>,
+}
+
+/// The ways in which a step can end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepStatus {
+    /// It has a result.
+    Done,
+    /// It did not apply, which is no failure.
+    Skipped,
+    /// It has no result.
+    Failed,
+}
+
+/// One item, as a report lists it. The bundle holds its request and its bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EvidenceEntry {
+    /// Its name in citations.
+    pub id: ItemId,
+    /// The hash of the reply.
+    pub sha256: Digest,
+    /// Who answered.
+    pub source: String,
+    /// The JSON-RPC method.
+    pub method: String,
+    /// When the reply came, in RFC 3339.
+    pub time: String,
+    /// Whether a secret was replaced in the reply before hashing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redacted: bool,
+}
+
+/// What a run cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Reads counted against the limits.
+    pub calls: u32,
+    /// JSON-RPC members really sent.
+    pub requests: u32,
+    /// Times that the run waited for the gateway.
+    pub rounds: u32,
+}
+
+impl Report {
+    /// The compact JSON that is hashed, and that `report_size` limits.
+    pub fn to_json(&self) -> String {
+        json_of(self)
+    }
+}
+
+#[expect(clippy::expect_used, reason = "it is used on plain data whose maps have text keys, which always serialises")]
+pub(crate) fn json_of(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("plain data serialises")
+}

@@ -1,0 +1,75 @@
+//! Holds a report to its size limit. What is dropped stays in the run record, or follows from it by replay.
+
+use std::collections::BTreeSet;
+
+use inquest_declaration::Severity;
+use inquest_evidence::{Status, StepRefusal};
+use inquest_policies::{Rule, Size};
+use serde_json::{Map, Value};
+
+use crate::{FindingOrigin, Outcome, Report, ReportFinding, Trust, report::json_of};
+
+/// Drops detail first, and then the least severe findings, until the report fits. It says that it did.
+pub(crate) fn fit(report: &mut Report, limit: Size) {
+    let fits = |report: &Report| size_of(report) <= limit.0;
+    if fits(report) {
+        return;
+    }
+    let message = format!("the report would pass its size limit of {limit}");
+    report.status = if report.status == Status::Failed { Status::Failed } else { Status::Partial };
+    let refusal = StepRefusal { step: None, rule: Rule::ReportSize, message: message.clone() };
+    let notice = ReportFinding {
+        check: "inquest.report".into(),
+        outcome: Outcome::NotChecked,
+        severity: Severity::Info,
+        title: "Details, and perhaps findings, were left out".into(),
+        reason: Some(message),
+        details: Vec::new(),
+        origin: FindingOrigin::Tool,
+        trust: Trust::Observed,
+        data: Map::new().into(),
+        evidence: Vec::new(),
+        places: Default::default(),
+    };
+    report.refusals.push(refusal);
+    report.findings.push(notice);
+
+    let cuts: [fn(&mut Report); 4] = [
+        |report| report.steps.iter_mut().for_each(|step| (step.output, step.evidence) = (Value::Null, Vec::new())),
+        |report| (report.steps, report.scope) = (Vec::new(), Vec::new()),
+        |report| {
+            report.findings.iter_mut().for_each(|finding| {
+                (finding.data, finding.details, finding.places) = (Map::new().into(), Vec::new(), Default::default())
+            })
+        },
+        |report| drop(report.refusals.drain(..report.refusals.len() - 1)),
+    ];
+    for cut in cuts {
+        cut(report);
+        drop_uncited_evidence(report);
+        if fits(report) {
+            return;
+        }
+    }
+    while !fits(report) {
+        let droppable = report.findings.iter().enumerate().rev().skip(1);
+        let Some((least, _)) =
+            droppable.min_by_key(|(_, finding)| (finding.severity, finding.outcome == Outcome::Found))
+        else {
+            report.inputs.clear();
+            return;
+        };
+        report.findings.remove(least);
+        drop_uncited_evidence(report);
+    }
+}
+
+/// Counts the requests at their widest, so that a warm cache cannot decide whether a report fits.
+fn size_of(report: &Report) -> u64 {
+    (json_of(report).len() + u32::MAX.to_string().len() - report.usage.requests.to_string().len()) as u64
+}
+
+fn drop_uncited_evidence(report: &mut Report) {
+    let cited: BTreeSet<_> = report.findings.iter().flat_map(|finding| &finding.evidence).collect();
+    report.evidence.retain(|entry| cited.contains(&entry.id));
+}

@@ -1,0 +1,129 @@
+use alloy::primitives::{Address as EvmAddress, U256};
+use futures::future::BoxFuture;
+use inquest_declaration::{ArgumentProblem, ToolDescription, parse_integer};
+use inquest_gateway::{Citations, ReadError, Reader};
+use inquest_policies::{Address, SolanaAddress};
+use serde_json::{Map, Value};
+
+use crate::Finding;
+
+/// Something that a step can run.
+///
+/// A tool awaits nothing but its [`Reader`], and uses no clock, randomness or hash order, so a replay takes the same path.
+#[derive(Clone, Debug)]
+pub struct Tool {
+    /// Its interface.
+    pub description: ToolDescription,
+    /// Where it may run.
+    pub workload: Workload,
+    /// Its code.
+    pub run: fn(Reader, Arguments) -> ToolFuture,
+}
+
+/// How much a tool computes between reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Workload {
+    /// It only decodes, on the async threads.
+    Light,
+    /// It executes contracts, on a blocking thread.
+    Heavy,
+}
+
+/// A running tool.
+pub type ToolFuture = BoxFuture<'static, Result<Output, StepError>>;
+
+/// What a tool gives back.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// What later steps can refer to. It cites every read of the step.
+    pub value: Value,
+    /// What enters the report by itself.
+    pub findings: Vec<Finding>,
+}
+
+/// Why a step has no result. The report then says that its tool's check was not made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}")]
+pub struct StepError {
+    /// The cause, in words that can follow a colon.
+    pub reason: String,
+    /// The reads that show it.
+    pub cites: Citations,
+}
+
+/// A step's `with`, evaluated and normalised to its parameters' types. Null values are left out.
+#[derive(Clone, Debug, Default)]
+pub struct Arguments(pub(crate) Map<String, Value>);
+
+impl Output {
+    /// A result with no finding of its own.
+    pub fn value(value: Value) -> Self {
+        Self { value, findings: Vec::new() }
+    }
+}
+
+impl StepError {
+    /// A failure that no read shows.
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self::citing(reason, Citations::default())
+    }
+
+    /// A failure that these reads show.
+    pub fn citing(reason: impl Into<String>, cites: Citations) -> Self {
+        Self { reason: reason.into(), cites }
+    }
+}
+
+impl From<ReadError> for StepError {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::Failed { reason, cites } => Self { reason, cites },
+            refused @ ReadError::Refused(_) => Self::new(refused.to_string()),
+        }
+    }
+}
+
+impl From<ArgumentProblem> for StepError {
+    fn from(problem: ArgumentProblem) -> Self {
+        Self::new(problem.to_string())
+    }
+}
+
+impl Arguments {
+    /// All of them.
+    pub fn as_map(&self) -> &Map<String, Value> {
+        &self.0
+    }
+
+    /// The argument of this name, if the step set it.
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name)
+    }
+
+    /// A required EVM address.
+    pub fn evm_address(&self, name: &str) -> Result<EvmAddress, StepError> {
+        match self.address(name)? {
+            Address::Evm(address) => Ok(address),
+            other => Err(StepError::new(format!("`{name}`: {other} is not an EVM address"))),
+        }
+    }
+
+    /// A required Solana address.
+    pub fn solana_address(&self, name: &str) -> Result<SolanaAddress, StepError> {
+        match self.address(name)? {
+            Address::Solana(address) => Ok(address),
+            other => Err(StepError::new(format!("`{name}`: {other} is not a Solana address"))),
+        }
+    }
+
+    /// An optional whole number that must fit `T`.
+    pub fn integer<T: TryFrom<U256>>(&self, name: &str) -> Result<Option<T>, StepError> {
+        let convert = |value| T::try_from(parse_integer(value)?).map_err(|_| "the number is too large".to_owned());
+        self.get(name).map(convert).transpose().map_err(|cause| StepError::new(format!("`{name}`: {cause}")))
+    }
+
+    fn address(&self, name: &str) -> Result<Address, StepError> {
+        let text = self.get(name).and_then(Value::as_str).unwrap_or_default();
+        text.parse().map_err(|error| StepError::new(format!("`{name}`: {error}")))
+    }
+}

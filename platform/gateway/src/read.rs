@@ -1,0 +1,113 @@
+use alloy::primitives::{Address as EvmAddress, B256, Bytes, U256};
+use inquest_policies::{Address, Family, SolanaAddress};
+use serde::Serialize;
+
+use crate::address_in_word;
+
+/// Everything that a tool can ask of a chain. No variant signs or sends.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Read {
+    Account(EvmAddress),
+    Code(EvmAddress),
+    Storage(EvmAddress, U256),
+    Call(Call),
+    Logs(LogFilter),
+    Block(BlockSelector),
+    Receipt(B256),
+    /// Solana cannot be pinned, so what belongs together is one read.
+    SolanaAccounts(Vec<SolanaAddress>),
+}
+
+/// A contract call that changes nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Call {
+    /// The contract.
+    pub to: EvmAddress,
+    /// The caller; the node's default if `None`.
+    pub from: Option<EvmAddress>,
+    /// The call data.
+    pub data: Bytes,
+    /// The addresses in its arguments, which are held to the run's scope like the target.
+    pub mentions: Vec<EvmAddress>,
+}
+
+/// Which logs to read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct LogFilter {
+    /// The contracts that emitted them; any if empty.
+    pub addresses: Vec<EvmAddress>,
+    /// For each position, the topics that may stand there; any if empty.
+    pub topics: Vec<Vec<B256>>,
+    /// The oldest block wanted.
+    pub start: LogStart,
+    /// The newest block wanted; never later than the pinned one.
+    pub end: BlockSelector,
+    /// The most replies to collect from a node that limits ranges. The newest blocks come first.
+    pub max_pages: u32,
+}
+
+/// Where a range of logs begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogStart {
+    /// At this block.
+    Block(u64),
+    /// So that the range holds this many blocks.
+    Last(u64),
+}
+
+/// The pinned block or an older one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BlockSelector {
+    /// The run's own block.
+    Pinned,
+    /// The block at this height.
+    Number(u64),
+}
+
+impl Read {
+    pub(crate) fn family(&self) -> Family {
+        match self {
+            Self::SolanaAccounts(_) => Family::Solana,
+            _ => Family::Evm,
+        }
+    }
+
+    /// Its target and every address that it shows to the node.
+    pub(crate) fn addresses(&self) -> Vec<Address> {
+        match self {
+            Self::Account(address) | Self::Code(address) | Self::Storage(address, _) => vec![(*address).into()],
+            Self::Call(call) => [&call.to]
+                .into_iter()
+                .chain(&call.from)
+                .chain(&call.mentions)
+                .map(|address| (*address).into())
+                .collect(),
+            Self::Logs(filter) => {
+                let in_topics = filter.topics.iter().flatten().filter_map(address_in_word);
+                filter.addresses.iter().copied().chain(in_topics).map(Address::from).collect()
+            }
+            Self::Block(_) | Self::Receipt(_) => Vec::new(),
+            Self::SolanaAccounts(addresses) => addresses.iter().map(|address| (*address).into()).collect(),
+        }
+    }
+}
+
+impl LogFilter {
+    /// The first and last block wanted, given the pinned one.
+    pub(crate) fn range(&self, pinned: u64) -> Result<(u64, u64), String> {
+        let last = match self.end {
+            BlockSelector::Pinned => pinned,
+            BlockSelector::Number(number) => number.min(pinned),
+        };
+        match self.start {
+            LogStart::Block(first) if first > last => {
+                Err(format!("the range starts at block {first}, after its end at {last}"))
+            }
+            LogStart::Block(first) => Ok((first, last)),
+            LogStart::Last(count) => Ok((last.saturating_sub(count.saturating_sub(1)), last)),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+use std::sync::Arc;
+
+use alloy::primitives::{Address as EvmAddress, B256, Bytes, U256};
+use futures::channel::oneshot;
+use inquest_policies::{Address, Network, SolanaAddress};
+use parking_lot::Mutex;
+
+use crate::{
+    Account, BlockSelector, Call, CallOutcome, Citations, Cited, Header, LogFilter, Logs, ReadError, ReadId, Receipt,
+    SolanaAccounts, answer::Answer, read::Read,
+};
+
+/// A cited answer, or why there is none.
+pub type ReadResult<T> = Result<Cited<T>, ReadError>;
+
+/// A step's handle on the gateway, and the only thing that a tool gets.
+///
+/// A read joins the next round as soon as its method is called, not when its future is first polled. So reads
+/// are judged in the order asked, and all that are asked before an `await` travel together.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    network: Arc<Network>,
+    outbox: Arc<Mutex<Outbox>>,
+}
+
+/// What a step has asked since the last round.
+#[derive(Debug, Default)]
+pub(crate) struct Outbox {
+    pub(crate) asks: Vec<(Read, oneshot::Sender<ReadResult<Answer>>)>,
+    pub(crate) addresses: Vec<Returned>,
+    pub(crate) transactions: Vec<B256>,
+}
+
+/// An address that a tool found in an answer.
+#[derive(Debug)]
+pub(crate) struct Returned {
+    pub(crate) address: Address,
+    pub(crate) reason: String,
+    pub(crate) read: Option<ReadId>,
+}
+
+/// The future of one typed read.
+macro_rules! ask {
+    ($reader:expr, $read:expr, $variant:ident) => {
+        $reader.ask($read, |answer| if let Answer::$variant(value) = answer { Some(value) } else { None })
+    };
+}
+
+impl Reader {
+    pub(crate) fn new(network: Arc<Network>) -> Self {
+        Self { network, outbox: Arc::default() }
+    }
+
+    pub(crate) fn take_outbox(&self) -> Outbox {
+        std::mem::take(&mut self.outbox.lock())
+    }
+
+    /// The run's network.
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    /// Reads an EVM account's balance, nonce and code.
+    pub fn account(&self, address: EvmAddress) -> impl Future<Output = ReadResult<Account>> + use<> {
+        ask!(self, Read::Account(address), Account)
+    }
+
+    /// Reads an EVM account's code.
+    pub fn code(&self, address: EvmAddress) -> impl Future<Output = ReadResult<Bytes>> + use<> {
+        ask!(self, Read::Code(address), Code)
+    }
+
+    /// Reads one storage slot.
+    pub fn storage(&self, address: EvmAddress, slot: U256) -> impl Future<Output = ReadResult<U256>> + use<> {
+        ask!(self, Read::Storage(address, slot), Word)
+    }
+
+    /// Has the node run a call.
+    pub fn call(&self, call: Call) -> impl Future<Output = ReadResult<CallOutcome>> + use<> {
+        ask!(self, Read::Call(call), Call)
+    }
+
+    /// Reads logs. The answer may cover only the newest part of the range.
+    pub fn logs(&self, filter: LogFilter) -> impl Future<Output = ReadResult<Arc<Logs>>> + use<> {
+        ask!(self, Read::Logs(filter), Logs)
+    }
+
+    /// Reads a block's header.
+    pub fn block(&self, block: BlockSelector) -> impl Future<Output = ReadResult<Arc<Header>>> + use<> {
+        ask!(self, Read::Block(block), Block)
+    }
+
+    /// Reads a mined transaction's receipt.
+    pub fn receipt(&self, hash: B256) -> impl Future<Output = ReadResult<Arc<Receipt>>> + use<> {
+        ask!(self, Read::Receipt(hash), Receipt)
+    }
+
+    /// Reads Solana accounts from one slot, as one call. Public endpoints take at most 10.
+    pub fn solana_accounts(
+        &self,
+        addresses: Vec<SolanaAddress>,
+    ) -> impl Future<Output = ReadResult<Arc<SolanaAccounts>>> + use<> {
+        ask!(self, Read::SolanaAccounts(addresses), SolanaAccounts)
+    }
+
+    /// Offers an address for the run's scope, from the next round on. `reason` says what it is, and `source` is
+    /// what it was taken or derived from. Never offer an address that was found in text.
+    pub fn admit(&self, address: impl Into<Address>, reason: impl Into<String>, source: &Citations) {
+        let returned = Returned { address: address.into(), reason: reason.into(), read: source.reads().next_back() };
+        self.outbox.lock().addresses.push(returned);
+    }
+
+    /// Notes that the chain named a transaction, so that the addresses in its receipt can be followed.
+    pub fn admit_transaction(&self, hash: B256) {
+        self.outbox.lock().transactions.push(hash);
+    }
+
+    fn ask<T>(&self, read: Read, unpack: fn(Answer) -> Option<T>) -> impl Future<Output = ReadResult<T>> + use<T> {
+        let (sender, receiver) = oneshot::channel();
+        self.outbox.lock().asks.push((read, sender));
+        async move {
+            let bug =
+                || ReadError::Failed { reason: "a bug in Inquest lost the answer".into(), cites: Citations::default() };
+            let Cited { value, cites } = receiver.await.map_err(|_| bug())??;
+            Ok(Cited { value: unpack(value).ok_or_else(bug)?, cites })
+        }
+    }
+}

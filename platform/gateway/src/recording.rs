@@ -1,0 +1,45 @@
+use std::collections::VecDeque;
+
+use inquest_evidence::{Delivery, ItemId, ReadEntry, RunRecord};
+use serde_json::value::RawValue;
+
+/// Delivers a replay's reads from the record of the run that it repeats.
+#[derive(Debug)]
+pub(crate) struct Recording {
+    pin: Option<Vec<ItemId>>,
+    reads: VecDeque<ReadEntry>,
+    pub(crate) deadline_round: Option<u32>,
+    pub(crate) requests: u32,
+}
+
+impl Recording {
+    pub(crate) fn new(record: &RunRecord) -> Self {
+        Self {
+            pin: record.pin.as_ref().map(|pin| pin.items.clone()),
+            reads: record.reads.iter().cloned().collect(),
+            deadline_round: record.deadline_round,
+            requests: record.requests,
+        }
+    }
+
+    pub(crate) fn pin(&mut self) -> Result<Vec<ItemId>, String> {
+        self.pin.take().ok_or_else(|| "the record has reads but no pinned chain".to_owned())
+    }
+
+    /// The next recorded delivery, which must be for this very read.
+    pub(crate) fn deliver(&mut self, step: &str, round: u32, read: &RawValue) -> Result<Delivery, String> {
+        match self.reads.pop_front() {
+            Some(entry) if entry.step == step && entry.round == round && entry.read.get() == read.get() => {
+                Ok(entry.outcome)
+            }
+            _ => Err(format!("in round {round}, step {step} makes a read that the record does not hold there")),
+        }
+    }
+
+    /// Fails if the record holds a read that the replay never made, as one that the policy refuses would be.
+    pub(crate) fn finish(&self) -> Result<(), String> {
+        self.reads.front().map_or(Ok(()), |entry| {
+            Err(format!("the record holds a read by step {} that the replay does not make", entry.step))
+        })
+    }
+}

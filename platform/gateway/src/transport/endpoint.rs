@@ -1,0 +1,163 @@
+use std::{
+    fmt,
+    num::NonZeroU32,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use inquest_outbound::{Destination, HeaderError, Reply, SendError};
+use quick_cache::{Weighter, sync::Cache};
+use url::Url;
+
+use super::{Exchange, secrets::Secrets};
+use crate::wire::Request;
+
+const CACHE_BYTES: u64 = 32 << 20;
+const CACHE_ITEMS_ESTIMATE: usize = 1024;
+
+/// Something that answers JSON-RPC: a node over HTTP, or a snapshot in this process.
+#[async_trait]
+pub trait Upstream: Send + Sync {
+    /// Answers one request or one batch.
+    async fn send(&self, body: Bytes) -> Result<Reply, SendError>;
+}
+
+/// An upstream and what all runs share of it: its rate limit, its secrets, and what was learnt of it.
+pub struct Endpoint {
+    source: String,
+    upstream: Box<dyn Upstream>,
+    pub(super) secrets: Secrets,
+    batch_size: AtomicUsize,
+    rate: Option<DefaultDirectRateLimiter>,
+    cache: Cache<Request, Arc<Exchange>, BySize>,
+}
+
+/// How hard an endpoint may be driven.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EndpointLimits {
+    /// The most requests in one batch. A node's refusal lowers it.
+    pub batch_size: usize,
+    /// The most HTTP requests in a second.
+    pub per_second: Option<NonZeroU32>,
+}
+
+/// A node as the operator configures it.
+#[derive(Clone)]
+pub struct EndpointSettings {
+    /// Its URL, which may hold a key.
+    pub url: String,
+    /// Headers to send, which may hold keys.
+    pub headers: Vec<(String, String)>,
+    /// Values that are secret wherever they stand.
+    pub secrets: Vec<String>,
+    /// How hard it may be driven.
+    pub limits: EndpointLimits,
+}
+
+/// Settings that cannot be used. No message repeats them, since they may hold a key.
+#[derive(Debug, thiserror::Error)]
+pub enum EndpointError {
+    /// Not an HTTP URL.
+    #[error("a node's URL must start with http:// or https:// and name a host")]
+    Url,
+    /// A header is malformed.
+    #[error(transparent)]
+    Header(#[from] HeaderError),
+    /// The URL or a header is too large to search replies for.
+    #[error("a node's URL or headers are too long")]
+    TooLong,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<Request, Arc<Exchange>> for BySize {
+    fn weight(&self, _: &Request, exchange: &Arc<Exchange>) -> u64 {
+        (2 * exchange.request.len() + exchange.body.len()) as u64
+    }
+}
+
+#[async_trait]
+impl Upstream for Destination {
+    async fn send(&self, body: Bytes) -> Result<Reply, SendError> {
+        self.post(body).await
+    }
+}
+
+impl EndpointLimits {
+    /// For a node of the operator's own.
+    pub const OWN: Self = Self { batch_size: 50, per_second: None };
+    /// For a keyless public endpoint: Base takes batches of 10, and Solana's allows 10 requests a second.
+    pub const PUBLIC: Self = Self { batch_size: 10, per_second: NonZeroU32::new(10) };
+}
+
+impl Endpoint {
+    /// Wraps an upstream that has no secrets. `source` names it in evidence.
+    pub fn new(source: impl Into<String>, upstream: impl Upstream + 'static, limits: EndpointLimits) -> Self {
+        Self {
+            source: source.into(),
+            upstream: Box::new(upstream),
+            secrets: Secrets::default(),
+            batch_size: AtomicUsize::new(limits.batch_size.max(1)),
+            rate: limits.per_second.map(|rate| RateLimiter::direct(Quota::per_second(rate))),
+            cache: Cache::with_weighter(CACHE_ITEMS_ESTIMATE, CACHE_BYTES, BySize),
+        }
+    }
+
+    /// A node over HTTP. Nothing is sent yet.
+    pub fn http(settings: &EndpointSettings) -> Result<Self, EndpointError> {
+        let url = Url::parse(settings.url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or(EndpointError::Url)?;
+        let secrets = Secrets::of(&url, &settings.headers, &settings.secrets).map_err(|_| EndpointError::TooLong)?;
+        // Only a value that is named as a secret is hidden in the host; a path often repeats a word of the host.
+        let in_host = settings.secrets.iter().map(|secret| secret.to_lowercase()).filter(|secret| !secret.is_empty());
+        let source =
+            in_host.fold(url.origin().ascii_serialization(), |source, secret| source.replace(&secret, "[redacted]"));
+        let destination = Destination::new(url, &settings.headers)?;
+        Ok(Self { secrets, ..Self::new(source, destination, settings.limits) })
+    }
+
+    /// Its name in evidence and in messages.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub(super) fn batch_size(&self) -> usize {
+        self.batch_size.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn lower_batch_size(&self, size: usize) {
+        self.batch_size.fetch_min(size.max(1), Ordering::Relaxed);
+    }
+
+    pub(super) fn cached(&self, request: &Request) -> Option<Arc<Exchange>> {
+        self.cache.get(request)
+    }
+
+    pub(super) fn remember(&self, request: &Request, exchange: &Arc<Exchange>) {
+        if request.is_immutable() && exchange.error.is_none() {
+            self.cache.insert(request.clone(), Arc::clone(exchange));
+        }
+    }
+
+    pub(super) async fn wait_for_rate_limit(&self) {
+        if let Some(rate) = &self.rate {
+            rate.until_ready().await;
+        }
+    }
+
+    pub(super) async fn send(&self, body: Bytes) -> Result<Reply, SendError> {
+        self.upstream.send(body).await
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Endpoint").field("source", &self.source).finish_non_exhaustive()
+    }
+}

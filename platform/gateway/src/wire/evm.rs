@@ -1,0 +1,113 @@
+use std::sync::Arc;
+
+use alloy::primitives::{B256, Bytes, U256};
+use inquest_evidence::Item;
+use serde_json::{Value, json};
+
+use super::{Request, malformed, parse, result_of};
+use crate::{
+    Account, BlockSelector, CallOutcome, Fault, Header, Receipt, answer::Answer, ledger::Unusable, read::Read,
+};
+
+pub(crate) fn chain_id_request() -> Request {
+    Request::new("eth_chainId", json!([]))
+}
+
+/// The header at this height, or the newest.
+pub(crate) fn header_request(number: Option<u64>) -> Request {
+    let tag = number.map_or_else(|| "latest".to_owned(), |number| format!("{number:#x}"));
+    Request::new("eth_getBlockByNumber", json!([tag, false]))
+}
+
+/// EIP-1898's way to name a block by hash, which a reorganisation cannot redirect.
+pub(crate) fn at(pinned: &Header) -> Value {
+    json!({ "blockHash": pinned.hash })
+}
+
+pub(super) fn requests(read: &Read, pinned: &Header) -> Result<Vec<Request>, String> {
+    let of_account = |method, address| Request::new(method, json!([address, at(pinned)]));
+    Ok(match read {
+        Read::Account(address) => ["eth_getBalance", "eth_getTransactionCount", "eth_getCode"]
+            .map(|method| of_account(method, address))
+            .into(),
+        Read::Code(address) => vec![of_account("eth_getCode", address)],
+        Read::Storage(address, slot) => {
+            vec![Request::new("eth_getStorageAt", json!([address, B256::from(*slot), at(pinned)]))]
+        }
+        Read::Call(call) => {
+            let transaction = match call.from {
+                Some(from) => json!({ "from": from, "to": call.to, "data": call.data }),
+                None => json!({ "to": call.to, "data": call.data }),
+            };
+            vec![Request::new("eth_call", json!([transaction, at(pinned)]))]
+        }
+        Read::Block(BlockSelector::Number(number)) if *number > pinned.number => {
+            return Err(format!("block {number} is later than the run's block, {}", pinned.number));
+        }
+        Read::Block(BlockSelector::Number(number)) if *number < pinned.number => vec![header_request(Some(*number))],
+        Read::Receipt(hash) => vec![Request::new("eth_getTransactionReceipt", json!([hash]))],
+        Read::Block(_) | Read::Logs(_) | Read::SolanaAccounts(_) => Vec::new(),
+    })
+}
+
+pub(super) fn decode(read: &Read, items: &[&Item], pinned: &Header) -> Result<Answer, Unusable> {
+    Ok(match (read, items) {
+        (Read::Account(_), [balance, nonce, code]) => {
+            Answer::Account(Account { balance: quantity(balance)?, nonce: small_quantity(nonce)?, code: data(code)? })
+        }
+        (Read::Code(_), [item]) => Answer::Code(data(item)?),
+        (Read::Storage(..), [item]) => Answer::Word(quantity(item)?),
+        (Read::Call(_), [item]) => Answer::Call(call_outcome(item)?),
+        (Read::Block(_), []) => Answer::Block(Arc::new(pinned.clone())),
+        (Read::Block(BlockSelector::Number(number)), [item]) => Answer::Block(Arc::new(header(item, Some(*number))?)),
+        (Read::Receipt(hash), [item]) => Answer::Receipt(Arc::new(receipt(item, hash, pinned)?)),
+        _ => return Err(malformed()),
+    })
+}
+
+pub(crate) fn header(item: &Item, number: Option<u64>) -> Result<Header, Unusable> {
+    match parse::<Option<Header>>(item)? {
+        Some(header) if number.is_none_or(|number| number == header.number) => Ok(header),
+        Some(_) => Err(malformed()),
+        None => Err(Unusable::Reply(match number {
+            Some(number) => format!("the node does not have block {number}"),
+            None => "the node has no latest block".into(),
+        })),
+    }
+}
+
+pub(crate) fn small_quantity(item: &Item) -> Result<u64, Unusable> {
+    quantity(item)?.try_into().map_err(|_| malformed())
+}
+
+/// A bare `0x` is what a broken node answers, so it is not zero.
+fn quantity(item: &Item) -> Result<U256, Unusable> {
+    let text: String = parse(item)?;
+    let digits = text.strip_prefix("0x").filter(|digits| !digits.is_empty()).ok_or_else(malformed)?;
+    U256::from_str_radix(digits, 16).map_err(|_| malformed())
+}
+
+pub(crate) fn data(item: &Item) -> Result<Bytes, Unusable> {
+    let text: String = parse(item)?;
+    text.starts_with("0x").then(|| text.parse().ok()).flatten().ok_or_else(malformed)
+}
+
+fn call_outcome(item: &Item) -> Result<CallOutcome, Unusable> {
+    match result_of(item.header.status, &item.body) {
+        Err(error) if error.fault() == Fault::Reverted => Ok(CallOutcome::Reverted(error.revert_data())),
+        _ => data(item).map(CallOutcome::Returned),
+    }
+}
+
+fn receipt(item: &Item, hash: &B256, pinned: &Header) -> Result<Receipt, Unusable> {
+    match parse::<Option<Receipt>>(item)? {
+        None => Err(Unusable::Reply(format!(
+            "the node has no receipt for {hash}: it is pending, unknown, or too old for this node"
+        ))),
+        Some(receipt) if receipt.transaction_hash != *hash => Err(malformed()),
+        Some(receipt) if receipt.block_number > pinned.number => {
+            Err(Unusable::Reply(format!("{hash} was mined after the run's block, {}", pinned.number)))
+        }
+        Some(receipt) => Ok(receipt),
+    }
+}

@@ -1,0 +1,111 @@
+//! JSON-RPC: the requests that each read needs, and the decoding of their replies.
+//!
+//! Live runs and replays decode through this one path, which also checks that each item's request is the one
+//! that the read needs.
+
+pub(crate) mod evm;
+pub(crate) mod logs;
+pub(crate) mod solana;
+
+use inquest_evidence::Item;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
+
+use crate::{Header, NodeError, answer::Answer, ledger::Unusable, read::Read};
+
+/// A JSON-RPC request without its id.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+pub(crate) struct Request {
+    pub(crate) method: String,
+    pub(crate) params: Value,
+}
+
+/// One JSON-RPC reply.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Envelope<'a> {
+    #[serde(default)]
+    pub(crate) id: Value,
+    #[serde(borrow, default, deserialize_with = "present")]
+    result: Option<&'a RawValue>,
+    #[serde(default)]
+    error: Value,
+}
+
+/// Tells `"result": null` from no result at all.
+fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
+}
+
+impl Request {
+    pub(crate) fn new(method: &str, params: Value) -> Self {
+        Self { method: method.to_owned(), params }
+    }
+
+    /// The request that an item answers.
+    pub(crate) fn of(item: &Item) -> Result<Self, Unusable> {
+        serde_json::from_str(&item.header.request).map_err(|_| mismatch(item))
+    }
+
+    pub(crate) fn to_json(&self, id: u32) -> String {
+        format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{}","params":{}}}"#, self.method, self.params)
+    }
+
+    /// Whether it names its block by hash, so that its result can never change.
+    pub(crate) fn is_immutable(&self) -> bool {
+        self.params.as_array().is_some_and(|params| params.iter().any(|param| param.get("blockHash").is_some()))
+    }
+
+    /// Fails unless `item` is a reply to this very request.
+    pub(crate) fn check(&self, item: &Item) -> Result<(), Unusable> {
+        if Self::of(item)? == *self { Ok(()) } else { Err(mismatch(item)) }
+    }
+}
+
+pub(crate) fn mismatch(item: &Item) -> Unusable {
+    Unusable::Mismatch(format!("item {} is not a reply to the read that cites it", item.header.id))
+}
+
+/// The `result` of a reply, or the error that it is.
+pub(crate) fn result_of(status: u16, body: &[u8]) -> Result<&RawValue, NodeError> {
+    match serde_json::from_slice::<Envelope<'_>>(body) {
+        Ok(Envelope { result: Some(result), error: Value::Null, .. }) if (200..300).contains(&status) => Ok(result),
+        Ok(Envelope { error, .. }) if !error.is_null() => Err(NodeError::from_json(status, &error)),
+        _ => Err(NodeError::from_text(status, body)),
+    }
+}
+
+/// The typed `result` of an item.
+pub(crate) fn parse<T: DeserializeOwned>(item: &Item) -> Result<T, Unusable> {
+    let result = result_of(item.header.status, &item.body).map_err(|error| Unusable::Reply(error.to_string()))?;
+    serde_json::from_str(result.get()).map_err(|_| malformed())
+}
+
+pub(crate) fn malformed() -> Unusable {
+    Unusable::Reply("the node's reply is not an answer to what was asked".into())
+}
+
+/// The requests that answer a read in one go. Logs have none, since their pages depend on the node.
+pub(crate) fn requests(read: &Read, pinned: Option<&Header>) -> Result<Vec<Request>, String> {
+    match (read, pinned) {
+        (Read::SolanaAccounts(addresses), _) => Ok(vec![solana::accounts_request(addresses)]),
+        (_, Some(pinned)) => evm::requests(read, pinned),
+        (_, None) => Err("no block is pinned".into()),
+    }
+}
+
+/// The answer that `items` give to `read`.
+pub(crate) fn decode(read: &Read, items: &[&Item], pinned: Option<&Header>) -> Result<Answer, Unusable> {
+    if let (Read::Logs(filter), Some(pinned)) = (read, pinned) {
+        return logs::decode(filter, items, pinned);
+    }
+    let expected = requests(read, pinned).map_err(Unusable::Mismatch)?;
+    if expected.len() != items.len() {
+        return Err(Unusable::Mismatch("a read cites the wrong number of items".into()));
+    }
+    expected.iter().zip(items).try_for_each(|(request, item)| request.check(item))?;
+    match (read, items, pinned) {
+        (Read::SolanaAccounts(addresses), [item], _) => solana::decode_accounts(addresses, item),
+        (_, _, Some(pinned)) => evm::decode(read, items, pinned),
+        _ => Err(malformed()),
+    }
+}

@@ -1,0 +1,151 @@
+//! Inquest's one HTTP client.
+//!
+//! It reaches only the operator's own upstreams, which may be private addresses.
+#![expect(clippy::disallowed_types, reason = "this is the one crate that opens connections")]
+
+use std::{error::Error, sync::OnceLock, time::Duration};
+
+use bytes::{Bytes, BytesMut};
+use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use url::{Host, Url};
+
+/// Above geth's 25 MB cap on a batch's reply. It counts decompressed bytes.
+pub const MAX_REPLY_BYTES: usize = 32 << 20;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// A URL that JSON is posted to, with the headers that it needs.
+pub struct Destination {
+    url: Url,
+    headers: HeaderMap,
+}
+
+/// A whole HTTP reply.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    /// The status code.
+    pub status: u16,
+    /// How long the server asked the client to wait.
+    pub retry_after: Option<Duration>,
+    /// The body, decompressed.
+    pub body: Bytes,
+}
+
+/// Why no reply came. No message holds the URL, which may hold a key.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SendError {
+    /// No connection was made.
+    #[error("could not connect: {0}")]
+    Connect(String),
+    /// The server took too long.
+    #[error("no reply in time")]
+    Timeout,
+    /// The connection broke.
+    #[error("the connection failed: {0}")]
+    Broken(String),
+    /// The reply passed [`MAX_REPLY_BYTES`].
+    #[error("the reply is larger than {} MiB", MAX_REPLY_BYTES >> 20)]
+    TooLarge,
+}
+
+/// A header that HTTP cannot carry.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the header {0:?} has a name or a value that HTTP does not allow")]
+pub struct HeaderError(String);
+
+impl Destination {
+    /// Checks the headers. Nothing is sent or resolved yet.
+    pub fn new(url: Url, headers: &[(String, String)]) -> Result<Self, HeaderError> {
+        let mut map = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+        for (name, value) in headers {
+            let (Ok(header), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+                return Err(HeaderError(name.clone()));
+            };
+            value.set_sensitive(true);
+            map.insert(header, value);
+        }
+        Ok(Self { url, headers: map })
+    }
+
+    /// Posts a JSON body. Redirects are not followed, since they would carry the headers to another host.
+    pub async fn post(&self, body: Bytes) -> Result<Reply, SendError> {
+        let request = self.client()?.post(self.url.clone()).headers(self.headers.clone()).body(body);
+        let mut response = request.send().await.map_err(describe)?;
+        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| parse_retry_after(value.to_str().ok()?));
+        let mut body = BytesMut::new();
+        while let Some(chunk) = response.chunk().await.map_err(describe)? {
+            if body.len() + chunk.len() > MAX_REPLY_BYTES {
+                return Err(SendError::TooLarge);
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(Reply { status: response.status().as_u16(), retry_after, body: body.freeze() })
+    }
+
+    /// Loading the system's certificates takes tens of milliseconds, so plain HTTP to this machine has a client without them.
+    fn client(&self) -> Result<&'static reqwest::Client, SendError> {
+        static REMOTE: OnceLock<Result<reqwest::Client, SendError>> = OnceLock::new();
+        static LOCAL: OnceLock<Result<reqwest::Client, SendError>> = OnceLock::new();
+        let is_loopback = match self.url.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        };
+        let client = if is_loopback && self.url.scheme() == "http" {
+            LOCAL.get_or_init(|| builder().no_proxy().tls_certs_only([]).build().map_err(describe))
+        } else {
+            REMOTE.get_or_init(|| builder().build().map_err(describe))
+        };
+        client.as_ref().map_err(Clone::clone)
+    }
+}
+
+fn builder() -> reqwest::ClientBuilder {
+    // An error only means that a provider is installed already.
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but needs no CMake to build, and solana-client links it anyway"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder()
+        .user_agent(concat!("inquest/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .timeout(REQUEST_TIMEOUT)
+}
+
+fn describe(error: reqwest::Error) -> SendError {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    let root_cause = causes.last().map(ToString::to_string).unwrap_or_default();
+    match (error.is_connect(), error.is_timeout()) {
+        (true, _) => SendError::Connect(root_cause),
+        (false, true) => SendError::Timeout,
+        (false, false) => SendError::Broken(root_cause),
+    }
+}
+
+/// `Retry-After` is a number of seconds or an HTTP date.
+fn parse_retry_after(text: &str) -> Option<Duration> {
+    text.trim().parse().ok().map(Duration::from_secs).or_else(|| {
+        let date = DateTimeParser::new().parse_timestamp(text).ok()?;
+        Some(Timestamp::now().duration_until(date).try_into().unwrap_or_default())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        assert_eq!(parse_retry_after("120"), Some(Duration::from_secs(120)));
+        assert_eq!(parse_retry_after("Fri, 31 Dec 1999 23:59:59 GMT"), Some(Duration::ZERO));
+        assert!(parse_retry_after("Fri, 31 Dec 2999 23:59:59 GMT").is_none(), "that day is a Tuesday");
+        assert!(parse_retry_after("Tue, 31 Dec 2999 23:59:59 GMT").unwrap() > Duration::from_secs(86_400));
+    }
+}

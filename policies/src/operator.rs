@@ -1,0 +1,118 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Address, Catalogue, Limits, Size, Span, UnknownNetworkError};
+
+const DEFAULT_POLICY: &str = include_str!("../data/policy.toml");
+const EVERYTHING: &str = "*";
+
+/// What the operator lets any run do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OperatorPolicy {
+    /// Network ids, or `*`.
+    pub networks: Vec<String>,
+    /// Tool names, prefixes such as `evm.*`, or `*`.
+    pub tools: Vec<String>,
+    /// Whether agents may follow addresses that the chain returns.
+    pub returned_by_chain: bool,
+    /// Addresses that no run may read.
+    pub blocked_addresses: Vec<Address>,
+    /// Ceilings over what declarations ask for.
+    pub limits: OperatorLimits,
+}
+
+/// The operator's ceilings for one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OperatorLimits {
+    /// Reads.
+    pub calls: u32,
+    /// JSON-RPC members really sent, retries included.
+    pub requests: u32,
+    /// Time for reading.
+    pub time: Span,
+    /// Size of the report.
+    pub report_size: Size,
+}
+
+/// A policy file that cannot be used. Nothing runs until it is mended.
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyError {
+    /// Not TOML, or a key or value is wrong.
+    #[error(transparent)]
+    Syntax(#[from] toml::de::Error),
+    /// `networks` names an unknown one.
+    #[error("{0}; {hint}", hint = .0.hint)]
+    Network(#[from] UnknownNetworkError),
+}
+
+impl OperatorPolicy {
+    /// The embedded default, with the keys that `overrides` sets replaced.
+    pub fn with_overrides(overrides: &str) -> Result<Self, PolicyError> {
+        let mut table: toml::Table = DEFAULT_POLICY.parse()?;
+        for (key, value) in overrides.parse::<toml::Table>()? {
+            match (table.get_mut(&key), value) {
+                (Some(toml::Value::Table(defaults)), toml::Value::Table(section)) => defaults.extend(section),
+                (_, value) => drop(table.insert(key, value)),
+            }
+        }
+        let mut policy: Self = table.try_into()?;
+        for name in policy.networks.iter_mut().filter(|name| *name != EVERYTHING) {
+            *name = Catalogue::built_in().find(name)?.id.clone();
+        }
+        Ok(policy)
+    }
+
+    /// Whether runs may read the network with this id.
+    pub fn allows_network(&self, id: &str) -> bool {
+        self.networks.iter().any(|allowed| allowed == EVERYTHING || allowed == id)
+    }
+
+    /// Whether runs may use the tool with this name.
+    pub fn allows_tool(&self, name: &str) -> bool {
+        self.tools.iter().any(|pattern| Self::covers(pattern, name))
+    }
+
+    /// Whether one entry of `tools` covers the tool with this name.
+    pub fn covers(pattern: &str, name: &str) -> bool {
+        pattern.strip_suffix(EVERYTHING).map_or(pattern == name, |prefix| name.starts_with(prefix))
+    }
+
+    /// The lower of each declared limit and the operator's.
+    pub fn cap(&self, declared: Limits) -> Limits {
+        Limits {
+            calls: declared.calls.min(self.limits.calls),
+            time: declared.time.min(self.limits.time),
+            report_size: declared.report_size.min(self.limits.report_size),
+        }
+    }
+}
+
+impl Default for OperatorPolicy {
+    #[expect(clippy::expect_used, reason = "the file is embedded, and every test reads it")]
+    fn default() -> Self {
+        Self::with_overrides("").expect("the embedded policy is valid")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_replaces_only_the_keys_that_it_sets() {
+        let policy =
+            OperatorPolicy::with_overrides("networks = ['ETH']\ntools = ['evm.*']\n[limits]\ncalls = 5").unwrap();
+        assert_eq!((policy.limits.calls, policy.limits.requests), (5, 10_000));
+        assert!(policy.allows_network("ethereum") && !policy.allows_network("base"));
+        assert!(policy.allows_tool("evm.call") && !policy.allows_tool("solana.mint"));
+    }
+
+    #[test]
+    fn a_misspelt_key_or_network_is_an_error() {
+        let error = |text| OperatorPolicy::with_overrides(text).unwrap_err().to_string();
+        assert!(error("[limits]\ncals = 5").contains("unknown field `cals`"));
+        assert!(error("networks = ['etherum']").contains("did you mean `ethereum`?"));
+        assert!(error("[limits]\ntime = 'soon'").contains("is not a time"));
+    }
+}
