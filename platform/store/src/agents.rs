@@ -1,0 +1,79 @@
+use inquest_evidence::{AgentId, Publication};
+use jiff::Timestamp;
+
+use crate::{
+    Store, StoreError,
+    bodies::Bodies,
+    entry::Entry,
+    error::Result,
+    rows::{self, AgentRow},
+    table::Row as _,
+};
+
+/// What publishing did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Published {
+    /// The version entered the log.
+    New,
+    /// The version was already published with this digest.
+    Unchanged,
+}
+
+/// A published version's declaration.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AgentSource {
+    /// The canonical form, which hashes to the version's digest.
+    pub canonical: String,
+    /// The text as its creator wrote it. The log does not commit to it.
+    pub source: String,
+}
+
+impl Store {
+    /// Publishes an immutable version, and returns once it is durable.
+    pub async fn publish(&self, account: &str, agent: AgentId, canonical: &str, source: &str) -> Result<Published> {
+        let publication =
+            Publication { agent: agent.clone(), account: account.to_owned(), published_at: Timestamp::now() };
+        // The table's constraint decides whether the version is new, so that a race has one winner.
+        let refusal = match self.writer()?.append(Entry::publication(publication, canonical, source)?).await {
+            Err(error) if error.is_constraint() => error,
+            outcome => return outcome.map(|_| Published::New),
+        };
+        self.require_account(account).await?;
+        let AgentRow { name, version, digest, .. } =
+            self.agent_row(account, &agent.name, &agent.version).await?.ok_or(refusal)?;
+        if digest.0 == agent.digest {
+            Ok(Published::Unchanged)
+        } else {
+            Err(StoreError::VersionExists { name, version, digest: digest.0 })
+        }
+    }
+
+    /// The account's published versions, by name and then in the order published.
+    pub async fn agents(&self, account: &str) -> Result<Vec<Publication>> {
+        let mut query = AgentRow::select();
+        query.push("WHERE account = ").push_bind(account).push(" ORDER BY name, leaf");
+        let rows: Vec<AgentRow> = query.build_query_as().fetch_all(&self.pool).await?;
+        let publications = rows.into_iter().map(|row| Publication {
+            agent: AgentId { name: row.name, version: row.version, digest: row.digest.0 },
+            account: row.account,
+            published_at: rows::timestamp(row.published_at),
+        });
+        Ok(publications.collect())
+    }
+
+    /// The declaration of one of the account's versions, checked against its hashes.
+    pub async fn agent_source(&self, account: &str, name: &str, version: &str) -> Result<Option<AgentSource>> {
+        let Some(row) = self.agent_row(account, name, version).await? else { return Ok(None) };
+        let mut bodies = Bodies::fetch(&mut *self.pool.acquire().await?, [row.digest.0, row.source.0].into()).await?;
+        Ok(Some(AgentSource {
+            canonical: bodies.text(row.digest.0, &format!("the declaration of {name} {version}"))?,
+            source: bodies.text(row.source.0, &format!("the source of {name} {version}"))?,
+        }))
+    }
+
+    async fn agent_row(&self, account: &str, name: &str, version: &str) -> Result<Option<AgentRow>> {
+        let mut query = AgentRow::select();
+        query.push("WHERE account = $1 AND name = $2 AND version = $3");
+        Ok(sqlx::query_as(query.into_sql()).bind(account).bind(name).bind(version).fetch_optional(&self.pool).await?)
+    }
+}

@@ -1,0 +1,100 @@
+//! Compares stored rows with the rows that should be there.
+
+use std::{collections::BTreeMap, fmt};
+
+use futures::TryStreamExt as _;
+
+use crate::{
+    error::Result,
+    rows::{AgentRow, ItemRow, RunRow, SubjectRow, TreeRow},
+    sqlite::{Connection, Db},
+    table::{self, Row},
+};
+
+/// A row that can be derived again.
+pub(super) trait Derived: Row + PartialEq {
+    /// Its first column, and what tells it from the other rows that share that.
+    fn key(&self) -> (i64, &str);
+}
+
+/// How a stored row differs. Reads as the end of a sentence that names the row.
+#[derive(Clone, Copy)]
+pub(super) enum Difference {
+    Missing,
+    Extra,
+    Changed,
+}
+
+/// A query for the rows whose first column is in `first..=last`.
+pub(super) fn between<R: Row>(first: i64, last: i64) -> sqlx::QueryBuilder<Db> {
+    let (mut query, column) = (R::select(), table::key_column::<R>());
+    query.push(format_args!("WHERE {column} >= ")).push_bind(first);
+    query.push(format_args!(" AND {column} <= ")).push_bind(last).push(format_args!(" ORDER BY {column}"));
+    query
+}
+
+/// Reports each difference between `expected` and the stored rows whose first column is in `first..=last`.
+pub(super) async fn compare<R: Derived>(
+    connection: &mut Connection,
+    (first, last): (i64, i64),
+    expected: &[R],
+    mut report: impl FnMut(&R, Difference),
+) -> Result<()> {
+    let mut unseen: BTreeMap<i64, BTreeMap<&str, &R>> = BTreeMap::new();
+    for row in expected {
+        let (number, text) = row.key();
+        unseen.entry(number).or_default().insert(text, row);
+    }
+    let mut query = between::<R>(first, last);
+    let mut rows = query.build_query_as::<R>().fetch(connection);
+    while let Some(stored) = rows.try_next().await? {
+        let (number, text) = stored.key();
+        match unseen.get_mut(&number).and_then(|rows| rows.remove(text)) {
+            Some(row) if *row == stored => {}
+            Some(row) => report(row, Difference::Changed),
+            None => report(&stored, Difference::Extra),
+        }
+    }
+    unseen.into_values().flat_map(BTreeMap::into_values).for_each(|row| report(row, Difference::Missing));
+    Ok(())
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Missing => "is missing",
+            Self::Extra => "was added: the log does not account for it",
+            Self::Changed => "was changed: it differs from what the log gives",
+        })
+    }
+}
+
+impl Derived for RunRow {
+    fn key(&self) -> (i64, &str) {
+        (self.leaf, "")
+    }
+}
+
+impl Derived for ItemRow {
+    fn key(&self) -> (i64, &str) {
+        (self.leaf, &self.id)
+    }
+}
+
+impl Derived for SubjectRow {
+    fn key(&self) -> (i64, &str) {
+        (self.leaf, &self.address)
+    }
+}
+
+impl Derived for AgentRow {
+    fn key(&self) -> (i64, &str) {
+        (self.leaf, "")
+    }
+}
+
+impl Derived for TreeRow {
+    fn key(&self) -> (i64, &str) {
+        (self.node, "")
+    }
+}

@@ -1,0 +1,173 @@
+//! Checks the whole store: first every body, then the log a page of leaves at a time.
+
+mod compare;
+mod records;
+mod tree;
+
+use std::collections::BTreeSet;
+
+use futures::TryStreamExt as _;
+use inquest_evidence::Digest;
+use serde::Serialize;
+
+use self::tree::TreeAudit;
+use crate::{
+    Store, StoreError,
+    bodies::{BodyFault, Unpacker},
+    error::Result,
+    log,
+    rows::{BodyRow, LeafRow},
+    sqlite::{self, Connection},
+    table::{Hash, Row as _},
+};
+
+/// A page ends at this many leaves, or once its records reach [`PAGE_BYTES`].
+const PAGE_LEAVES: i64 = 1024;
+const PAGE_BYTES: i64 = 4 << 20;
+/// Problems beyond these are only counted.
+const MAX_PROBLEMS: usize = 1000;
+
+/// What an audit checked and found.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Audit {
+    /// The leaves in the log.
+    pub leaves: u64,
+    /// How many of them are runs.
+    pub runs: u64,
+    /// How many are publications.
+    pub publications: u64,
+    /// The distinct replies, records, reports and declarations.
+    pub bodies: u64,
+    /// Their size, uncompressed.
+    pub bytes: u64,
+    /// The latest signed checkpoint.
+    pub checkpoint: String,
+    /// The size of the earlier checkpoint, if one was given and this log signed it.
+    pub earlier_size: Option<u64>,
+    /// What is wrong. Empty if the store is intact.
+    pub problems: Vec<String>,
+}
+
+#[derive(Default)]
+struct Problems {
+    listed: Vec<String>,
+    unlisted: u64,
+}
+
+/// A leaf, with the columns of its index rows that its record does not give.
+#[derive(sqlx::FromRow)]
+struct PageLeaf {
+    #[sqlx(flatten)]
+    row: LeafRow,
+    record_size: Option<i64>,
+    run: Option<String>,
+    subjects: Option<String>,
+    source: Option<Hash>,
+}
+
+/// The leaves in `first..=last`. Pages cover every integer, so that no stray row escapes them.
+struct Page {
+    first: i64,
+    last: i64,
+    leaves: Vec<PageLeaf>,
+}
+
+impl Store {
+    /// Checks every body, leaf, index row, tree hash and checkpoint, as of one moment.
+    ///
+    /// With a checkpoint saved `earlier`, also checks that the log still extends it. Only that can show
+    /// that the store was rolled back, or rewritten by someone who holds its key.
+    pub async fn audit(&self, earlier: Option<&str>) -> Result<Audit> {
+        let mut snapshot = sqlite::begin_snapshot(&self.pool).await?;
+        let (mut audit, mut problems) = (Audit::default(), Problems::default());
+        // A missing key only stops writes. Another key may mean that the whole log was signed anew.
+        if let Err(error @ StoreError::KeyMismatch(_)) = &self.writer {
+            problems.add(error.to_string());
+        }
+        let mut tree = TreeAudit::new(&self.key, earlier, &mut problems);
+        let changed_bodies = check_bodies(&mut snapshot, &mut audit, &mut problems).await?;
+        let mut next = Some(i64::MIN);
+        while let Some(first) = next {
+            let page = Page::read(&mut snapshot, first).await?;
+            records::check(&mut snapshot, &page, &changed_bodies, &mut audit, &mut problems).await?;
+            tree.check(&mut snapshot, &page, &mut problems).await?;
+            next = page.last.checked_add(1);
+        }
+        let latest = log::latest(&mut snapshot).await?;
+        audit.earlier_size = tree.finish(latest.as_ref(), &mut problems);
+        audit.checkpoint = latest.map(|row| row.note).unwrap_or_default();
+        for digest in changed_bodies {
+            problems.add(format!("body {digest} {}", BodyFault::Changed));
+        }
+        audit.problems = problems.finish();
+        Ok(audit)
+    }
+}
+
+/// Hashes every body, and gives those that fail, so that the runs that rest on them can be named.
+async fn check_bodies(
+    connection: &mut Connection,
+    audit: &mut Audit,
+    problems: &mut Problems,
+) -> Result<BTreeSet<Digest>> {
+    let (mut changed, mut unpacker) = (BTreeSet::new(), Unpacker::default());
+    // No order is asked for, so the table is read as it lies on the disk.
+    let mut rows = sqlx::query_as::<_, BodyRow>(BodyRow::select().into_sql()).fetch(connection);
+    while let Some(row) = rows.try_next().await? {
+        audit.bodies += 1;
+        match unpacker.unpack(&row) {
+            Ok(body) => audit.bytes += body.len() as u64,
+            Err(_) if changed.len() < MAX_PROBLEMS => drop(changed.insert(row.hash.0)),
+            Err(_) => problems.unlisted += 1,
+        }
+        tokio::task::consume_budget().await;
+    }
+    Ok(changed)
+}
+
+impl Page {
+    async fn read(connection: &mut Connection, first: i64) -> Result<Self> {
+        let sql = "SELECT l.leaf, l.account, l.kind, l.salt, l.record, b.size AS record_size, r.id AS run, r.subjects, a.source
+                   FROM leaves l
+                   LEFT JOIN bodies b ON b.hash = l.record
+                   LEFT JOIN runs r ON r.leaf = l.leaf
+                   LEFT JOIN agents a ON a.leaf = l.leaf
+                   WHERE l.leaf >= $1 ORDER BY l.leaf LIMIT $2";
+        let mut rows = sqlx::query_as::<_, PageLeaf>(sql).bind(first).bind(PAGE_LEAVES).fetch(connection);
+        let (mut leaves, mut bytes) = (Vec::new(), 0);
+        while bytes < PAGE_BYTES
+            && let Some(leaf) = rows.try_next().await?
+        {
+            bytes += leaf.record_size.unwrap_or_default().clamp(0, PAGE_BYTES);
+            leaves.push(leaf);
+        }
+        Ok(Self { first, last: leaves.last().map_or(i64::MAX, |leaf| leaf.row.leaf), leaves })
+    }
+}
+
+impl PageLeaf {
+    /// What to call it when its record cannot say.
+    fn name(&self) -> String {
+        match &self.run {
+            Some(run) => format!("run {} (leaf {})", run.escape_debug(), self.row.leaf),
+            None => format!("leaf {}", self.row.leaf),
+        }
+    }
+}
+
+impl Problems {
+    fn add(&mut self, problem: String) {
+        if self.listed.len() < MAX_PROBLEMS {
+            self.listed.push(problem);
+        } else {
+            self.unlisted += 1;
+        }
+    }
+
+    fn finish(mut self) -> Vec<String> {
+        if self.unlisted > 0 {
+            self.listed.push(format!("and {} more problems", self.unlisted));
+        }
+        self.listed
+    }
+}

@@ -1,0 +1,153 @@
+//! Checks that each leaf's record is stored with all that it commits to, and that the index rows agree with it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use inquest_evidence::{Digest, LeafKind, Publication, RunRecord};
+
+use super::{Audit, Page, PageLeaf, Problems, compare::compare};
+use crate::{
+    bodies::{Bodies, BodyFault},
+    error::Result,
+    rows::{self, BodyKey, IndexRows},
+    sqlite::Connection,
+    table::{self, Hash},
+};
+
+/// What a page's records say should be stored.
+#[derive(Default)]
+struct Expected {
+    index: IndexRows,
+    /// What to call each leaf. `None` if its record is unreadable, so that nothing is known of its rows.
+    names: HashMap<i64, Option<String>>,
+}
+
+pub(super) async fn check(
+    connection: &mut Connection,
+    page: &Page,
+    changed_bodies: &BTreeSet<Digest>,
+    audit: &mut Audit,
+    problems: &mut Problems,
+) -> Result<()> {
+    let mut records = Bodies::fetch(connection, page.leaves.iter().map(|leaf| leaf.row.record.0).collect()).await?;
+    let mut expected = Expected::default();
+    for leaf in &page.leaves {
+        let kind = LeafKind::from_name(&leaf.row.kind);
+        audit.leaves += 1;
+        audit.runs += u64::from(kind == Some(LeafKind::Run));
+        audit.publications += u64::from(kind == Some(LeafKind::Publication));
+        let name = expected.add(leaf, kind, &mut records, problems);
+        let name = name.map_err(|fault| problems.add(format!("{}: {fault}", leaf.name()))).ok();
+        expected.names.insert(leaf.row.leaf, name);
+    }
+    expected.check_bodies(connection, changed_bodies, problems).await?;
+    expected.check_rows(connection, (page.first, page.last), problems).await
+}
+
+impl Expected {
+    /// Derives a leaf's rows and gives its name, or says why its record cannot be read.
+    fn add(
+        &mut self,
+        leaf: &PageLeaf,
+        kind: Option<LeafKind>,
+        records: &mut Bodies,
+        problems: &mut Problems,
+    ) -> Result<String, String> {
+        let position = leaf.row.leaf;
+        let kind = kind.ok_or_else(|| format!("its kind {:?} is unknown", leaf.row.kind))?;
+        let json = records.get(leaf.row.record.0).map_err(|fault| format!("its record {fault}"))?;
+        let unreadable = |error| format!("its record cannot be read: {error}");
+        let (name, account) = match kind {
+            LeafKind::Run => {
+                let record: RunRecord = serde_json::from_slice(&json).map_err(unreadable)?;
+                let name = format!("run {} (leaf {position})", record.run);
+                // A list that cannot be read shows as a changed row.
+                let subjects = leaf.subjects.as_deref().and_then(|list| serde_json::from_str(list).ok());
+                let subjects: Vec<String> = subjects.unwrap_or_default();
+                if let Some(subject) = rows::foreign_subject(&record, &subjects) {
+                    problems.add(format!("{name}: its subject {subject:?} is not among its inputs"));
+                }
+                self.index.add_run(position, &record, &subjects);
+                (name, record.account)
+            }
+            LeafKind::Publication => {
+                let publication: Publication = serde_json::from_slice(&json).map_err(unreadable)?;
+                let agent = &publication.agent;
+                let name =
+                    format!("agent {} {} (leaf {position})", agent.name.escape_debug(), agent.version.escape_debug());
+                // Without its row the source is unknown, and the row is reported as missing.
+                self.index.add_publication(position, &publication, leaf.source.unwrap_or(Hash(agent.digest)));
+                (name, publication.account)
+            }
+        };
+        if account != leaf.row.account {
+            problems.add(format!("{name}: its leaf names another account than its record"));
+        }
+        Ok(name)
+    }
+
+    /// Each body that the records name: its leaf, its hash, and what it is, in two parts.
+    fn bodies(&self) -> Vec<(i64, Hash, &str, &str)> {
+        let mut bodies = Vec::new();
+        for run in &self.index.runs {
+            bodies.extend([
+                (run.leaf, run.agent_digest, "its ", "declaration"),
+                (run.leaf, run.report, "its ", "report"),
+            ]);
+        }
+        for agent in &self.index.agents {
+            bodies.extend([
+                (agent.leaf, agent.digest, "its ", "declaration"),
+                (agent.leaf, agent.source, "its ", "source"),
+            ]);
+        }
+        bodies.extend(self.index.items.iter().map(|item| (item.leaf, item.body, "item ", item.id.as_str())));
+        bodies
+    }
+
+    async fn check_bodies(
+        &self,
+        connection: &mut Connection,
+        changed: &BTreeSet<Digest>,
+        problems: &mut Problems,
+    ) -> Result<()> {
+        let bodies = self.bodies();
+        let hashes = Vec::from_iter(bodies.iter().map(|(_, hash, ..)| *hash).collect::<BTreeSet<_>>());
+        let stored: Vec<BodyKey> = table::fetch(connection, &hashes).await?;
+        let stored: HashSet<_> = stored.into_iter().map(|row| row.hash).collect();
+        for (leaf, hash, prefix, name) in bodies {
+            if !stored.contains(&hash) {
+                self.report(problems, leaf, &format!("{prefix}{name} {}", BodyFault::Missing));
+            } else if changed.contains(&hash.0) {
+                self.report(problems, leaf, &format!("{prefix}{name} {}", BodyFault::Changed));
+            }
+        }
+        Ok(())
+    }
+
+    async fn check_rows(&self, connection: &mut Connection, leaves: (i64, i64), problems: &mut Problems) -> Result<()> {
+        compare(connection, leaves, &self.index.runs, |row, difference| {
+            self.report(problems, row.leaf, &format!("the row of run {} {difference}", row.id.escape_debug()));
+        })
+        .await?;
+        compare(connection, leaves, &self.index.items, |row, difference| {
+            self.report(problems, row.leaf, &format!("the row of item {} {difference}", row.id.escape_debug()));
+        })
+        .await?;
+        compare(connection, leaves, &self.index.subjects, |row, difference| {
+            self.report(problems, row.leaf, &format!("the row of subject {} {difference}", row.address.escape_debug()));
+        })
+        .await?;
+        compare(connection, leaves, &self.index.agents, |row, difference| {
+            self.report(problems, row.leaf, &format!("the row of agent {} {difference}", row.name.escape_debug()));
+        })
+        .await
+    }
+
+    fn report(&self, problems: &mut Problems, leaf: i64, problem: &str) {
+        match self.names.get(&leaf) {
+            Some(Some(name)) => problems.add(format!("{name}: {problem}")),
+            Some(None) => {}
+            None => problems.add(format!("leaf {leaf}: {problem}")),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+use inquest_evidence::{Digest, Leaf, LeafKind, Publication, RunRecord, SealedRun};
+
+use crate::{
+    StoreError,
+    bodies::Packer,
+    error::Result,
+    rows::{self, BodyRow, IndexRows, LeafRow},
+    table::Hash,
+};
+
+/// A leaf and its bodies, checked and compressed before the writer takes the log's lock.
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub(crate) leaf: Leaf,
+    pub(crate) bodies: Vec<BodyRow>,
+    content: Content,
+}
+
+#[derive(Debug)]
+enum Content {
+    Run { record: Box<RunRecord>, subjects: Vec<String> },
+    Publication { publication: Publication, source: Digest },
+}
+
+impl Entry {
+    /// The log is for good, so whatever an audit would reject is refused here.
+    pub(crate) fn run(run: &SealedRun, subjects: Vec<String>) -> Result<Self> {
+        let record: Box<RunRecord> = serde_json::from_str(&run.record_json)
+            .map_err(|error| StoreError::Invalid(format!("the record cannot be read back: {error}")))?;
+        if record.items.len() != run.bodies.len() {
+            let (items, bodies) = (record.items.len(), run.bodies.len());
+            return Err(StoreError::Invalid(format!(
+                "the record lists {items} items, but {bodies} bodies came with it"
+            )));
+        }
+        if let Some(subject) = rows::foreign_subject(&record, &subjects) {
+            return Err(StoreError::Invalid(format!("the subject {subject:?} is not among the run's inputs")));
+        }
+        let mut packer = Packer::default();
+        packer.add(run.record_json.as_bytes())?;
+        add_as(&mut packer, run.declaration.as_bytes(), record.agent.digest, "the declaration")?;
+        add_as(&mut packer, run.report_json.as_bytes(), record.report, "the report")?;
+        for (item, body) in record.items.iter().zip(&run.bodies) {
+            add_as(&mut packer, body, item.sha256, &format!("item {}", item.id))?;
+        }
+        let leaf = Leaf::new(LeafKind::Run, run.record_json.as_bytes())?;
+        Ok(Self { leaf, bodies: packer.finish(), content: Content::Run { record, subjects } })
+    }
+
+    pub(crate) fn publication(publication: Publication, canonical: &str, source: &str) -> Result<Self> {
+        let record = serde_json::to_vec(&publication).map_err(StoreError::invalid)?;
+        let mut packer = Packer::default();
+        packer.add(&record)?;
+        add_as(&mut packer, canonical.as_bytes(), publication.agent.digest, "the declaration")?;
+        let content = Content::Publication { publication, source: packer.add(source.as_bytes())? };
+        Ok(Self { leaf: Leaf::new(LeafKind::Publication, &record)?, bodies: packer.finish(), content })
+    }
+
+    /// Gives its leaf's row at position `leaf`, and adds its other rows to `index`.
+    pub(crate) fn rows(&self, leaf: i64, index: &mut IndexRows) -> LeafRow {
+        let account = match &self.content {
+            Content::Run { record, subjects } => {
+                index.add_run(leaf, record, subjects);
+                record.account.clone()
+            }
+            Content::Publication { publication, source } => {
+                index.add_publication(leaf, publication, Hash(*source));
+                publication.account.clone()
+            }
+        };
+        let Leaf { kind, salt, record } = self.leaf;
+        LeafRow { leaf, account, kind: kind.as_str().to_owned(), salt: Hash(salt.0), record: Hash(record) }
+    }
+}
+
+fn add_as(packer: &mut Packer, body: &[u8], recorded: Digest, name: &str) -> Result<()> {
+    let is_recorded = packer.add(body)? == recorded;
+    is_recorded
+        .then_some(())
+        .ok_or_else(|| StoreError::Invalid(format!("{name} does not match the record's hash of it")))
+}

@@ -1,0 +1,88 @@
+//! The stored Merkle tree and its checkpoints.
+
+use std::slice;
+
+use inquest_evidence::{
+    Checkpoint, Digest, Inclusion, Leaf, SigningKey, VerifyingKey,
+    tree::{self, Frontier, Proof, StoredHashes},
+};
+
+use crate::{
+    StoreError,
+    error::Result,
+    rows::{CheckpointRow, TreeRow},
+    sqlite::Connection,
+    table::{self, Hash, Row as _},
+};
+
+/// The latest checkpoint, with its signature checked.
+pub(crate) struct Head {
+    pub(crate) note: String,
+    checkpoint: Checkpoint,
+}
+
+pub(crate) fn no_checkpoint() -> StoreError {
+    StoreError::Damaged("the log has no checkpoint".into())
+}
+
+pub(crate) async fn latest(connection: &mut Connection) -> Result<Option<CheckpointRow>> {
+    Ok(CheckpointRow::select().push("ORDER BY size DESC LIMIT 1").build_query_as().fetch_optional(connection).await?)
+}
+
+pub(crate) async fn head(connection: &mut Connection, key: &VerifyingKey) -> Result<Head> {
+    let note = latest(connection).await?.ok_or_else(no_checkpoint)?.note;
+    let opened = Checkpoint::open(&note, slice::from_ref(key));
+    let (checkpoint, _) = opened.map_err(|error| StoreError::Damaged(error.to_string()))?;
+    Ok(Head { note, checkpoint })
+}
+
+/// One more than the last leaf's position.
+pub(crate) async fn leaf_count(connection: &mut Connection) -> Result<u64> {
+    let last: Option<i64> = sqlx::query_scalar("SELECT max(leaf) FROM leaves").fetch_one(connection).await?;
+    Ok(last.map_or(0, |last| last.cast_unsigned().saturating_add(1)))
+}
+
+/// The tree to append to. It must be the one last signed, or the next signature would vouch for a change.
+pub(crate) async fn frontier(connection: &mut Connection, key: &VerifyingKey) -> Result<Frontier> {
+    let Checkpoint { size, root, .. } = head(connection, key).await?.checkpoint;
+    let frontier = Frontier::resume(size, &stored_hashes(connection, Frontier::indexes(size)).await?)?;
+    if frontier.root() != root || leaf_count(connection).await? != size {
+        return Err(StoreError::Damaged("the log is not the one that its latest checkpoint signs".into()));
+    }
+    Ok(frontier)
+}
+
+/// Appends a leaf hash to `frontier`, and gives the rows to store for it.
+pub(crate) fn push(frontier: &mut Frontier, leaf: Digest) -> impl Iterator<Item = TreeRow> + use<> {
+    frontier.push(leaf).into_iter().map(|(node, hash)| TreeRow { node: node.cast_signed(), hash: Hash(hash) })
+}
+
+/// Signs the tree and stores the checkpoint.
+pub(crate) async fn sign(connection: &mut Connection, key: &SigningKey, tree: &Frontier) -> Result<()> {
+    let note = key.sign(tree.size(), tree.root()).map_err(StoreError::invalid)?;
+    let row = CheckpointRow { size: tree.size().cast_signed(), signer: key.verifying_key().to_string(), note };
+    table::insert(connection, &[row]).await
+}
+
+/// Proves the leaf at `index` against the latest checkpoint.
+pub(crate) async fn prove(
+    connection: &mut Connection,
+    key: &VerifyingKey,
+    index: u64,
+    leaf: Leaf,
+) -> Result<Inclusion> {
+    let Head { note, checkpoint: Checkpoint { size, root, .. } } = head(connection, key).await?;
+    let unsigned = || StoreError::Damaged(format!("leaf {index} is not in the tree that the latest checkpoint signs"));
+    let proof = Proof::Inclusion { index, size };
+    let hashes = proof.make(&stored_hashes(connection, proof.indexes().map_err(|_| unsigned())?).await?)?;
+    if !tree::is_included(leaf.hash(), index, &hashes, size, root) {
+        return Err(unsigned());
+    }
+    Ok(Inclusion { salt: leaf.salt, index, hashes, checkpoint: note })
+}
+
+async fn stored_hashes(connection: &mut Connection, indexes: Vec<u64>) -> Result<StoredHashes> {
+    let nodes: Vec<_> = indexes.into_iter().map(u64::cast_signed).collect();
+    let rows: Vec<TreeRow> = table::fetch(connection, &nodes).await?;
+    Ok(rows.into_iter().map(|row| (row.node.cast_unsigned(), row.hash.0)).collect())
+}

@@ -1,0 +1,122 @@
+//! The tables' rows, and how a record gives its index rows. The writer and the audit both derive them here.
+
+use std::collections::BTreeSet;
+
+use inquest_evidence::{Leaf, LeafKind, Publication, RunRecord, Salt};
+use jiff::Timestamp;
+
+use crate::table::{Hash, row};
+
+row!(BodyRow in "bodies" { hash: Hash, size: i64, zstd: Vec<u8> });
+row!(BodyKey in "bodies" { hash: Hash });
+row!(LeafRow in "leaves" { leaf: i64, account: String, kind: String, salt: Hash, record: Hash });
+row!(TreeRow in "tree_hashes" { node: i64, hash: Hash });
+row!(CheckpointRow in "checkpoints" { size: i64, signer: String, note: String });
+row!(ItemRow in "items" { leaf: i64, id: String, account: String, source: String, received_at: i64, body: Hash });
+row!(SubjectRow in "subjects" { leaf: i64, address: String, account: String });
+row!(RunRow in "runs" {
+    leaf: i64,
+    id: String,
+    account: String,
+    agent_name: String,
+    agent_version: String,
+    agent_digest: Hash,
+    network: String,
+    status: String,
+    started_at: i64,
+    report: Hash,
+    subjects: String,
+    items: i64,
+});
+row!(AgentRow in "agents" {
+    leaf: i64,
+    account: String,
+    name: String,
+    version: String,
+    digest: Hash,
+    source: Hash,
+    published_at: i64,
+});
+
+/// The index rows of some leaves.
+#[derive(Debug, Default)]
+pub(crate) struct IndexRows {
+    pub(crate) runs: Vec<RunRow>,
+    pub(crate) items: Vec<ItemRow>,
+    pub(crate) subjects: Vec<SubjectRow>,
+    pub(crate) agents: Vec<AgentRow>,
+}
+
+impl IndexRows {
+    pub(crate) fn add_run(&mut self, leaf: i64, record: &RunRecord, subjects: &[String]) {
+        let account = || record.account.clone();
+        self.runs.push(RunRow {
+            leaf,
+            id: record.run.to_string(),
+            account: account(),
+            agent_name: record.agent.name.clone(),
+            agent_version: record.agent.version.clone(),
+            agent_digest: Hash(record.agent.digest),
+            network: record.network.clone(),
+            status: record.status.as_str().to_owned(),
+            started_at: nanoseconds(record.started_at),
+            report: Hash(record.report),
+            subjects: serde_json::Value::from(subjects).to_string(),
+            items: record.items.len() as i64,
+        });
+        self.items.extend(record.items.iter().map(|item| ItemRow {
+            leaf,
+            id: item.id.to_string(),
+            account: account(),
+            source: item.source.clone(),
+            received_at: nanoseconds(item.time),
+            body: Hash(item.sha256),
+        }));
+        let addresses: BTreeSet<_> = subjects.iter().map(|subject| search_key(subject)).collect();
+        self.subjects.extend(addresses.into_iter().map(|address| SubjectRow { leaf, address, account: account() }));
+    }
+
+    pub(crate) fn add_publication(&mut self, leaf: i64, publication: &Publication, source: Hash) {
+        self.agents.push(AgentRow {
+            leaf,
+            account: publication.account.clone(),
+            name: publication.agent.name.clone(),
+            version: publication.agent.version.clone(),
+            digest: Hash(publication.agent.digest),
+            source,
+            published_at: nanoseconds(publication.published_at),
+        });
+    }
+}
+
+impl LeafRow {
+    /// `None` if this release does not know its kind.
+    pub(crate) fn to_leaf(&self) -> Option<Leaf> {
+        Some(Leaf { kind: LeafKind::from_name(&self.kind)?, salt: Salt(self.salt.0), record: self.record.0 })
+    }
+}
+
+/// The first of `subjects` that the record's inputs do not mention.
+pub(crate) fn foreign_subject<'s>(record: &RunRecord, subjects: &'s [String]) -> Option<&'s String> {
+    let inputs: Vec<_> = record.inputs.values().map(|value| value.to_string().to_ascii_lowercase()).collect();
+    subjects.iter().find(|subject| {
+        let subject = subject.to_ascii_lowercase();
+        !inputs.iter().any(|input| input.contains(&subject))
+    })
+}
+
+/// Case is only a checksum in a hex address, but part of a base58 one.
+pub(crate) fn search_key(address: &str) -> String {
+    let lower_case = address.to_ascii_lowercase();
+    if lower_case.starts_with("0x") { lower_case } else { address.to_owned() }
+}
+
+/// Exact for the years 1678 to 2261. The record keeps any time exactly.
+fn nanoseconds(time: Timestamp) -> i64 {
+    time.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64
+}
+
+pub(crate) fn timestamp(nanoseconds: i64) -> Timestamp {
+    // Every `i64` of nanoseconds lies within a timestamp's range.
+    Timestamp::from_nanosecond(nanoseconds.into()).unwrap_or_default()
+}

@@ -1,0 +1,93 @@
+use std::{path::Path, sync::Arc};
+
+use inquest_evidence::{VerifyingKey, tree::Frontier};
+
+use crate::{
+    StoreError,
+    error::Result,
+    folder, log,
+    sqlite::{self, Pool},
+    writer::Writer,
+};
+
+/// The one account of a command line with no server.
+pub const LOCAL_ACCOUNT: &str = "local";
+
+/// A data folder's database. Clones share connections and one writer; any number of processes may open one folder.
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub(crate) pool: Pool,
+    pub(crate) key: Arc<VerifyingKey>,
+    /// Without the signing key there is no writer, only the reason.
+    pub(crate) writer: Result<Writer>,
+}
+
+impl Store {
+    /// Opens the store in `folder`. The first use creates the folder, the database and the signing key.
+    pub async fn open(folder: &Path) -> Result<Self> {
+        let owned = folder.to_owned();
+        let _lock = off_runtime(move || folder::lock(&owned)).await?;
+        let pool = sqlite::open(folder).await?;
+        let key = log_key(&pool, folder).await?;
+        let writer = folder::key_for(folder, &key).map(|signing_key| Writer::start(pool.clone(), signing_key));
+        Ok(Self { pool, key: Arc::new(key), writer })
+    }
+
+    /// Finishes the queued writes and closes the database, for every clone.
+    pub async fn close(self) {
+        if let Ok(writer) = &self.writer {
+            writer.stop().await;
+        }
+        self.pool.close().await;
+    }
+
+    /// The public half of the folder's signing key, if it has one. Creates nothing, and opens no database.
+    pub fn trusted_key(folder: &Path) -> Result<Option<VerifyingKey>> {
+        Ok(folder::read_key(folder)?.map(|key| key.verifying_key().clone()))
+    }
+
+    /// The key that checks this log's checkpoints.
+    pub fn verifying_key(&self) -> VerifyingKey {
+        VerifyingKey::clone(&self.key)
+    }
+
+    /// The latest signed checkpoint.
+    pub async fn checkpoint(&self) -> Result<String> {
+        Ok(log::head(&mut *self.pool.acquire().await?, &self.key).await?.note)
+    }
+
+    pub(crate) fn writer(&self) -> Result<&Writer> {
+        self.writer.as_ref().map_err(Clone::clone)
+    }
+
+    /// Names the cause when a write broke a constraint because its account does not exist.
+    pub(crate) async fn require_account(&self, account: &str) -> Result<()> {
+        let found =
+            sqlx::query("SELECT 1 FROM accounts WHERE id = $1").bind(account).fetch_optional(&self.pool).await?;
+        found.map(drop).ok_or_else(|| StoreError::UnknownAccount(account.to_owned()))
+    }
+}
+
+/// The key that signs the log. A new log gets its key and its first checkpoint here.
+async fn log_key(pool: &Pool, folder: &Path) -> Result<VerifyingKey> {
+    let mut connection = pool.acquire().await?;
+    if let Some(latest) = log::latest(&mut connection).await? {
+        let damaged = |_| StoreError::Damaged("the latest checkpoint names no valid key".into());
+        return latest.signer.parse().map_err(damaged);
+    }
+    if log::leaf_count(&mut connection).await? > 0 {
+        return Store::trusted_key(folder)?.ok_or_else(log::no_checkpoint);
+    }
+    let owned = folder.to_owned();
+    let key = off_runtime(move || folder::first_key(&owned)).await?;
+    log::sign(&mut connection, &key, &Frontier::default()).await?;
+    Ok(key.verifying_key().clone())
+}
+
+/// Runs blocking or heavy work off the async threads.
+pub(crate) async fn off_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| match error.try_into_panic() {
+        Ok(panic) => std::panic::resume_unwind(panic),
+        Err(_) => Err(StoreError::Closed),
+    })
+}

@@ -1,0 +1,70 @@
+use std::path::Path;
+
+use bytes::Bytes;
+use inquest_evidence::{AgentId, Digest, ItemHeader, ItemId, RunId, RunRecord, SealedRun};
+use inquest_store::{LOCAL_ACCOUNT, Store};
+use serde_json::json;
+use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection as _, sqlite::SqliteConnectOptions};
+use tempfile::TempDir;
+
+pub(crate) const ADDRESS: &str = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed";
+pub(crate) const TIME: &str = "2026-03-04T05:06:07.123456789Z";
+
+pub(crate) async fn fresh() -> (TempDir, Store) {
+    let folder = TempDir::new().unwrap();
+    let store = Store::open(folder.path()).await.unwrap();
+    (folder, store)
+}
+
+pub(crate) fn agent(name: &str, canonical: &str) -> AgentId {
+    AgentId { name: name.into(), version: "1.0.0".into(), digest: Digest::of(canonical) }
+}
+
+/// A run with these replies. Its record is spaced oddly, so that serialising it again would show.
+pub(crate) fn run_of(account: &str, agent_name: &str, address: &str, bodies: Vec<Bytes>) -> SealedRun {
+    let id = RunId::now();
+    let (declaration, report_json) = (json!({ "name": agent_name }).to_string(), json!({ "run": id }).to_string());
+    let items = (1..).zip(&bodies).map(|(number, body)| ItemHeader {
+        id: ItemId::Used(number),
+        source: "https://node.example".into(),
+        time: TIME.parse().unwrap(),
+        request: format!("request {number}"),
+        status: 200,
+        sha256: Digest::of(body),
+        size: body.len() as u64,
+        redacted: false,
+    });
+    let record = json!({
+        "run": id, "account": account, "release": "0.1.0", "revisions": {}, "agent": agent(agent_name, &declaration),
+        "network": "demo", "catalogue": {}, "policy": {}, "inputs": { "address": address }, "options": {},
+        "started_at": TIME, "finished_at": TIME, "status": "partial", "pin": null, "deadline_round": null,
+        "requests": 0, "items": items.collect::<Vec<_>>(), "reads": [], "refusals": [], "report": Digest::of(&report_json),
+    });
+    let record_json = format!(" {record}\n");
+    let record: RunRecord = serde_json::from_str(&record_json).unwrap();
+    SealedRun { record, record_json, declaration, report_json, bodies }
+}
+
+/// A run whose first reply every run shares, and whose second is `reply`.
+pub(crate) fn run(reply: &str) -> SealedRun {
+    run_of(LOCAL_ACCOUNT, "acme/one", ADDRESS, vec!["shared".into(), reply.to_owned().into()])
+}
+
+pub(crate) async fn append(store: &Store, run: &SealedRun) -> u64 {
+    let address = run.record.inputs["address"].as_str().unwrap().to_owned();
+    store.append_run(run.clone(), vec![address]).await.unwrap()
+}
+
+/// Changes the database behind the store's back.
+pub(crate) async fn execute(folder: &Path, sql: &str) {
+    let options = SqliteConnectOptions::new().filename(folder.join("inquest.db")).foreign_keys(false);
+    let mut connection = options.connect().await.unwrap();
+    let done = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
+    assert!(done.rows_affected() > 0, "{sql} changed nothing");
+    connection.close().await.unwrap();
+}
+
+pub(crate) async fn assert_intact(store: &Store, leaves: u64) {
+    let audit = store.audit(None).await.unwrap();
+    assert_eq!((audit.problems, audit.leaves), (vec![], leaves));
+}

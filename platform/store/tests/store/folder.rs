@@ -1,0 +1,74 @@
+use std::fs;
+
+use inquest_evidence::{Checkpoint, Digest, SigningKey};
+use inquest_store::{LOCAL_ACCOUNT, Store, StoreError};
+use tempfile::TempDir;
+
+use crate::fixture::*;
+
+#[tokio::test]
+async fn a_new_folder_is_private_and_signs_the_empty_log() {
+    let parent = TempDir::new().unwrap();
+    let folder = parent.path().join("a home?#%20");
+    assert_eq!(Store::trusted_key(&folder).unwrap(), None);
+    assert!(!folder.exists());
+
+    let store = Store::open(&folder).await.unwrap();
+    let (checkpoint, _) = Checkpoint::open(&store.checkpoint().await.unwrap(), &[store.verifying_key()]).unwrap();
+    assert_eq!((checkpoint.size, checkpoint.root), (0, Digest::of("")));
+    #[cfg(unix)]
+    for (name, mode) in [(".", 0o700), ("log.key", 0o600), ("inquest.db", 0o600), ("inquest.db-wal", 0o600)] {
+        use std::os::unix::fs::PermissionsExt as _;
+        assert_eq!(fs::metadata(folder.join(name)).unwrap().permissions().mode() & 0o777, mode, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn without_its_key_a_log_can_only_be_read() {
+    let (folder, store) = fresh().await;
+    let (stored, key, key_file) = (run("reply"), store.verifying_key(), folder.path().join("log.key"));
+    append(&store, &stored).await;
+    store.close().await;
+
+    fs::remove_file(&key_file).unwrap();
+    for (text, cause, problems) in [
+        (None, "log.key is missing", 0),
+        (Some("garbage".to_owned()), "log.key: this is not a log's signing key", 0),
+        (Some(SigningKey::generate().unwrap()), "log.key is not the key that signed this log", 1),
+    ] {
+        if let Some(text) = &text {
+            fs::write(&key_file, text).unwrap();
+        }
+        let store = Store::open(folder.path()).await.unwrap();
+        let error = store.append_run(run("more"), vec![]).await.unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+        assert_eq!(fs::read_to_string(&key_file).ok(), text);
+        let bundle = store.bundle(LOCAL_ACCOUNT, stored.record.run).await.unwrap().unwrap();
+        assert_eq!(bundle.open(std::slice::from_ref(&key)).unwrap().index, 0);
+        assert_eq!(store.audit(None).await.unwrap().problems.len(), problems);
+    }
+}
+
+#[tokio::test]
+async fn a_folder_that_cannot_be_used_is_named_with_the_cause() {
+    let (folder, store) = fresh().await;
+    store.close().await;
+    let later = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+                 VALUES (9999, 'later', true, x'', 0)";
+    execute(folder.path(), later).await;
+    assert!(matches!(Store::open(folder.path()).await, Err(StoreError::NewerRelease(9999))));
+
+    let database = folder.path().join("inquest.db");
+    fs::write(&database, "not a database ".repeat(100)).unwrap();
+    let error = Store::open(folder.path()).await.unwrap_err().to_string();
+    assert!(error.contains("inquest.db") && error.contains("file is not a database"), "{error}");
+    let error = Store::open(&database).await.unwrap_err().to_string();
+    assert!(error.ends_with("inquest.db: it is not a folder"), "{error}");
+}
+
+/// A database refuses to open if a migration that it has applied changes by one byte.
+#[test]
+fn released_migrations_never_change() {
+    let released = Digest::of(include_bytes!("../../migrations/sqlite/0001_evidence.sql"));
+    assert_eq!(released.to_string(), "cadeb3cf11dfb289e1cc8066e7d9e132b1f82457d51754d524e1f8d9653da5ea");
+}
