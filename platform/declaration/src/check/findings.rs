@@ -1,0 +1,63 @@
+//! The `findings` section.
+
+use indexmap::IndexMap;
+
+use super::{Checker, references::Wanted};
+use crate::{DeclaredFinding, Severity, Template, document::Node, problem::suggest};
+
+/// A reader must be able to tell the platform's conclusions from a creator's.
+const RESERVED_PREFIXES: [&str; 4] = ["evm", "solana", "web", "inquest"];
+
+impl Checker<'_> {
+    pub(super) fn findings(&mut self, node: &Node) -> Vec<DeclaredFinding> {
+        self.list(node, "`findings`").unwrap_or_default().iter().filter_map(|node| self.finding(node)).collect()
+    }
+
+    fn finding(&mut self, node: &Node) -> Option<DeclaredFinding> {
+        let fields = self.fields(node, "a finding", &["check", "when", "severity", "title", "data"])?;
+        let check = self.required(&fields, "check", "owner.share").and_then(|node| self.check_name(node));
+        let when = self.condition(fields.written("when"));
+        let severity = fields.get("severity").map_or(Some(Severity::Info), |node| self.severity(node));
+        let title = self.required(&fields, "title", "One line in plain words").and_then(|node| self.title(node));
+        let mut data = IndexMap::new();
+        for (key, entry) in fields.get("data").and_then(|node| self.mapping(node, "`data`")).into_iter().flatten() {
+            data.extend(self.expression(&entry.value, Wanted::Anything).map(|value| (key.clone(), value)));
+        }
+        Some(DeclaredFinding { check: check?, when: when?, severity: severity?, title: title?, data })
+    }
+
+    fn check_name(&mut self, node: &Node) -> Option<String> {
+        let name = self.text(node)?;
+        let is_word = |word: &str| {
+            !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
+        };
+        match name.split_once('.').filter(|_| name.split('.').all(is_word)) {
+            Some((prefix, rest)) if RESERVED_PREFIXES.contains(&prefix) => {
+                let message = format!("checks named `{prefix}.*` are reserved for Inquest's own tools");
+                self.faults.reject(node.place, message, format!("start with a word of your own, like `acme.{rest}`"))
+            }
+            Some(_) => Some(name),
+            None => {
+                let help = "join two or more lower-case words with dots, like `owner.share`";
+                self.faults.reject(node.place, format!("`{name}` is not a check's name"), help)
+            }
+        }
+    }
+
+    fn severity(&mut self, node: &Node) -> Option<Severity> {
+        let name = self.text(node)?;
+        Severity::ALL.into_iter().find(|severity| severity.as_str() == name).or_else(|| {
+            let help = suggest(&name, "the severities are", Severity::ALL.map(Severity::as_str));
+            self.faults.reject(node.place, format!("there is no severity `{name}`"), help)
+        })
+    }
+
+    fn title(&mut self, node: &Node) -> Option<Template> {
+        let text = self.text(node)?;
+        if text.trim().is_empty() {
+            return self.faults.reject(node.place, "the title is empty", "say in one line what was found");
+        }
+        // A YAML block scalar ends in a line break that nobody meant.
+        self.template(text.trim_end_matches('\n'), node.place)
+    }
+}

@@ -1,0 +1,136 @@
+//! Turns the tree into a [`Declaration`], and finds every fault that can be found before a run.
+//!
+//! A reader that gives `None` or leaves something out has recorded why, and the rest is still checked.
+
+mod doomed;
+mod expressions;
+mod fields;
+mod findings;
+mod inputs;
+mod permissions;
+mod references;
+mod steps;
+
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Declaration, Problems, ToolDescription,
+    document::{self, Node},
+    problem::Faults,
+};
+
+/// A declaration that can run.
+#[derive(Clone, Debug)]
+pub struct Checked {
+    /// The agent.
+    pub declaration: Declaration,
+    /// The reads that the gateway is bound to refuse. They stop publishing, but not a run.
+    pub doomed: Option<Problems>,
+}
+
+struct Checker<'a> {
+    text: &'a str,
+    tools: &'a [ToolDescription],
+    faults: Faults,
+    /// References are resolved last, because they may point forward.
+    mentions: Vec<references::Mention>,
+}
+
+impl Declaration {
+    /// Reads and checks a declaration in YAML or JSON. `file_name` only labels the problems.
+    pub fn check(file_name: &str, text: &str, tools: &[ToolDescription]) -> Result<Checked, Problems> {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let mut checker = Checker { text, tools, faults: Faults::default(), mentions: Vec::new() };
+        match document::parse(text, &mut checker.faults).and_then(|root| checker.declaration(&root)) {
+            Some((declaration, doomed)) => {
+                Ok(Checked { declaration, doomed: (!doomed.is_empty()).then(|| doomed.into_problems(file_name, text)) })
+            }
+            None => Err(checker.faults.into_problems(file_name, text)),
+        }
+    }
+
+    /// The SHA-256 of its canonical form.
+    pub fn digest(&self) -> [u8; 32] {
+        Sha256::digest(&self.canonical).into()
+    }
+}
+
+impl Checker<'_> {
+    fn declaration(&mut self, root: &Node) -> Option<(Declaration, Faults)> {
+        let keys = ["name", "version", "description", "inputs", "permissions", "steps", "findings"];
+        let fields = self.fields(root, "the declaration", &keys)?;
+        let name = self.required(&fields, "name", "acme/owner-share").and_then(|node| self.agent_name(node));
+        let version = self.required(&fields, "version", "1.0.0").and_then(|node| self.version(node));
+        let description = fields.get("description").and_then(|node| self.text(node)).unwrap_or_default();
+        let granted = self
+            .required(&fields, "permissions", "{ networks: [ethereum], tools: { evm.call@1: { max_calls: 1 } } }")
+            .and_then(|node| self.permissions(node));
+        let permissions = granted.as_ref().map(|granted| &granted.permissions);
+        let inputs = self.inputs(fields.get("inputs"), permissions);
+        let steps = self
+            .required(&fields, "steps", "[{ id: owner, tool: evm.call, with: { … } }]")
+            .and_then(|node| self.steps(node, permissions));
+        let findings = fields.get("findings").map(|node| self.findings(node)).unwrap_or_default();
+        self.resolve_references(&inputs, steps.as_deref().unwrap_or_default());
+        if !self.faults.is_empty() {
+            return None;
+        }
+
+        let granted = granted?;
+        let steps: Vec<_> = steps?.into_iter().map(|draft| draft.step).collect::<Option<_>>()?;
+        let doomed = doomed::find(&granted, &steps);
+        let declaration = Declaration {
+            name: name?,
+            version: version?,
+            description,
+            inputs: inputs.into_iter().map(|(name, input)| Some((name, input?))).collect::<Option<_>>()?,
+            permissions: granted.permissions,
+            steps: steps.into_iter().map(|placed| placed.step).collect(),
+            findings,
+            canonical: self.canonical(root)?,
+        };
+        Some((declaration, doomed))
+    }
+
+    fn agent_name(&mut self, node: &Node) -> Option<String> {
+        let name = self.text(node)?;
+        let is_part = |part: &str| {
+            (1..=fields::MAX_NAME_BYTES).contains(&part.len())
+                && !part.starts_with('-')
+                && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+        };
+        if name.split_once('/').is_some_and(|(publisher, agent)| is_part(publisher) && is_part(agent)) {
+            return Some(name);
+        }
+        let help = format!(
+            "write `publisher/agent`, like `acme/owner-share`: each part is up to {} lower-case letters, digits and \
+             hyphens, with no hyphen first",
+            fields::MAX_NAME_BYTES
+        );
+        self.faults.reject(node.place, format!("`{name}` is not an agent's name"), help)
+    }
+
+    fn version(&mut self, node: &Node) -> Option<semver::Version> {
+        let text = self.text(node)?;
+        match text.parse::<semver::Version>() {
+            Ok(version) if version.build.is_empty() => Some(version),
+            Ok(version) => {
+                let help = format!("remove `+{}`", version.build);
+                self.faults.reject(node.place, "a version cannot have build metadata", help)
+            }
+            Err(_) => {
+                let help = "write three numbers, like `1.0.0` or `1.1.0-beta.1`";
+                self.faults.reject(node.place, format!("`{text}` is not a semantic version"), help)
+            }
+        }
+    }
+
+    fn canonical(&mut self, root: &Node) -> Option<String> {
+        match serde_json_canonicalizer::to_string(&root.to_json()) {
+            Ok(canonical) if canonical.len() <= document::MAX_BYTES => Some(canonical),
+            // A replay reads the canonical form, so that too must fit.
+            Ok(_) => document::too_large("as JSON, the declaration is", &mut self.faults),
+            Err(error) => self.faults.reject(root.place, format!("it has no JSON form: {error}"), "use plain values"),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Parses, checks and digests agent declarations.
+
+mod check;
+mod document;
+mod model;
+mod number;
+mod problem;
+mod template;
+mod tool;
+mod value_type;
+
+pub use check::Checked;
+pub use model::{Condition, Declaration, DeclaredFinding, Expression, Input, Severity, Step};
+pub use number::parse_integer;
+pub use problem::{Problem, Problems};
+pub use template::{Reference, Root, Segment, Template};
+pub use tool::{ArgumentProblem, Parameter, Refine, Refinement, Shape, ToolDescription};
+pub use value_type::ValueType;
