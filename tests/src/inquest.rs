@@ -1,0 +1,140 @@
+//! The binary under test, in a data folder of its own.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use serde_json::{Value, json};
+use socket2::{Domain, Socket, Type};
+use tempfile::TempDir;
+
+use crate::Output;
+
+/// A loopback URL that refuses connections. Its port stays bound, so that nothing else can come to listen there.
+pub fn dead_url() -> String {
+    static SOCKET: LazyLock<Socket> = LazyLock::new(|| {
+        let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+        socket.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into()).unwrap();
+        socket
+    });
+    format!("http://{}", SOCKET.local_addr().unwrap().as_socket().unwrap())
+}
+
+/// One installation: a data folder and a working folder, both temporary.
+///
+/// Every network with public endpoints is configured with [`dead_url`] instead, so no test can reach one.
+pub struct Inquest {
+    home: TempDir,
+    folder: TempDir,
+    upstreams: BTreeMap<String, Value>,
+    environment: BTreeMap<String, String>,
+}
+
+impl Default for Inquest {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Inquest {
+    /// An installation that has never run.
+    pub fn new() -> Self {
+        let catalogue: Value = toml::from_str(include_str!("../../policies/data/networks.toml")).unwrap();
+        let public = catalogue["network"].as_array().unwrap().iter().filter(|entry| entry.get("upstreams").is_some());
+        let upstreams = public.map(|entry| (entry["id"].as_str().unwrap().to_owned(), json!([dead_url()]))).collect();
+        let (home, folder) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let inquest = Self { home, folder, upstreams, environment: BTreeMap::new() };
+        inquest.write_config();
+        inquest
+    }
+
+    /// Configures a network's upstreams: an array of URLs, or of objects with `url` and its options.
+    pub fn with_upstreams(mut self, network: &str, upstreams: Value) -> Self {
+        self.upstreams.insert(network.to_owned(), upstreams);
+        self.write_config();
+        self
+    }
+
+    /// Writes the operator's `policy.toml`.
+    pub fn with_policy(self, policy: &str) -> Self {
+        fs::write(self.home().join("policy.toml"), policy).unwrap();
+        self
+    }
+
+    /// Sets a variable for every command. Nothing is inherited from the test's own environment.
+    pub fn with_env(mut self, name: &str, value: &str) -> Self {
+        self.environment.insert(name.to_owned(), value.to_owned());
+        self
+    }
+
+    /// The data folder.
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    /// Writes a file into the working folder, where commands find it by its name.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.folder.path().join(name);
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Reads a file of the working folder.
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.folder.path().join(name)).unwrap()
+    }
+
+    /// Runs a command to its end, whatever its exit code.
+    pub fn run(&self, arguments: &[&str]) -> Output {
+        let output = Command::new(binary())
+            .args(arguments)
+            .current_dir(&self.folder)
+            .env_clear()
+            .env("INQUEST_HOME", self.home())
+            .envs(&self.environment)
+            .stdin(Stdio::null())
+            .output()
+            .unwrap();
+        Output::new(arguments, output)
+    }
+
+    /// Runs a command with `--json` that has to succeed, and returns its document.
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        self.run(&[arguments, &["--json"]].concat()).exits(0).json()
+    }
+
+    /// Runs a command with `--json` that has to exit with `code`, and returns its error's message and hint.
+    #[track_caller]
+    pub fn error(&self, arguments: &[&str], code: i32) -> String {
+        let document = self.run(&[arguments, &["--json"]].concat()).exits(code).json();
+        let error = &document["error"];
+        assert!(error["code"].is_string(), "not an error: {document:#}");
+        format!("{}\n{}", error["message"].as_str().unwrap(), error["hint"].as_str().unwrap_or_default())
+    }
+
+    /// Exports the bundle of a report's run, and returns the name of its file.
+    #[track_caller]
+    pub fn export(&self, report: &Value) -> String {
+        let run = report["run"].as_str().unwrap();
+        let name = format!("{run}.json");
+        self.run(&["evidence", "export", run, "-o", &name]).exits(0);
+        name
+    }
+
+    fn write_config(&self) {
+        let networks: BTreeMap<_, _> =
+            self.upstreams.iter().map(|(id, list)| (id, json!({"upstreams": list}))).collect();
+        fs::write(self.home().join("config.toml"), toml::to_string(&json!({"networks": networks})).unwrap()).unwrap();
+    }
+}
+
+/// Test executables are in `target/PROFILE/deps`, and the binary is one folder up.
+fn binary() -> PathBuf {
+    let path = env::current_exe().unwrap().ancestors().nth(2).unwrap().join("inquest");
+    assert!(path.exists(), "{} is missing: tests/run builds it", path.display());
+    path
+}

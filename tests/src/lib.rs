@@ -1,0 +1,31 @@
+//! The harness of the end-to-end tests: the binary, real nodes, a recording proxy and fixtures.
+//!
+//! Everything here listens on loopback and stops when it is dropped. A fault in the harness is a panic.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    reason = "a panic fails the test"
+)]
+#![allow(clippy::disallowed_types, reason = "the harness starts processes and opens loopback connections")]
+
+mod anvil;
+mod contract;
+mod corpus;
+mod inquest;
+mod output;
+mod process;
+mod proxy;
+mod rpc;
+mod surfpool;
+
+pub use anvil::Anvil;
+pub use contract::{Contract, calldata, contract};
+pub use corpus::{World, corpus, corpus_json};
+pub use inquest::{Inquest, dead_url};
+pub use output::{Output, finding, findings};
+pub use process::workspace;
+pub use proxy::{Proxy, Reply, Request};
+pub use surfpool::Surfpool;

@@ -1,0 +1,65 @@
+//! What a command printed, and assertions about it.
+
+use std::{fmt, process};
+
+use serde_json::Value;
+
+/// A finished command.
+pub struct Output {
+    command: String,
+    /// The exit code, or none if a signal ended it.
+    pub code: Option<i32>,
+    /// Standard output.
+    pub stdout: String,
+    /// Standard error.
+    pub stderr: String,
+}
+
+impl Output {
+    pub(crate) fn new(arguments: &[&str], output: process::Output) -> Self {
+        Self {
+            command: arguments.join(" "),
+            code: output.status.code(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    /// Asserts the exit code.
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{self}");
+        self
+    }
+
+    /// Asserts that either stream holds a phrase, however its lines are wrapped.
+    #[track_caller]
+    pub fn says(self, phrase: &str) -> Self {
+        let words: Vec<_> = [&self.stdout, &self.stderr].into_iter().flat_map(|text| text.split_whitespace()).collect();
+        assert!(words.join(" ").replace(" │ ", " ").contains(phrase), "no {phrase:?} in {self}");
+        self
+    }
+
+    /// Standard output, which has to be one JSON document and nothing else.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self}"))
+    }
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "inquest {} (exit {:?})\n{}\n{}", self.command, self.code, self.stdout, self.stderr)
+    }
+}
+
+/// A report's findings for one check, in order.
+pub fn findings<'a>(report: &'a Value, check: &str) -> Vec<&'a Value> {
+    report["findings"].as_array().unwrap().iter().filter(|finding| finding["check"] == check).collect()
+}
+
+/// A report's first finding for one check, which is the subject's own.
+#[track_caller]
+pub fn finding<'a>(report: &'a Value, check: &str) -> &'a Value {
+    findings(report, check).first().unwrap_or_else(|| panic!("no finding {check} in {report:#}"))
+}
