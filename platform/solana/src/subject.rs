@@ -1,0 +1,53 @@
+//! The one read that both tools make, so that the second of them in a run costs no call.
+
+use inquest_declaration::{Parameter, ValueType};
+use inquest_engine::{Arguments, StepError};
+use inquest_gateway::{Citations, Cited, Reader, SolanaAccount};
+use inquest_policies::SolanaAddress;
+use solana_address::Address;
+use solana_sdk_ids::sysvar;
+
+pub(crate) const ADDRESS: Parameter = Parameter::required("address", ValueType::Address, "The account's address");
+
+/// An account and the clock, from one slot.
+pub(crate) struct Subject {
+    pub(crate) address: Address,
+    pub(crate) account: Option<SolanaAccount>,
+    pub(crate) clock: Option<Clock>,
+    pub(crate) slot: u64,
+    pub(crate) cites: Citations,
+}
+
+/// The chain's own time, which decides whether a scheduled change is in force.
+#[derive(Clone, Copy)]
+pub(crate) struct Clock {
+    pub(crate) epoch: u64,
+    pub(crate) unix_timestamp: i64,
+}
+
+impl Subject {
+    pub(crate) async fn read(reader: &Reader, arguments: &Arguments) -> Result<Self, StepError> {
+        let address = arguments.solana_address(ADDRESS.name)?;
+        let clock = SolanaAddress(sysvar::clock::ID.to_bytes());
+        let Cited { value, cites } = reader.solana_accounts(vec![address, clock]).await?;
+        let [account, clock] = value.accounts.as_slice() else {
+            return Err(StepError::citing("the node did not return the two accounts that were asked for", cites));
+        };
+        let clock = clock.as_ref().and_then(|clock| Clock::parse(&clock.data));
+        Ok(Self { address: address.0.into(), account: account.clone(), clock, slot: value.slot, cites })
+    }
+
+    /// Offers an address that this account holds in the given role.
+    pub(crate) fn admit(&self, reader: &Reader, address: Address, role: &str) {
+        reader.admit(SolanaAddress(address.to_bytes()), format!("the {role} of {}", self.address), &self.cites);
+    }
+}
+
+impl Clock {
+    fn parse(data: &[u8]) -> Option<Self> {
+        let ([_slot, _epoch_start, epoch, _leader_schedule_epoch, unix_timestamp], []) = data.as_chunks() else {
+            return None;
+        };
+        Some(Self { epoch: u64::from_le_bytes(*epoch), unix_timestamp: i64::from_le_bytes(*unix_timestamp) })
+    }
+}
