@@ -152,6 +152,10 @@ pub struct Receipt {
     pub gas_used: u64,
     /// What it paid for each unit of gas, in wei.
     pub effective_gas_price: Option<U256>,
+    /// The blob gas that it used.
+    pub blob_gas_used: Option<U256>,
+    /// What it paid for each unit of blob gas, in wei; absent unless it carried blobs.
+    pub blob_gas_price: Option<U256>,
     /// On Base, what it paid for L1 on top of its gas, in wei.
     pub l1_fee: Option<U256>,
     /// Its events.

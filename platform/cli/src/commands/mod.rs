@@ -1,0 +1,55 @@
+mod agent;
+mod evidence;
+mod log;
+mod run;
+mod verify;
+
+use std::path::Path;
+
+use inquest_service::{Agent, Service, ServiceError};
+
+use crate::{Exit, arguments::Command, output::Output};
+
+type Ended = Result<Exit, ServiceError>;
+
+pub(crate) async fn dispatch(command: Command, home: &Path, output: Output) -> Ended {
+    match command {
+        // Verifying needs no configuration and no database, so a fault in those must not stop it.
+        Command::Verify { file, key } => verify::verify(&file, key.as_deref(), home, output).await,
+        Command::Report { subject, options } => {
+            let inputs = vec![("address".to_owned(), subject)];
+            with_service(home, async |service| {
+                run::run(service, service.agent("inquest/address").await?, inputs, &options, output).await
+            })
+            .await
+        }
+        Command::Run { agent, inputs, options } => {
+            with_service(home, async |service| {
+                run::run(service, find_agent(service, &agent).await?, inputs, &options, output).await
+            })
+            .await
+        }
+        Command::Agent(command) => {
+            with_service(home, async |service| agent::dispatch(service, command, output).await).await
+        }
+        Command::Evidence(command) => {
+            with_service(home, async |service| evidence::dispatch(service, command, output).await).await
+        }
+        Command::Log(command) => {
+            with_service(home, async |service| log::dispatch(service, command, output).await).await
+        }
+    }
+}
+
+async fn with_service(home: &Path, work: impl AsyncFnOnce(&Service) -> Ended) -> Ended {
+    let service = Service::open(home)?;
+    let ended = work(&service).await;
+    service.close().await;
+    ended
+}
+
+/// A declaration's file if there is one of that name, else a built-in or published agent.
+async fn find_agent(service: &Service, reference: &str) -> Result<Agent, ServiceError> {
+    let path = Path::new(reference);
+    if path.exists() && !path.is_dir() { Agent::from_file(path) } else { service.agent(reference).await }
+}

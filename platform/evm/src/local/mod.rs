@@ -1,0 +1,5 @@
+//! Runs contracts in this process.
+
+mod executor;
+
+pub use executor::{BlockContext, Message, Verdict, execute};

@@ -1,0 +1,9 @@
+//! Reports and agents for people. A page is built from plain text, and escaped only when it is written.
+
+mod agent;
+mod escape;
+mod page;
+mod report;
+
+pub use escape::{escape, escape_json};
+pub use page::Page;

@@ -1,0 +1,125 @@
+use std::cmp::Reverse;
+
+use inquest_engine::{FindingOrigin, Outcome, Report, ReportFinding, StepReport, text};
+use inquest_evidence::{ItemId, Status};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Page, page::Entry};
+
+/// More ranges of items than this are left to the JSON.
+const MAX_CITED_RANGES: usize = 4;
+
+impl From<&Report> for Page {
+    /// What matters, by severity; then what could not be checked; then detail.
+    fn from(report: &Report) -> Self {
+        let mut page = Self::default();
+        heading(&mut page, report);
+        let with_outcome = |outcome| report.findings.iter().filter(move |finding| finding.outcome == outcome);
+        let mut found: Vec<_> = with_outcome(Outcome::Found).collect();
+        found.sort_by_key(|finding| Reverse(finding.severity));
+
+        page.section(
+            None,
+            found.iter().map(|finding| Entry {
+                severity: Some(finding.severity),
+                details: Vec::new(),
+                ..entry(finding)
+            }),
+        );
+        let unexplained = report.refusals.iter().filter(|refusal| {
+            !with_outcome(Outcome::NotChecked).any(|finding| finding.title.contains(&refusal.message))
+        });
+        let refusals = unexplained.map(|refusal| Entry::from(format!("Refused: {}", refusal.message)));
+        page.section(Some("Could not be checked"), with_outcome(Outcome::NotChecked).map(entry).chain(refusals));
+        page.section(Some("Looked for and not found"), with_outcome(Outcome::NotFound).map(entry));
+        let detailed = found.iter().filter(|finding| !finding.details.is_empty());
+        page.section(Some("Details"), detailed.map(|finding| Entry { aside: String::new(), ..entry(finding) }));
+        page.section(Some("Results"), report.steps.iter().filter(|step| !step.output.is_null()).map(result));
+
+        page.line(
+            match report.status {
+                Status::Complete => "This report is complete for the checks listed. It says nothing of any other.",
+                Status::Partial => "This report is partial: what could not be checked may or may not be there.",
+                Status::Failed => "This run failed: the node answered none of its reads.",
+            }
+            .into(),
+        );
+        let (calls, requests) =
+            (text::count(report.usage.calls as usize, "call"), text::count(report.usage.requests as usize, "request"));
+        page.line(format!(
+            "Run {} of {} {}: {calls}, {requests}.",
+            report.run, report.agent.name, report.agent.version
+        ));
+        page
+    }
+}
+
+fn heading(page: &mut Page, report: &Report) {
+    let network = &report.network;
+    let subject = match report.inputs.values().collect::<Vec<_>>().as_slice() {
+        [only] if report.agent.name.starts_with("inquest/") => text::shown(only),
+        _ => report.agent.name.clone(),
+    };
+    let choice = match network.searched.as_slice() {
+        [] => String::new(),
+        [_] => " (no network was given, and it knows this address)".into(),
+        [others @ .., last] => {
+            format!(" (no network was given; of {} and {last}, only it knows this address)", others.join(", "))
+        }
+    };
+    page.title(format!("{subject} on {}{choice}", network.title));
+    if subject == report.agent.name && !report.inputs.is_empty() {
+        let inputs: Vec<_> = report
+            .inputs
+            .iter()
+            .map(|(name, value)| format!("{name} = {}", text::shown(&text::abridged(value))))
+            .collect();
+        page.line(format!("Inputs: {}", inputs.join(", ")));
+    }
+    if let Some(name) = &network.snapshot {
+        page.line(format!("Read from the snapshot {}, not from a live chain.", text::quoted(name)));
+    }
+    if let Some(block) = &network.block {
+        let time = i64::try_from(block.timestamp).ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
+        let time = time.map(|time| time.strftime(", %Y-%m-%d %H:%M:%S UTC").to_string()).unwrap_or_default();
+        page.line(format!("As of block {}{time}.", block.number));
+    }
+}
+
+fn entry(finding: &ReportFinding) -> Entry {
+    let origin = (finding.origin == FindingOrigin::Creator).then(|| format!("creator's check {}", finding.check));
+    let aside = origin.into_iter().chain(citations(&finding.evidence)).collect::<Vec<_>>().join("; ");
+    Entry { severity: None, text: finding.title.clone(), aside, details: finding.details.clone() }
+}
+
+fn result(step: &StepReport) -> Entry {
+    let mut details = Vec::new();
+    for (name, value) in step.output.as_object().into_iter().flatten() {
+        match value {
+            Value::Array(records) if records.iter().any(Value::is_object) => {
+                details.push(format!("{name}:"));
+                details.extend(records.iter().map(|record| format!("  {}", text::shown(record))));
+            }
+            value => details.push(format!("{name}: {}", text::shown(value))),
+        }
+    }
+    Entry {
+        severity: None,
+        text: format!("{} ({})", step.id, step.tool),
+        aside: citations(&step.evidence).unwrap_or_default(),
+        details,
+    }
+}
+
+/// `e1-e3, e7`.
+fn citations(items: &[ItemId]) -> Option<String> {
+    let is_next = |item: &ItemId, next: &ItemId| matches!((item, next), (ItemId::Used(item), ItemId::Used(next)) if item + 1 == *next);
+    let mut ranges = items.chunk_by(is_next).map(|range| match range {
+        [first, .., last] => format!("{first}-{last}"),
+        single => single.iter().map(ToString::to_string).collect(),
+    });
+    let mut shown: Vec<_> = ranges.by_ref().take(MAX_CITED_RANGES).collect();
+    shown.extend(ranges.next().map(|_| "…".to_owned()));
+    (!shown.is_empty()).then(|| shown.join(", "))
+}

@@ -1,0 +1,46 @@
+use inquest_declaration::Declaration;
+use inquest_engine::{Finished, Inputs, Progress, Report, RunRequest};
+use inquest_store::LOCAL_ACCOUNT;
+use serde_json::{Map, Value};
+
+use crate::{Service, ServiceError, Whereabouts, engine, locate::Venue};
+
+/// What a run is doing, for a progress display.
+#[derive(Clone, Debug)]
+pub enum Stage {
+    /// Looking for the address on these networks.
+    Searching(Vec<String>),
+    /// Waiting for the node.
+    Reading(Progress),
+    /// Making the run durable.
+    Storing,
+}
+
+impl Service {
+    /// Runs an agent, and gives its report once the run is in the log.
+    pub async fn run(
+        &self,
+        declaration: &Declaration,
+        given: &Map<String, Value>,
+        whereabouts: &Whereabouts,
+        progress: &(dyn Fn(Stage) + Sync),
+    ) -> Result<Report, ServiceError> {
+        let inputs = Inputs::bind(declaration, given)?;
+        let Venue { network, endpoints, options } = self.locate(declaration, &inputs, whereabouts, progress).await?;
+        let request = RunRequest {
+            account: LOCAL_ACCOUNT,
+            declaration,
+            inputs: &inputs,
+            network,
+            policy: &self.policy,
+            options: &options,
+        };
+        let on_round = |round| progress(Stage::Reading(round));
+        // The store opens while the node is being waited for.
+        let (finished, store) = tokio::join!(engine().run(request, endpoints, &on_round), self.store());
+        let Finished { report, sealed } = finished?;
+        progress(Stage::Storing);
+        store?.append_run(sealed, inputs.addresses().map(|address| address.to_string()).collect()).await?;
+        Ok(report)
+    }
+}

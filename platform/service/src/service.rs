@@ -1,0 +1,93 @@
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
+};
+
+use inquest_engine::Engine;
+use inquest_gateway::Endpoint;
+use inquest_policies::{Network, OperatorPolicy};
+use inquest_store::Store;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use crate::{ErrorCode, ServiceError, config::Config, files::read_optional_text};
+
+const CONFIG_FILE: &str = "config.toml";
+const POLICY_FILE: &str = "policy.toml";
+
+/// One data folder: its configuration, its policy and its store.
+pub struct Service {
+    home: PathBuf,
+    config: Config,
+    pub(crate) policy: OperatorPolicy,
+    /// Opened on first use, so that checking a file creates nothing.
+    store: OnceCell<Store>,
+    /// Kept between runs, with their rate limits and caches.
+    endpoints: Mutex<HashMap<String, Vec<Arc<Endpoint>>>>,
+}
+
+/// The engine with every tool of this release.
+pub fn engine() -> &'static Engine {
+    static ENGINE: LazyLock<Engine> =
+        LazyLock::new(|| Engine::new([inquest_evm::tools(), inquest_solana::tools()].concat()));
+    &ENGINE
+}
+
+impl Service {
+    /// Reads the folder's configuration and policy. The folder need not exist yet.
+    pub fn open(home: &Path) -> Result<Self, ServiceError> {
+        let (config_path, policy_path) = (home.join(CONFIG_FILE), home.join(POLICY_FILE));
+        let config =
+            Config::parse(&read_optional_text(&config_path)?).map_err(|cause| misconfigured(&config_path, cause))?;
+        let policy = OperatorPolicy::with_overrides(&read_optional_text(&policy_path)?)
+            .map_err(|cause| misconfigured(&policy_path, cause))?;
+        let is_a_tool = |pattern: &&String| {
+            engine().descriptions().iter().any(|tool| OperatorPolicy::covers(pattern, &tool.id.name))
+        };
+        if let Some(unknown) = policy.tools.iter().find(|pattern| !is_a_tool(pattern)) {
+            return Err(misconfigured(
+                &policy_path,
+                format!("{unknown:?} in `tools` is no tool's name; write it like \"evm.call\""),
+            ));
+        }
+        Ok(Self { home: home.to_owned(), config, policy, store: OnceCell::new(), endpoints: Mutex::default() })
+    }
+
+    /// Closes the store, if it was opened.
+    pub async fn close(self) {
+        if let Some(store) = self.store.into_inner() {
+            store.close().await;
+        }
+    }
+
+    pub(crate) async fn store(&self) -> Result<&Store, ServiceError> {
+        Ok(self.store.get_or_try_init(|| Store::open(&self.home)).await?)
+    }
+
+    /// The configured or keyless endpoints of a live network.
+    pub(crate) fn endpoints(&self, network: &Network) -> Result<Vec<Arc<Endpoint>>, ServiceError> {
+        let mut known = self.endpoints.lock();
+        if let Some(endpoints) = known.get(&network.id) {
+            return Ok(endpoints.clone());
+        }
+        let path = self.home.join(CONFIG_FILE);
+        let wrong = |cause: &dyn std::fmt::Display| misconfigured(&path, format!("networks.{}: {cause}", network.id));
+        let settings =
+            self.config.endpoints(network, |name| std::env::var(name).ok()).map_err(|cause| wrong(&cause))?;
+        let endpoints = settings.iter().map(|settings| Endpoint::http(settings).map(Arc::new));
+        let endpoints: Vec<_> = endpoints.collect::<Result<_, _>>().map_err(|cause| wrong(&cause))?;
+        if endpoints.is_empty() {
+            let hint = format!("give one with --rpc URL, or under [networks.{}] in {}", network.id, path.display());
+            return Err(ServiceError::new(ErrorCode::InvalidInput, format!("the network {} has no node", network.id))
+                .with_hint(hint));
+        }
+        known.insert(network.id.clone(), endpoints.clone());
+        Ok(endpoints)
+    }
+}
+
+fn misconfigured(path: &Path, cause: impl std::fmt::Display) -> ServiceError {
+    let cause = cause.to_string();
+    ServiceError::new(ErrorCode::InvalidConfiguration, format!("{}: {}", path.display(), cause.trim_end()))
+}

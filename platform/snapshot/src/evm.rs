@@ -1,0 +1,119 @@
+use std::{collections::HashMap, convert::Infallible};
+
+use alloy::primitives::{Address, B256, Bytes, U64, U256, keccak256};
+use inquest_evm::local::{BlockContext, Message, Verdict, execute};
+use revm::{
+    DatabaseRef,
+    state::{AccountInfo, Bytecode},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::{
+    RpcError, State,
+    alloc::{Account, Genesis},
+};
+
+/// What geth and reth allow a call.
+const CALL_GAS: u64 = 50_000_000;
+
+/// An EVM node with one block.
+pub(crate) struct EvmState {
+    block: BlockContext,
+    hash: B256,
+    accounts: HashMap<Address, Account>,
+}
+
+#[derive(Deserialize)]
+struct CallRequest {
+    #[serde(default)]
+    from: Address,
+    to: Address,
+    #[serde(default)]
+    data: Bytes,
+}
+
+impl EvmState {
+    pub(crate) fn new(genesis: Genesis, default_chain_id: u64) -> Self {
+        let Genesis { chain_id, number, timestamp, hash, accounts } = genesis;
+        Self {
+            block: BlockContext { chain_id: chain_id.unwrap_or(default_chain_id), number, timestamp },
+            hash,
+            accounts,
+        }
+    }
+
+    fn header(&self) -> Value {
+        json!({
+            "number": U64::from(self.block.number),
+            "hash": self.hash,
+            "parentHash": B256::ZERO,
+            "timestamp": U64::from(self.block.timestamp),
+            "miner": Address::ZERO,
+            "gasLimit": U64::from(CALL_GAS),
+            "gasUsed": U64::ZERO,
+            "transactions": [],
+        })
+    }
+
+    fn call(&self, CallRequest { from, to, data }: CallRequest) -> Result<Value, RpcError> {
+        match execute(self, self.block, Message { from, to, data, value: U256::ZERO, gas: CALL_GAS }) {
+            Verdict::Returned(data) => Ok(json!(data)),
+            Verdict::Reverted(data) => {
+                Err(RpcError(json!({ "code": 3, "message": "execution reverted", "data": data })))
+            }
+            Verdict::Halted(reason) => Err(RpcError::new(-32000, &format!("EVM error: {reason}"))),
+        }
+    }
+}
+
+impl State for EvmState {
+    fn answer(&self, method: &str, params: &[Value]) -> Result<Value, RpcError> {
+        let absent = Account::default();
+        let account = || Ok(self.accounts.get(&param::<Address>(params, 0)?).unwrap_or(&absent));
+        Ok(match method {
+            "eth_chainId" => json!(U64::from(self.block.chain_id)),
+            "eth_getBlockByNumber" => match param::<U64>(params, 0) {
+                Ok(number) if number != U64::from(self.block.number) => Value::Null,
+                _ => self.header(),
+            },
+            "eth_getBalance" => json!(account()?.balance),
+            "eth_getTransactionCount" => json!(U64::from(account()?.nonce)),
+            "eth_getCode" => json!(account()?.code),
+            "eth_getStorageAt" => {
+                json!(B256::from(account()?.storage.get(&param::<U256>(params, 1)?).copied().unwrap_or_default()))
+            }
+            "eth_call" => self.call(param(params, 0)?)?,
+            _ => return Err(RpcError::unknown_method(method)),
+        })
+    }
+}
+
+impl DatabaseRef for EvmState {
+    type Error = Infallible;
+
+    fn basic_ref(&self, address: Address) -> Result<Option<AccountInfo>, Infallible> {
+        Ok(self.accounts.get(&address).map(|account| {
+            let code = Bytecode::new_raw_checked(account.code.clone())
+                .unwrap_or_else(|_| Bytecode::new_legacy(account.code.clone()));
+            AccountInfo::new(account.balance, account.nonce, keccak256(&account.code), code)
+        }))
+    }
+
+    // Never asked, since every account comes with its code.
+    fn code_by_hash_ref(&self, _: B256) -> Result<Bytecode, Infallible> {
+        Ok(Bytecode::default())
+    }
+
+    fn storage_ref(&self, address: Address, slot: U256) -> Result<U256, Infallible> {
+        Ok(self.accounts.get(&address).and_then(|account| account.storage.get(&slot)).copied().unwrap_or_default())
+    }
+
+    fn block_hash_ref(&self, _: u64) -> Result<B256, Infallible> {
+        Ok(B256::ZERO)
+    }
+}
+
+fn param<T: DeserializeOwned>(params: &[Value], position: usize) -> Result<T, RpcError> {
+    params.get(position).and_then(|param| T::deserialize(param).ok()).ok_or_else(RpcError::invalid_params)
+}
