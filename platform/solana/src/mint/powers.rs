@@ -44,7 +44,7 @@ pub(super) fn mint(token: &Token) -> Finding {
 pub(super) fn seize(token: &Token) -> Finding {
     let delegate = token.state.get_extension::<PermanentDelegate>().ok().and_then(|config| config.delegate.get());
     let means = delegate.map(|holder| Means::held_by(holder, "permanent_delegate", "take or burn anyone's tokens"));
-    power(token, "solana.power.seize", means, "No permanent delegate is set, who could take or burn holders' tokens")
+    power(token, "solana.power.seize", means, "No permanent delegate is set to take or burn holders' tokens")
 }
 
 pub(super) fn restrict(token: &Token) -> Finding {
