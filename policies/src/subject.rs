@@ -59,6 +59,10 @@ impl FromStr for Subject {
 
     fn from_str(text: &str) -> Result<Self, SubjectError> {
         let text = text.trim_matches(is_wrapping);
+        // One full stop ends a sentence; more of them mean that the address was cut off.
+        let text = text.strip_suffix('.').filter(|rest| !rest.ends_with('.')).unwrap_or(text).trim_matches(is_wrapping);
+        // An ERC-681 request goes on to a function and its arguments.
+        let text = text.split(['/', '?']).next().filter(|head| head.contains(":0x")).unwrap_or(text);
         let subject = if text.contains('/') { from_link(text)? } else { from_prefixed(text)? };
         match subject.network {
             Some(network) if network.family() != subject.address.family() => {
@@ -145,6 +149,8 @@ mod tests {
             (format!("https://etherscan.io/token/{WETH}?a=0x01#code"), WETH, Some("ethereum")),
             (format!("www.basescan.org/address/{WETH}/"), WETH, Some("base")),
             (format!("https://sepolia.etherscan.io/address/{WETH}"), WETH, Some("sepolia")),
+            (format!("ethereum:{WETH}@8453/transfer?uint256=1"), WETH, Some("base")),
+            (format!("{WETH}."), WETH, None),
             (format!("'{MINT}'"), MINT, None),
             (format!("solana:5eykt4UsFv8P8NJdTREpY1vzqKqZKvdp:{MINT}"), MINT, Some("solana")),
             (format!("https://solscan.io/token/{MINT}?cluster=devnet"), MINT, Some("solana-devnet")),

@@ -68,7 +68,7 @@ impl Conclusion<'_> {
         findings
     }
 
-    /// `None` if the finding refers to a skipped step, and so does not apply.
+    /// `None` if the finding does not apply, because it rests on a skipped step.
     fn of_creator(&self, declared: &DeclaredFinding) -> Option<Finding> {
         let DeclaredFinding { check, when, severity, title, data } = declared;
         let as_text = Expression::Text(title.clone());
@@ -77,9 +77,17 @@ impl Conclusion<'_> {
         let with_gaps = self.values.title_with_gaps(title);
         let contents = || Ok((self.values.title(title)?, self.values.record(data)?));
         let finding = self.values.holds(when).and_then(|holds| match (holds, self.gap_behind(when.reference())) {
-            (true, _) => {
-                contents().map(|(title, data)| Finding::found(check, *severity, title, &cites).with_data(data))
-            }
+            (true, _) => match contents() {
+                Ok((title, data)) => Ok(Finding::found(check, *severity, title, &cites).with_data(data)),
+                // Its condition held, so it stands even though a value that it shows does not apply.
+                Err(Absent::Skipped) if when.reference().is_some() => {
+                    let value =
+                        |(name, field): (&String, _)| (name.clone(), self.values.evaluate(field).unwrap_or_default());
+                    Ok(Finding::found(check, *severity, with_gaps.clone(), &cites)
+                        .with_data(data.iter().map(value).collect()))
+                }
+                Err(absent) => Err(absent),
+            },
             // "No" is not an answer while part of the question went unread.
             (false, Some(step)) => {
                 Err(Absent::Failed(StepError::new(format!("step {step} could not read everything"))))

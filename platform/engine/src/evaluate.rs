@@ -71,7 +71,7 @@ impl Values {
         }
         let mut arguments = Map::new();
         for Parameter { name, value_type, required, .. } in parameters {
-            match step.with.get(*name).map(|expression| self.evaluate(expression)).transpose()? {
+            match step.with.get(*name).map(|expression| self.argument(expression)).transpose()? {
                 None | Some(Value::Null) if *required => return Err(failed(format!("`{name}` has no value"))),
                 None | Some(Value::Null) => {}
                 Some(value) => {
@@ -81,6 +81,18 @@ impl Values {
             }
         }
         Ok(Arguments(arguments))
+    }
+
+    /// A null that is written inside an argument means "any", so a reference must not turn into one.
+    fn argument(&self, expression: &Expression) -> Result<Value, Absent> {
+        if !matches!(expression, Expression::Reference(_)) {
+            for reference in expression.references() {
+                if self.resolve(reference)?.is_null() {
+                    return Err(failed(format!("{reference} has no value")));
+                }
+            }
+        }
+        self.evaluate(expression)
     }
 
     pub(crate) fn evaluate(&self, expression: &Expression) -> Result<Value, Absent> {

@@ -58,7 +58,7 @@ pub struct ReportFinding {
     pub check: String,
     /// Its outcome.
     pub outcome: Outcome,
-    /// How much it matters; `info` unless it is `found`.
+    /// How much it matters; `info` unless it is `found`, or stands for findings that did not fit the report.
     pub severity: Severity,
     /// One line in plain words.
     pub title: String,
@@ -172,6 +172,12 @@ pub struct Usage {
 }
 
 impl Report {
+    /// Whether something of this severity or above was found.
+    pub fn reaches(&self, bar: Severity) -> bool {
+        let counts = |finding: &&ReportFinding| finding.outcome == Outcome::Found || finding.severity > Severity::Info;
+        self.findings.iter().filter(counts).any(|finding| finding.severity >= bar)
+    }
+
     /// The compact JSON that is hashed, and that `report_size` limits.
     pub fn to_json(&self) -> String {
         json_of(self)

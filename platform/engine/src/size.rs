@@ -59,7 +59,9 @@ pub(crate) fn fit(report: &mut Report, limit: Size) {
             report.inputs.clear();
             return;
         };
-        report.findings.remove(least);
+        // The notice takes on the severity of what it stands for, so that a gate still trips.
+        let dropped = report.findings.remove(least).severity;
+        report.findings.last_mut().into_iter().for_each(|notice| notice.severity = notice.severity.max(dropped));
         drop_uncited_evidence(report);
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use inquest_engine::Report;
-use inquest_evidence::{Bundle, RunId, SealedRun, VerifyingKey};
+use inquest_evidence::{Bundle, Checkpoint, CheckpointError, RunId, SealedRun, VerifyingKey};
 use inquest_policies::Subject;
 use inquest_store::{Audit, LOCAL_ACCOUNT, RunFilter, RunSummary};
 
@@ -51,7 +51,7 @@ impl Service {
 
     /// Checks the whole store and, given the file of a checkpoint saved earlier, that the log still extends it.
     pub async fn audit(&self, earlier: Option<&Path>) -> Result<Audit, ServiceError> {
-        let earlier = earlier.map(read_text).transpose()?;
+        let earlier = earlier.map(read_checkpoint).transpose()?;
         Ok(self.store().await?.audit(earlier.as_deref()).await?)
     }
 
@@ -74,6 +74,19 @@ impl Service {
                 .with_hint("give the whole id, or its last characters")),
         }
     }
+}
+
+/// Reads what `log checkpoint` printed, as text or as JSON. Spaces that an editor left are no part of it.
+fn read_checkpoint(path: &Path) -> Result<String, ServiceError> {
+    let text = read_text(path)?;
+    let json = serde_json::from_str::<serde_json::Value>(&text).unwrap_or_default();
+    let note = json.get("checkpoint").and_then(|note| note.as_str()).unwrap_or(&text);
+    let note: String = note.trim().lines().flat_map(|line| [line.trim(), "\n"]).collect();
+    if Checkpoint::open(&note, &[]) == Err(CheckpointError::Malformed) {
+        let error = ServiceError::new(ErrorCode::InvalidInput, format!("{} is not a checkpoint", path.display()));
+        return Err(error.with_hint("save one with `inquest log checkpoint > FILE`"));
+    }
+    Ok(note)
 }
 
 fn no_such_run(name: &str) -> ServiceError {

@@ -4,7 +4,10 @@ use std::collections::HashMap;
 
 use alloy::primitives::{Address, B256, Bytes, U256, keccak256};
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::{
+    Deserialize,
+    de::{Error, IgnoredAny, MapAccess, Visitor},
+};
 use serde_json::value::RawValue;
 
 /// A state file's accounts and the little that it says of its block.
@@ -28,7 +31,9 @@ pub(crate) struct Account {
 /// Raw, because a balance written as a JSON number would not survive a double.
 type Object<'a> = IndexMap<String, &'a RawValue>;
 
+/// A key that is not known is refused: a misspelt `code` would turn a contract into a wallet.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct WrittenAccount<'a> {
     #[serde(borrow)]
     balance: Option<&'a RawValue>,
@@ -36,6 +41,8 @@ struct WrittenAccount<'a> {
     nonce: Option<&'a RawValue>,
     code: Option<Bytes>,
     storage: Option<IndexMap<String, String>>,
+    #[serde(default, rename = "secretKey", alias = "privateKey")]
+    _key: IgnoredAny,
 }
 
 impl Genesis {
@@ -71,7 +78,7 @@ impl Genesis {
 
 impl Account {
     fn parse(written: &RawValue) -> Result<Self, String> {
-        let WrittenAccount { balance, nonce, code, storage } =
+        let WrittenAccount { balance, nonce, code, storage, .. } =
             serde_json::from_str(written.get()).map_err(|error| error.to_string())?;
         let word = |text: &str| {
             U256::from_str_radix(text.trim_start_matches("0x"), 16)
@@ -88,7 +95,29 @@ impl Account {
 }
 
 fn object(text: &str) -> Result<Object<'_>, String> {
-    serde_json::from_str(text).map_err(|error| format!("it is not a geth genesis or its `alloc`: {error}"))
+    /// An ordinary map would keep only the last of two entries with one key.
+    struct UniqueKeys;
+
+    impl<'a> Visitor<'a> for UniqueKeys {
+        type Value = Object<'a>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<M: MapAccess<'a>>(self, mut entries: M) -> Result<Object<'a>, M::Error> {
+            let mut object = Object::new();
+            while let Some((key, value)) = entries.next_entry::<String, _>()? {
+                if object.insert(key.clone(), value).is_some() {
+                    return Err(Error::custom(format!("{key} is listed twice")));
+                }
+            }
+            Ok(object)
+        }
+    }
+
+    serde::Deserializer::deserialize_map(&mut serde_json::Deserializer::from_str(text), UniqueKeys)
+        .map_err(|error| format!("it is not a geth genesis or its `alloc`: {error}"))
 }
 
 fn number<T: TryFrom<U256>>(name: &str, written: Option<&RawValue>) -> Result<Option<T>, String> {

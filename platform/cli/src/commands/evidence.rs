@@ -104,7 +104,7 @@ async fn export(service: &Service, run: &str, file: Option<&Path>, output: Outpu
     let key = service.log_key().await?;
     let lines = [
         format!("Wrote {name}. Anyone who trusts this log's key can check it with:"),
-        format!("  inquest verify {name} --key {key}"),
+        format!("  inquest verify {name:?} --key {key}"),
     ];
     output.lines(&json!({ "run": run, "file": name, "key": key }), lines)
 }

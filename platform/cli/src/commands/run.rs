@@ -1,4 +1,4 @@
-use inquest_engine::{Outcome, Report};
+use inquest_engine::Report;
 use inquest_evidence::Status;
 use inquest_service::{Agent, ErrorCode, Service, ServiceError};
 use serde_json::Map;
@@ -41,11 +41,9 @@ pub(super) async fn run(
 }
 
 fn exit_for(report: &Report, options: &RunOptions) -> Exit {
-    let reaches =
-        |bar| report.findings.iter().any(|finding| finding.outcome == Outcome::Found && finding.severity >= bar);
     match (report.status, options.fail_on) {
         (Status::Failed, _) => Exit::Failure,
-        (_, Some(bar)) if reaches(bar) => Exit::FindingReached,
+        (_, Some(bar)) if report.reaches(bar) => Exit::FindingReached,
         (Status::Partial, Some(_)) if !options.allow_partial => Exit::NoVerdict,
         _ => Exit::Success,
     }

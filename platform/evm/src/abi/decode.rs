@@ -29,7 +29,7 @@ pub(crate) fn decode_values(fields: &[Field], data: &[u8]) -> Option<Decoded> {
 
 /// Decodes a log. An indexed string, array or tuple is only its hash. `None` if the log is another event's.
 pub(crate) fn decode_event(event: &Signature, log: &Log) -> Option<Decoded> {
-    let mut topics = log.topics.iter().skip(1);
+    let mut topics = log.topics.iter().skip(usize::from(!event.is_anonymous));
     let mut in_data = decode_sequence(event.inputs.iter().filter(|field| !field.is_indexed), &log.data)?.into_iter();
     let mut decoded = Decoded::default();
     for (position, field) in event.inputs.iter().enumerate() {

@@ -12,6 +12,8 @@ use serde_json::Value;
 const MAX_SIGNATURE_CHARS: usize = 4096;
 /// Tuples and arrays together. Real interfaces stay under six.
 const MAX_DEPTH: usize = 16;
+/// The decoder lays a fixed array out before it reads any data, so a type's size must be bounded.
+const MAX_WORDS: usize = 4096;
 const MODIFIERS: [&str; 5] = ["memory", "calldata", "storage", "payable", "indexed"];
 
 /// A function or an event.
@@ -20,6 +22,8 @@ pub(crate) struct Signature {
     pub(crate) name: String,
     pub(crate) inputs: Vec<Field>,
     pub(crate) outputs: Vec<Field>,
+    /// An anonymous event has no topic that names it.
+    pub(crate) is_anonymous: bool,
 }
 
 /// A parameter, a result or a tuple's field.
@@ -56,7 +60,8 @@ impl Signature {
             None if rest.contains("return") => return Err("the types after `returns` need parentheses".into()),
             None => "",
         };
-        Ok(Self { name, inputs: parse_fields(inputs, 0)?, outputs: parse_fields(outputs, 0)? })
+        let is_anonymous = rest.split(|character: char| !character.is_alphanumeric()).any(|word| word == "anonymous");
+        Self { name, inputs: parse_fields(inputs, 0)?, outputs: parse_fields(outputs, 0)?, is_anonymous }.bounded()
     }
 
     /// Picks a function from an ABI, or from a compiler's artifact, by its name or, among overloads, its signature.
@@ -86,11 +91,14 @@ impl Signature {
             let choices: Vec<_> = overloads.iter().map(|function| function.signature()).collect();
             return Err(format!("name one of the ABI's functions in full: {}", choices.join(", ")));
         };
-        Ok(Self {
-            name: name.to_owned(),
-            inputs: from_params(&function.inputs, 0)?,
-            outputs: from_params(&function.outputs, 0)?,
-        })
+        let (inputs, outputs) = (from_params(&function.inputs, 0)?, from_params(&function.outputs, 0)?);
+        Self { name: name.to_owned(), inputs, outputs, is_anonymous: false }.bounded()
+    }
+
+    fn bounded(self) -> Result<Self, String> {
+        let words =
+            self.inputs.iter().chain(&self.outputs).map(|field| field.kind.words()).fold(0, usize::saturating_add);
+        if words <= MAX_WORDS { Ok(self) } else { Err(format!("its types hold more than {MAX_WORDS} values")) }
     }
 
     /// The text that is hashed, such as `balanceOf(address)`.
@@ -116,6 +124,15 @@ impl Kind {
             Self::Tuple(fields) => {
                 format!("({})", fields.iter().map(|field| field.kind.name()).collect::<Vec<_>>().join(","))
             }
+        }
+    }
+
+    /// The values in it, counting each dynamic array as one element.
+    fn words(&self) -> usize {
+        match self {
+            Self::Scalar(_) => 1,
+            Self::Array(element, length) => element.words().saturating_mul(length.unwrap_or(1)),
+            Self::Tuple(fields) => fields.iter().map(|field| field.kind.words()).fold(0, usize::saturating_add),
         }
     }
 
@@ -217,6 +234,13 @@ mod tests {
             assert_eq!(signature.canonical(), "swap((address,uint256)[],bytes)", "{text}");
             assert_eq!(signature.outputs[0].kind.name(), "uint256");
         }
+    }
+
+    #[test]
+    fn a_type_too_large_to_lay_out_is_refused() {
+        assert!(
+            Signature::parse("f() returns (uint256[65535][65535][])").unwrap_err().contains("more than 4096 values")
+        );
     }
 
     fn abi_type() -> impl Strategy<Value = String> {

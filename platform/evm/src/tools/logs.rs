@@ -94,30 +94,41 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
         (None, Some(0)) => return Err(StepError::new("`last_blocks` is 0, so there is nothing to read")),
         (None, count) => LogStart::Last(count.unwrap_or(DEFAULT_BLOCKS)),
     };
+    let last_wanted = arguments.integer("to_block")?;
     let filter = LogFilter {
         addresses: vec![arguments.evm_address("address")?],
         topics: topics_of(arguments.as_map(), event.as_ref())?,
         start,
-        end: arguments.integer("to_block")?.map_or(BlockSelector::Pinned, BlockSelector::Number),
+        end: last_wanted.map_or(BlockSelector::Pinned, BlockSelector::Number),
         max_pages: MAX_PAGES,
     };
     let Cited { value: found, cites } = reader.logs(filter).await?;
     let logs: Vec<_> = found.logs.iter().map(|log| present_log(&reader, log, event.as_ref(), &cites)).collect();
     found.logs.iter().for_each(|log| reader.admit_transaction(log.transaction_hash));
-    let gap = (!found.is_complete()).then(|| {
-        let what = format!("Events in blocks {} to {}", found.first_wanted, found.first_block - 1);
+    let gap = |first, last, reason| {
+        Finding::not_checked(
+            "evm.logs",
+            &format!("Events in blocks {first} to {last}"),
+            StepError::citing(reason, cites.clone()),
+        )
+    };
+    let mut findings = Vec::new();
+    if !found.is_complete() {
         let reason = format!("the node gave only blocks {} to {}", found.first_block, found.last_block);
-        Finding::not_checked("evm.logs", &what, StepError::citing(reason, cites))
-    });
+        findings.push(gap(found.first_wanted, found.first_block - 1, reason));
+    }
+    if let Some(last) = last_wanted.filter(|last| *last > found.last_block) {
+        findings.push(gap(found.last_block + 1, last, "they are later than the run's block".into()));
+    }
     let value = json!({
         "count": logs.len(),
         "any": !logs.is_empty(),
         "from_block": found.first_block,
         "to_block": found.last_block,
-        "complete": found.is_complete(),
+        "complete": findings.is_empty(),
         "logs": logs,
     });
-    Ok(Output { value, findings: gap.into_iter().collect() })
+    Ok(Output { value, findings })
 }
 
 /// A log as a step's result holds it. Its addresses are offered for the run's scope.
@@ -162,9 +173,12 @@ fn topics_of(arguments: &Map<String, Value>, event: Option<&Signature>) -> Resul
         let room = if event.is_some() { "arguments that `event` marks as indexed" } else { "topics of a log" };
         return Err(wrong(format!("it has {} positions, more than the {} {room}", positions.len(), kinds.len())));
     }
-    let mut topics = Vec::from_iter(event.map(|event| vec![event.hash()]));
+    let mut topics = Vec::from_iter(event.filter(|event| !event.is_anonymous).map(|event| vec![event.hash()]));
     for (position, kind) in positions.iter().zip(kinds) {
         let values = position.as_array().map_or(std::slice::from_ref(position), Vec::as_slice);
+        if values.is_empty() {
+            return Err(wrong("a position is an empty list, which a node would take for any value".into()));
+        }
         topics.push(
             values
                 .iter()

@@ -14,7 +14,13 @@ const MAX_SHOWN_CHARS: usize = 200;
 
 /// The contract's own verdict: geth, reth, anvil, Nethermind and Parity.
 const EXECUTION: &[&str] = &[
-    "revert",
+    "execution reverted",
+    "vm exception",
+    "reverted 0x",
+    "reverted with",
+    "reverted without",
+    "evm error: revert",
+    "evm error revert",
     "invalid opcode",
     "invalidfeopcode",
     "opcodenotfound",
@@ -163,7 +169,11 @@ impl NodeError {
         let is = |code| self.code == Some(code);
         // A contract chooses its own revert text, so that comes before any other phrase.
         match self.status {
-            _ if self.is_json_rpc && (is(3) || says(EXECUTION)) => Fault::Reverted,
+            _ if self.is_json_rpc
+                && (says(EXECUTION) || words.trim() == "revert" || is(3) && !self.revert_data().is_empty()) =>
+            {
+                Fault::Reverted
+            }
             _ if says(BATCH) => Fault::BatchTooLarge,
             _ if says(METHOD_OFF) || is(-32601) => Fault::Rejected,
             _ if says(LAGGING) => Fault::Transient,
@@ -237,6 +247,8 @@ mod tests {
     fn words_outrank_codes_and_statuses() {
         for (status, code, message, fault) in [
             (200, 3, "execution reverted: rate limit", Fault::Reverted),
+            (200, -32603, "upstream failed, reverting to a fallback", Fault::Transient),
+            (200, 3, "internal error", Fault::Rejected),
             (200, -32016, "over rate limit", Fault::Throttled),
             (200, -32005, "query returned more than 10000 results", Fault::TooWide),
             (500, 31, "Batch of more than 3 requests are not allowed", Fault::BatchTooLarge),

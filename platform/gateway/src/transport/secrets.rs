@@ -4,17 +4,24 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode
 use regex::bytes::{NoExpand, Regex};
 use url::Url;
 
+use crate::wire::result_of;
+
 const MARK: &str = "[redacted]";
 /// Shorter path segments are words such as `v2` and `rpc`.
 const MIN_PATH_KEY_CHARS: usize = 8;
 /// Shorter values would match the JSON around them.
 const MIN_SECRET_CHARS: usize = 4;
+/// What every reply is made of.
+const JSON_WORDS: [&str; 9] = ["true", "false", "null", "jsonrpc", "result", "error", "code", "message", "data"];
 /// A value this long never occurs by chance, so it is replaced even inside a longer word.
 const UNMISTAKABLE_CHARS: usize = 12;
 
 /// Whatever in an endpoint's URL and headers may be a key, in each spelling in which a reply could echo it.
 #[derive(Default)]
-pub(crate) struct Secrets(Option<Regex>);
+pub(crate) struct Secrets {
+    all: Option<Regex>,
+    unmistakable: Option<Regex>,
+}
 
 impl Secrets {
     /// Providers put keys in the path, the query, the password or a header, so all of these count.
@@ -30,26 +37,41 @@ impl Secrets {
             let credentials = format!("{}:{}", decode(url.username()), decode(url.password().unwrap_or_default()));
             values.push(BASE64_STANDARD_NO_PAD.encode(credentials));
         }
-        values.extend(headers.iter().filter_map(|(_, value)| value.split_whitespace().last()).map(str::to_owned));
-
-        values.retain(|value| value.len() >= MIN_SECRET_CHARS);
-        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        let patterns: Vec<String> =
-            values.iter().flat_map(|value| spellings(value)).map(|text| pattern(&text)).collect();
-        if patterns.is_empty() {
-            return Ok(Self(None));
+        for (_, value) in headers {
+            let parts = value.split([' ', ';', ',', '=']).filter(|part| !["Bearer", "Basic"].contains(part));
+            values.extend(parts.chain([value.as_str()]).map(str::to_owned));
         }
-        Regex::new(&format!("(?i-u){}", patterns.join("|"))).map(|regex| Self(Some(regex)))
+
+        values.retain(|value| value.len() >= MIN_SECRET_CHARS && !JSON_WORDS.contains(&value.as_str()));
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        let matcher = |min_chars| {
+            let spelt = values.iter().filter(|value| value.len() >= min_chars).flat_map(|value| spellings(value));
+            let patterns: Vec<String> = spelt.map(|text| pattern(&text)).collect();
+            (!patterns.is_empty()).then(|| Regex::new(&format!("(?i-u){}", patterns.join("|")))).transpose()
+        };
+        Ok(Self { all: matcher(0)?, unmistakable: matcher(UNMISTAKABLE_CHARS)? })
     }
 
-    /// The bytes with every secret replaced, and whether there was one.
-    pub(crate) fn redact(&self, bytes: Bytes) -> (Bytes, bool) {
-        match &self.0 {
-            Some(regex) if regex.is_match(&bytes) => {
-                (regex.replace_all(&bytes, NoExpand(MARK.as_bytes())).into_owned().into(), true)
-            }
-            _ => (bytes, false),
+    /// A reply with every secret replaced, and whether there was one. Within `result`, which is the chain's data, a
+    /// short value is a coincidence: `?chain=0x2105` must not blot out the chain id.
+    pub(crate) fn redact(&self, reply: Bytes) -> (Bytes, bool) {
+        if !self.all.as_ref().is_some_and(|all| all.is_match(&reply)) {
+            return (reply, false);
         }
+        let result = result_of(200, &reply).map(|result| result.get().as_bytes()).unwrap_or_default();
+        let start = result.first().map_or(0, |_| result.as_ptr().addr() - reply.as_ptr().addr());
+        let parts = [
+            (reply.slice(..start), &self.all),
+            (reply.slice_ref(result), &self.unmistakable),
+            (reply.slice(start + result.len()..), &self.all),
+        ];
+        let replace = |(part, secrets): &(Bytes, &Option<Regex>)| match secrets {
+            Some(secrets) => secrets.replace_all(part, NoExpand(MARK.as_bytes())).into_owned(),
+            None => part.to_vec(),
+        };
+        let redacted: Bytes = parts.iter().flat_map(replace).collect();
+        let is_changed = redacted != reply;
+        (redacted, is_changed)
     }
 
     pub(crate) fn redact_text(&self, text: String) -> String {
@@ -79,6 +101,7 @@ mod tests {
         assert_eq!(redact("/v2/pathkey0123456789x"), "/v2/[redacted]x");
         assert_eq!(redact(r"a/b+c a\/b+c a%2Fb%2Bc"), "[redacted] [redacted] [redacted]");
         assert_eq!(redact("hunter2 YW5uOmh1bnRlcjI="), "[redacted] [redacted]=");
-        assert_eq!(redact("Bearer beef, 0xdeadbeef00"), "Bearer [redacted], 0xdeadbeef00");
+        assert_eq!(redact("key beef, 0xdeadbeef00"), "key [redacted], 0xdeadbeef00");
+        assert_eq!(redact(r#"{"result":"beef","echo":"beef"}"#), r#"{"result":"beef","echo":"[redacted]"}"#);
     }
 }
