@@ -1,11 +1,14 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use inquest_declaration::{Declaration, ToolDescription};
-use inquest_evidence::{AgentId, Delivery, Digest, Item, ItemHeader, ItemId, RunId, RunRecord, SealedRun, Status};
+use inquest_evidence::{
+    AgentId, Delivery, Digest, Item, ItemHeader, ItemId, RunId, RunRecord, SealedRun, Status, StepRefusal,
+};
 use inquest_gateway::{Connection, Endpoint, Gateway, GatewayError, Transcript};
 use inquest_policies::{Network, OperatorPolicy, ToolId, Warden};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::{
     EvidenceEntry, Inputs, Outcome, Report, ReportNetwork, Tool, Usage, conclude::Conclusion, evaluate::Values,
@@ -123,8 +126,7 @@ impl Engine {
         let (report, transcript) = self.execute(request, gateway, run, started_at, progress).await?;
 
         let report_json = report.to_json();
-        let mut refusals = transcript.refusals;
-        refusals.extend(report.refusals.iter().filter(|refusal| refusal.step.is_none()).cloned());
+        let refusals = all_refusals(&report, &transcript);
         let (items, bodies) = transcript.items.into_iter().map(|item| (item.header, item.body)).unzip();
         let record = RunRecord {
             run,
@@ -176,10 +178,11 @@ impl Engine {
             options: &RunOptions::deserialize(&record.options).map_err(ReplayError::from)?,
         };
         let gateway = Gateway::replay(request.warden(), Arc::new(request.network.clone()), run, request.options.block);
-        let (replayed, _) =
+        let (replayed, transcript) =
             self.execute(request, gateway, record.run, record.started_at, &|_| ()).await.map_err(ReplayError::from)?;
-        let recorded: Report = serde_json::from_str(&run.report_json).map_err(ReplayError::from)?;
-        match first_difference(&recorded, &replayed) {
+        // As plain JSON, since the type would drop a field that it does not know.
+        let recorded: Map<String, Value> = serde_json::from_str(&run.report_json).map_err(ReplayError::from)?;
+        match first_difference(&recorded, &replayed).or_else(|| false_claim(record, &replayed, &transcript)) {
             Some(difference) => Err(ReplayError(difference)),
             None => Ok(Replay::Reproduced),
         }
@@ -299,13 +302,34 @@ fn evidence_entry(Item { header, .. }: &Item) -> EvidenceEntry {
     }
 }
 
-fn first_difference(recorded: &Report, replayed: &Report) -> Option<String> {
-    if let Some((finding, _)) =
-        recorded.findings.iter().zip(&replayed.findings).find(|(recorded, replayed)| recorded != replayed)
+/// The report may have dropped some of the steps' refusals to fit, and alone knows that it did.
+fn all_refusals(report: &Report, transcript: &Transcript) -> Vec<StepRefusal> {
+    let of_report = report.refusals.iter().filter(|refusal| refusal.step.is_none());
+    transcript.refusals.iter().chain(of_report).cloned().collect()
+}
+
+fn first_difference(recorded: &Map<String, Value>, replayed: &Report) -> Option<String> {
+    let findings = recorded.get("findings").and_then(Value::as_array).into_iter().flatten();
+    if let Some((_, finding)) =
+        findings.zip(&replayed.findings).find(|(recorded, replayed)| **recorded != serde_json::json!(replayed))
     {
         return Some(format!("the finding {} differs", finding.check));
     }
-    let [recorded, replayed] = [recorded, replayed].map(|report| serde_json::json!(report));
-    let (field, _) = recorded.as_object()?.iter().find(|(field, value)| replayed.get(field) != Some(value))?;
-    Some(format!("its `{field}` differs"))
+    let replayed = serde_json::json!(replayed);
+    let mut fields = replayed.as_object()?.keys().chain(recorded.keys());
+    let field = fields.find(|field| recorded.get(*field) != replayed.get(field))?;
+    Some(format!("its `{}` differs", field.escape_debug()))
+}
+
+/// What the record says of the run's result is shown to people too, so it is held to the replay like the report.
+fn false_claim(record: &RunRecord, replayed: &Report, transcript: &Transcript) -> Option<String> {
+    let claims = [
+        ("agent", record.agent == replayed.agent),
+        ("network", record.network == replayed.network.id),
+        ("status", record.status == replayed.status),
+        ("pin", record.pin == transcript.pin),
+        ("refusals", record.refusals == all_refusals(replayed, transcript)),
+    ];
+    let (field, _) = claims.into_iter().find(|(_, holds)| !holds)?;
+    Some(format!("the record's `{field}` differs"))
 }
