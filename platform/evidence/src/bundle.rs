@@ -74,8 +74,8 @@ pub struct IntactRun {
 /// What is wrong with a bundle.
 #[derive(Debug, thiserror::Error)]
 pub enum BundleError {
-    /// Not JSON, or not a bundle's fields.
-    #[error("this is not an intact bundle: {0}")]
+    /// Not JSON, or not a bundle's fields. The cause can quote a stranger's field name, so it is kept to one line.
+    #[error("this is not an intact bundle: {}", .0.to_string().replace('\n', " "))]
     Malformed(serde_json::Error),
     /// From a later release, or changed.
     #[error("the bundle's format is {0}, and this release reads format {BUNDLE_FORMAT}")]

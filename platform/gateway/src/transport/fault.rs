@@ -223,12 +223,13 @@ impl NodeError {
 
 impl fmt::Display for NodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = self.message.replace('\n', " ");
         match (self.is_json_rpc, self.fault()) {
             (false, _) => write!(f, "the node answered HTTP {} with something that is not JSON-RPC", self.status),
             (true, Fault::Pruned) => {
-                write!(f, "the node no longer has that block (it said: {:.MAX_SHOWN_CHARS$})", self.message)
+                write!(f, "the node no longer has that block (it said: {message:.MAX_SHOWN_CHARS$})")
             }
-            (true, _) => write!(f, "the node said: {:.MAX_SHOWN_CHARS$}", self.message),
+            (true, _) => write!(f, "the node said: {message:.MAX_SHOWN_CHARS$}"),
         }
     }
 }
