@@ -6,6 +6,7 @@ use std::sync::Once;
 
 use alloy::dyn_abi::{DynSolValue, JsonAbiExt, Specifier};
 use alloy::json_abi::{Function, JsonAbi, Param};
+use alloy::primitives::{Address, U256};
 use serde_json::Value;
 
 use crate::process::{tool, workspace};
@@ -44,6 +45,16 @@ impl Contract {
 pub fn calldata(signature: &str, arguments: &[&str]) -> String {
     let function = Function::parse(signature).unwrap();
     format!("0x{}", hex::encode(function.abi_encode_input(&values(&function.inputs, arguments)).unwrap()))
+}
+
+/// An address in the mixed case in which reports show it.
+pub fn checksummed(address: &str) -> String {
+    address.parse::<Address>().unwrap().to_checksum(None)
+}
+
+/// A node's hex quantity or word as the decimal string that reports hold.
+pub fn decimal(quantity: &Value) -> String {
+    quantity.as_str().unwrap().parse::<U256>().unwrap().to_string()
 }
 
 fn values(parameters: &[Param], literals: &[&str]) -> Vec<DynSolValue> {

@@ -44,10 +44,12 @@ impl World {
 
     /// The world as a geth genesis with chain id 1, for anvil or for `--snapshot`.
     pub fn genesis(&self) -> Value {
+        // Most worlds write the time in hex, and one as a number.
+        let time = &self.recorded["block"]["timestamp"];
         json!({
             "config": {"chainId": 1},
             "number": format!("{:#x}", self.number),
-            "timestamp": self.recorded["block"]["timestamp"],
+            "timestamp": time.as_u64().map_or_else(|| time.clone(), |seconds| format!("{seconds:#x}").into()),
             "alloc": self.recorded["alloc"],
         })
     }

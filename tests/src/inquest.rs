@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use socket2::{Domain, Socket, Type};
 use tempfile::TempDir;
 
-use crate::Output;
+use crate::{Output, workspace};
 
 /// A loopback URL that refuses connections. Its port stays bound, so that nothing else can come to listen there.
 pub fn dead_url() -> String {
@@ -42,7 +42,8 @@ impl Default for Inquest {
 impl Inquest {
     /// An installation that has never run.
     pub fn new() -> Self {
-        let catalogue: Value = toml::from_str(include_str!("../../policies/data/networks.toml")).unwrap();
+        let catalogue = fs::read_to_string(workspace().join("policies/data/networks.toml")).unwrap();
+        let catalogue: Value = toml::from_str(&catalogue).unwrap();
         let public = catalogue["network"].as_array().unwrap().iter().filter(|entry| entry.get("upstreams").is_some());
         let upstreams = public.map(|entry| (entry["id"].as_str().unwrap().to_owned(), json!([dead_url()]))).collect();
         let (home, folder) = (TempDir::new().unwrap(), TempDir::new().unwrap());
@@ -98,7 +99,7 @@ impl Inquest {
             .stdin(Stdio::null())
             .output()
             .unwrap();
-        Output::new(arguments, output)
+        Output::new("inquest", arguments, output)
     }
 
     /// Runs a command with `--json` that has to succeed, and returns its document.

@@ -11,9 +11,11 @@
 )]
 #![allow(clippy::disallowed_types, reason = "the harness starts processes and opens loopback connections")]
 
+mod agent;
 mod anvil;
 mod contract;
 mod corpus;
+mod go;
 mod inquest;
 mod output;
 mod process;
@@ -21,11 +23,13 @@ mod proxy;
 mod rpc;
 mod surfpool;
 
+pub use agent::Agent;
 pub use anvil::Anvil;
-pub use contract::{Contract, calldata, contract};
+pub use contract::{Contract, calldata, checksummed, contract, decimal};
 pub use corpus::{World, corpus, corpus_json};
+pub use go::verify_with_go;
 pub use inquest::{Inquest, dead_url};
-pub use output::{Output, finding, findings};
+pub use output::{Output, finding, findings, refused_rules, step, step_output};
 pub use process::workspace;
 pub use proxy::{Proxy, Reply, Request};
 pub use surfpool::Surfpool;

@@ -16,9 +16,9 @@ pub struct Output {
 }
 
 impl Output {
-    pub(crate) fn new(arguments: &[&str], output: process::Output) -> Self {
+    pub(crate) fn new(program: &str, arguments: &[&str], output: process::Output) -> Self {
         Self {
-            command: arguments.join(" "),
+            command: format!("{program} {}", arguments.join(" ")),
             code: output.status.code(),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
@@ -35,9 +35,15 @@ impl Output {
     /// Asserts that either stream holds a phrase, however its lines are wrapped.
     #[track_caller]
     pub fn says(self, phrase: &str) -> Self {
-        let words: Vec<_> = [&self.stdout, &self.stderr].into_iter().flat_map(|text| text.split_whitespace()).collect();
+        let printed = self.printed();
+        let words: Vec<_> = printed.split_whitespace().collect();
         assert!(words.join(" ").replace(" │ ", " ").contains(phrase), "no {phrase:?} in {self}");
         self
+    }
+
+    /// Both streams.
+    pub fn printed(&self) -> String {
+        format!("{}\n{}", self.stdout, self.stderr)
     }
 
     /// Standard output, which has to be one JSON document and nothing else.
@@ -49,7 +55,7 @@ impl Output {
 
 impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "inquest {} (exit {:?})\n{}\n{}", self.command, self.code, self.stdout, self.stderr)
+        write!(f, "{} (exit {:?})\n{}\n{}", self.command, self.code, self.stdout, self.stderr)
     }
 }
 
@@ -62,4 +68,28 @@ pub fn findings<'a>(report: &'a Value, check: &str) -> Vec<&'a Value> {
 #[track_caller]
 pub fn finding<'a>(report: &'a Value, check: &str) -> &'a Value {
     findings(report, check).first().unwrap_or_else(|| panic!("no finding {check} in {report:#}"))
+}
+
+/// How one step of a report ended.
+#[track_caller]
+pub fn step<'a>(report: &'a Value, id: &str) -> &'a Value {
+    let step = report["steps"].as_array().unwrap().iter().find(|step| step["id"] == id);
+    step.unwrap_or_else(|| panic!("no step {id} in {report:#}"))
+}
+
+/// The result of a step that has to have succeeded.
+#[track_caller]
+pub fn step_output<'a>(report: &'a Value, id: &str) -> &'a Value {
+    let step = step(report, id);
+    assert_eq!(step["status"], "done", "{step:#}");
+    &step["output"]
+}
+
+/// A report's refusals, each as `step: rule`, or as the rule alone where no step met it.
+pub fn refused_rules(report: &Value) -> Vec<String> {
+    let describe = |refusal: &Value| {
+        let rule = refusal["rule"].as_str().unwrap();
+        refusal["step"].as_str().map_or_else(|| rule.to_owned(), |step| format!("{step}: {rule}"))
+    };
+    report["refusals"].as_array().unwrap().iter().map(describe).collect()
 }

@@ -73,7 +73,8 @@ class Chain {
     const sorted = (entries) => Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
     const accounts = Object.entries(dump.accounts).map(([address, { balance, nonce, code, storage }]) => {
       const slots = Object.entries(storage).filter(([, value]) => BigInt(value) !== 0n);
-      const contract = code === "0x" ? {} : { code, storage: sorted(slots.map((slot) => slot.map((word) => pad(word)))) };
+      const words = slots.map(([slot, value]) => [pad(slot), pad(value)]);
+      const contract = code === "0x" ? {} : { code, storage: sorted(words) };
       return [address, { balance, nonce: toHex(nonce), ...contract }];
     });
     return sorted(accounts.filter(([, { balance, nonce, code }]) => code || BigInt(balance) + BigInt(nonce) > 0n));

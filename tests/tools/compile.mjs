@@ -38,7 +38,8 @@ function writeWhole(path, text) {
 
 function compileFile(file) {
   const outputSelection = { [file]: { "*": ["abi", "evm.bytecode.object", "evm.deployedBytecode.object"] } };
-  const input = JSON.stringify({ language: "Solidity", sources: gather(file), settings: { ...SETTINGS, outputSelection } });
+  const settings = { ...SETTINGS, outputSelection };
+  const input = JSON.stringify({ language: "Solidity", sources: gather(file), settings });
   const hash = createHash("sha256").update(require("solc/package.json").version).update(input).digest("hex");
   const cached = join(OUTPUT, "cache", `${hash}.json`);
   if (!existsSync(cached)) {

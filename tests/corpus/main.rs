@@ -1,0 +1,14 @@
+//! The product against published vectors and recorded mainnet data, which are kept outside the repository.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    reason = "a panic fails the test"
+)]
+
+mod rpc_errors;
+mod solana;
+mod vectors;
+mod worlds;

@@ -1,0 +1,35 @@
+//! Addresses and chains that several topics share.
+
+use inquest_tests::{Anvil, Inquest};
+use serde_json::Value;
+
+/// The demo network's wallet, which owns [`TOKEN`].
+pub(crate) const WALLET: &str = "0xa11ce00000000000000000000000000000000001";
+/// The demo network's token.
+pub(crate) const TOKEN: &str = "0xde30000000000000000000000000000000000001";
+/// An address that no chain of these tests knows until a test gives it something.
+pub(crate) const STRANGER: &str = "0x5742a9e2c0ffee00112233445566778899aabbcc";
+
+/// The demo network's state as a genesis of another chain.
+pub(crate) fn demo_genesis(chain_id: u64) -> Value {
+    let mut genesis: Value = serde_json::from_str(include_str!("../../platform/snapshot/data/demo.json")).unwrap();
+    genesis["config"]["chainId"] = chain_id.into();
+    genesis
+}
+
+/// A node of the network `local` that holds the demo state.
+pub(crate) fn demo_node() -> Anvil {
+    Anvil::with_genesis(&demo_genesis(31337))
+}
+
+/// The public key of an installation's log.
+pub(crate) fn log_key(inquest: &Inquest) -> String {
+    inquest.run(&["log", "key"]).exits(0).stdout.trim_end().to_owned()
+}
+
+/// Asserts that a text, or a JSON string, holds a phrase.
+#[track_caller]
+pub(crate) fn assert_holds(text: impl ToString, phrase: &str) {
+    let text = text.to_string().replace("\\\"", "\"");
+    assert!(text.contains(phrase), "no {phrase:?} in {text}");
+}

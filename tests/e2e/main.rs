@@ -1,0 +1,29 @@
+//! The binary against real local nodes. These tests need nothing from outside the repository but their tools.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    reason = "a panic fails the test"
+)]
+
+mod bundles;
+mod calls;
+mod determinism;
+mod fixtures;
+mod forgery;
+mod hostile;
+mod input;
+mod log;
+mod logs;
+mod networks;
+mod providers;
+mod publishing;
+mod refusals;
+mod reports;
+mod scope;
+mod secrets;
+mod solana;
+mod tokens;
+mod tools;
