@@ -4,6 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Address, Family};
 
+const CATALOGUE: &str = concat!(
+    include_str!("../data/networks.toml"),
+    include_str!("../data/tokens.toml"),
+    include_str!("../data/markets.toml")
+);
+
 /// The networks that Inquest knows.
 #[derive(Debug)]
 pub struct Catalogue {
@@ -88,6 +94,18 @@ pub struct FixedAddress {
     pub address: Address,
     /// What it is, in words that fit in a sentence.
     pub label: String,
+    /// What tools use it for, such as `wrapped_ether`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+    /// A token's true symbol.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub symbol: Option<String>,
+    /// A token's decimals.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decimals: Option<u8>,
+    /// The ids of the networks that have it; all of its family if empty.
+    #[serde(default, skip_serializing)]
+    networks: Vec<String>,
 }
 
 /// A name that the catalogue lacks.
@@ -110,10 +128,14 @@ struct CatalogueFile {
 static BUILT_IN: LazyLock<Catalogue> = LazyLock::new(|| {
     #[expect(clippy::expect_used, reason = "the file is embedded, and every test reads it")]
     let CatalogueFile { network: mut networks, fixed } =
-        toml::from_str(include_str!("../data/networks.toml")).expect("the embedded catalogue is valid");
+        toml::from_str(CATALOGUE).expect("the embedded catalogue is valid");
     for network in &mut networks {
-        let family = network.family();
-        network.fixed.extend(fixed.iter().filter(|entry| entry.address.family() == family).cloned());
+        let is_here = |entry: &&FixedAddress| {
+            entry.address.family() == network.family()
+                && (entry.networks.is_empty() || entry.networks.contains(&network.id))
+        };
+        network.fixed =
+            fixed.iter().filter(is_here).map(|entry| FixedAddress { networks: Vec::new(), ..entry.clone() }).collect();
     }
     Catalogue { networks }
 });
@@ -157,6 +179,16 @@ impl Catalogue {
     }
 }
 
+impl FixedAddress {
+    /// Its address, if that is an EVM one.
+    pub fn evm(&self) -> Option<alloy::primitives::Address> {
+        match self.address {
+            Address::Evm(address) => Some(address),
+            Address::Solana(_) => None,
+        }
+    }
+}
+
 impl Network {
     /// The family of its addresses and tools.
     pub fn family(&self) -> Family {
@@ -172,6 +204,11 @@ impl Network {
             Chain::Evm { id, .. } => Some(id),
             Chain::Solana { .. } => None,
         }
+    }
+
+    /// Its fixed addresses with this role, in the catalogue's order.
+    pub fn with_role<'a>(&'a self, role: &'a str) -> impl Iterator<Item = &'a FixedAddress> {
+        self.fixed.iter().filter(move |entry| entry.role.as_deref() == Some(role))
     }
 
     /// What the catalogue calls `address`, if it is a fixed one.

@@ -8,7 +8,11 @@
     reason = "a panic fails the test"
 )]
 
+mod powers;
+mod proofs;
+mod proxies;
 mod rpc_errors;
 mod solana;
+mod trade;
 mod vectors;
 mod worlds;

@@ -8,8 +8,10 @@
     reason = "a panic fails the test"
 )]
 
+mod bulk;
 mod bundles;
 mod calls;
+mod control;
 mod determinism;
 mod fixtures;
 mod forgery;
@@ -18,7 +20,9 @@ mod input;
 mod log;
 mod logs;
 mod networks;
+mod powers;
 mod providers;
+mod proxies;
 mod publishing;
 mod refusals;
 mod reports;
@@ -27,3 +31,6 @@ mod secrets;
 mod solana;
 mod tokens;
 mod tools;
+mod trade;
+mod trust;
+mod wallets;

@@ -62,9 +62,10 @@ impl Output {
         }
         match &error.problems {
             Some(problems) => print_problems(problems),
-            None => {
-                print_to_stderr(&format!("error: {}", error.message.lines().map(escape).collect::<Vec<_>>().join("\n")))
-            }
+            None => print_to_stderr(&format!(
+                "error: {}",
+                error.message.lines().map(escape).collect::<Vec<_>>().join("\n  ")
+            )),
         }
         error.hint.iter().for_each(|hint| print_to_stderr(&format!("hint: {}", escape(hint))));
     }

@@ -1,7 +1,12 @@
 //! The EVM tools, and the local executor that they and the snapshots share.
 
 mod abi;
+mod control;
 pub mod local;
+mod powers;
+mod proxy;
 mod tools;
+mod trade;
+mod wallet;
 
 pub use tools::tools;

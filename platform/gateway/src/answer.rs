@@ -14,6 +14,7 @@ use crate::Citations;
 pub(crate) enum Answer {
     Account(Account),
     Code(Bytes),
+    CodeAndBalance((Bytes, U256)),
     Word(U256),
     Call(CallOutcome),
     Logs(Arc<Logs>),
@@ -86,6 +87,15 @@ pub struct Header {
     /// The randomness that `PREVRANDAO` gives.
     #[serde(default)]
     pub mix_hash: Option<B256>,
+    /// Present from Shanghai on.
+    #[serde(default)]
+    pub withdrawals_root: Option<B256>,
+    /// Present from Cancun on.
+    #[serde(default, with = "quantity::opt")]
+    pub excess_blob_gas: Option<u64>,
+    /// Present from Prague on.
+    #[serde(default)]
+    pub requests_hash: Option<B256>,
     /// On Arbitrum chains, what `block.number` gives.
     #[serde(default, with = "quantity::opt")]
     pub l1_block_number: Option<u64>,

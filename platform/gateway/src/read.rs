@@ -10,6 +10,7 @@ use crate::address_in_word;
 pub(crate) enum Read {
     Account(EvmAddress),
     Code(EvmAddress),
+    CodeAndBalance(EvmAddress),
     Storage(EvmAddress, U256),
     Call(Call),
     Logs(LogFilter),
@@ -78,7 +79,10 @@ impl Read {
     /// Its target and every address that it shows to the node.
     pub(crate) fn addresses(&self) -> Vec<Address> {
         match self {
-            Self::Account(address) | Self::Code(address) | Self::Storage(address, _) => vec![(*address).into()],
+            Self::Account(address)
+            | Self::Code(address)
+            | Self::CodeAndBalance(address)
+            | Self::Storage(address, _) => vec![(*address).into()],
             Self::Call(call) => [&call.to]
                 .into_iter()
                 .chain(&call.from)

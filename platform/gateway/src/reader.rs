@@ -70,6 +70,11 @@ impl Reader {
         ask!(self, Read::Code(address), Code)
     }
 
+    /// Reads what execution needs of an EVM account: its code and its balance in wei.
+    pub fn code_and_balance(&self, address: EvmAddress) -> impl Future<Output = ReadResult<(Bytes, U256)>> + use<> {
+        ask!(self, Read::CodeAndBalance(address), CodeAndBalance)
+    }
+
     /// Reads one storage slot.
     pub fn storage(&self, address: EvmAddress, slot: U256) -> impl Future<Output = ReadResult<U256>> + use<> {
         ask!(self, Read::Storage(address, slot), Word)

@@ -186,9 +186,9 @@ impl Service {
             (None, _) => (ErrorCode::NetworkRequired, "no main network knows this address"),
         };
         let line = |(network, answer): (&&Network, &Result<Option<String>, String>)| match answer {
-            Ok(Some(title)) => format!("\n  {}: {title}", network.id),
-            Ok(None) => format!("\n  {}: nothing there", network.id),
-            Err(reason) => format!("\n  {}: no answer ({})", network.id, crate::render::escape(reason)),
+            Ok(Some(title)) => format!("\n{}: {title}", network.id),
+            Ok(None) => format!("\n{}: nothing there", network.id),
+            Err(reason) => format!("\n{}: no answer ({})", network.id, crate::render::escape(reason)),
         };
         Err(choose(
             code,

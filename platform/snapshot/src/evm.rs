@@ -1,7 +1,7 @@
 use std::{collections::HashMap, convert::Infallible};
 
 use alloy::primitives::{Address, B256, Bytes, U64, U256, keccak256};
-use inquest_evm::local::{BlockContext, Message, Verdict, execute};
+use inquest_evm::local::{BlockContext, Message, Verdict, analyse, execute};
 use revm::{
     DatabaseRef,
     state::{AccountInfo, Bytecode},
@@ -19,7 +19,9 @@ const CALL_GAS: u64 = 50_000_000;
 
 /// An EVM node with one block.
 pub(crate) struct EvmState {
-    block: BlockContext,
+    chain_id: u64,
+    number: u64,
+    timestamp: u64,
     hash: B256,
     accounts: HashMap<Address, Account>,
 }
@@ -36,33 +38,33 @@ struct CallRequest {
 impl EvmState {
     pub(crate) fn new(genesis: Genesis, default_chain_id: u64) -> Self {
         let Genesis { chain_id, number, timestamp, hash, accounts } = genesis;
-        Self {
-            block: BlockContext { chain_id: chain_id.unwrap_or(default_chain_id), number, timestamp },
-            hash,
-            accounts,
-        }
+        Self { chain_id: chain_id.unwrap_or(default_chain_id), number, timestamp, hash, accounts }
     }
 
     fn header(&self) -> Value {
         json!({
-            "number": U64::from(self.block.number),
+            "number": U64::from(self.number),
             "hash": self.hash,
             "parentHash": B256::ZERO,
-            "timestamp": U64::from(self.block.timestamp),
+            "timestamp": U64::from(self.timestamp),
             "miner": Address::ZERO,
             "gasLimit": U64::from(CALL_GAS),
             "gasUsed": U64::ZERO,
+            // It tells the newest rules, under which a snapshot runs.
+            "requestsHash": B256::ZERO,
             "transactions": [],
         })
     }
 
     fn call(&self, CallRequest { from, to, data }: CallRequest) -> Result<Value, RpcError> {
-        match execute(self, self.block, Message { from, to, data, value: U256::ZERO, gas: CALL_GAS }) {
+        let block = BlockContext::bare(self.chain_id, self.number, self.timestamp, CALL_GAS);
+        match execute(self, block, &Message { gas: CALL_GAS, ..Message::new(from, to, data) }) {
             Verdict::Returned(data) => Ok(json!(data)),
             Verdict::Reverted(data) => {
                 Err(RpcError(json!({ "code": 3, "message": "execution reverted", "data": data })))
             }
             Verdict::Halted(reason) => Err(RpcError::new(-32000, &format!("EVM error: {reason}"))),
+            Verdict::Unknown => Err(RpcError::new(-32000, "the call cannot be run")),
         }
     }
 }
@@ -72,9 +74,9 @@ impl State for EvmState {
         let absent = Account::default();
         let account = || Ok(self.accounts.get(&param::<Address>(params, 0)?).unwrap_or(&absent));
         Ok(match method {
-            "eth_chainId" => json!(U64::from(self.block.chain_id)),
+            "eth_chainId" => json!(U64::from(self.chain_id)),
             "eth_getBlockByNumber" => match param::<U64>(params, 0) {
-                Ok(number) if number != U64::from(self.block.number) => Value::Null,
+                Ok(number) if number != U64::from(self.number) => Value::Null,
                 _ => self.header(),
             },
             "eth_getBalance" => json!(account()?.balance),
@@ -94,9 +96,7 @@ impl DatabaseRef for EvmState {
 
     fn basic_ref(&self, address: Address) -> Result<Option<AccountInfo>, Infallible> {
         Ok(self.accounts.get(&address).map(|account| {
-            let code = Bytecode::new_raw_checked(account.code.clone())
-                .unwrap_or_else(|_| Bytecode::new_legacy(account.code.clone()));
-            AccountInfo::new(account.balance, account.nonce, keccak256(&account.code), code)
+            AccountInfo::new(account.balance, account.nonce, keccak256(&account.code), analyse(&account.code))
         }))
     }
 

@@ -1,5 +1,26 @@
-//! Runs contracts in this process.
+//! Runs contracts in this process, over state that is read through the gateway.
+//!
+//! A tool opens a [`World`] and settles experiments in it. An experiment is a plain function of a [`Lab`]:
+//!
+//! ```text
+//! let mut world = World::open(&reader, token, &[]).await?;
+//! let supply = world.settle(|lab| lab.view(&State::pinned(), token, &totalSupplyCall {})).await?;
+//! ```
+#![allow(dead_code, unused_imports, reason = "the research tools are being added")]
 
 mod executor;
+mod facts;
+mod lab;
+mod run;
+pub(crate) mod slots;
+mod state;
+mod taint;
+mod tracer;
+mod world;
 
-pub use executor::{BlockContext, Message, Verdict, execute};
+pub use executor::{BlockContext, Message, Verdict, analyse, execute};
+pub(crate) use lab::Lab;
+pub(crate) use run::{Frame, Run};
+pub(crate) use state::{Cell, State};
+pub(crate) use taint::{Field, Operand, Source, Test, TestKind};
+pub(crate) use world::{Settled, World};

@@ -1,4 +1,4 @@
-//! One tool a file.
+//! The tools that only read, one a file.
 
 mod account;
 mod block;
@@ -14,11 +14,18 @@ use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
 use inquest_engine::{Tool, text};
 use inquest_policies::{Family, ToolId};
 
-const ADDRESS: Parameter = Parameter::required("address", ValueType::Address, "The account to read");
+#[allow(unused_imports, reason = "the research tools are being added")]
+pub(crate) use self::{
+    account::delegate_of,
+    token::{Token, first_word},
+};
+use crate::{control, powers, proxy, trade, wallet};
+
+pub(crate) const ADDRESS: Parameter = Parameter::required("address", ValueType::Address, "The account to read");
 
 /// Every EVM tool.
 pub fn tools() -> Vec<Tool> {
-    vec![
+    let reads = vec![
         account::tool(),
         block::tool(),
         call::tool(),
@@ -27,11 +34,12 @@ pub fn tools() -> Vec<Tool> {
         receipt::tool(),
         storage::tool(),
         token::tool(),
-    ]
+    ];
+    [reads, proxy::tools(), control::tools(), powers::tools(), trade::tools(), wallet::tools()].concat()
 }
 
 /// Version 1 of a tool that makes at least one call.
-fn describe(
+pub(crate) fn describe(
     name: &str,
     revision: u32,
     summary: &'static str,
@@ -50,6 +58,6 @@ fn describe(
     }
 }
 
-fn ether(wei: U256) -> String {
+pub(crate) fn ether(wei: U256) -> String {
     format!("{} ETH", text::amount(wei, 18))
 }

@@ -31,6 +31,9 @@ pub(super) fn requests(read: &Read, pinned: &Header) -> Result<Vec<Request>, Str
             .map(|method| of_account(method, address))
             .into(),
         Read::Code(address) => vec![of_account("eth_getCode", address)],
+        Read::CodeAndBalance(address) => {
+            ["eth_getCode", "eth_getBalance"].map(|method| of_account(method, address)).into()
+        }
         Read::Storage(address, slot) => {
             vec![Request::new("eth_getStorageAt", json!([address, B256::from(*slot), at(pinned)]))]
         }
@@ -56,6 +59,7 @@ pub(super) fn decode(read: &Read, items: &[&Item], pinned: &Header) -> Result<An
             Answer::Account(Account { balance: quantity(balance)?, nonce: small_quantity(nonce)?, code: data(code)? })
         }
         (Read::Code(_), [item]) => Answer::Code(data(item)?),
+        (Read::CodeAndBalance(_), [code, balance]) => Answer::CodeAndBalance((data(code)?, quantity(balance)?)),
         (Read::Storage(..), [item]) => Answer::Word(quantity(item)?),
         (Read::Call(_), [item]) => Answer::Call(call_outcome(item)?),
         (Read::Block(_), []) => Answer::Block(Arc::new(pinned.clone())),

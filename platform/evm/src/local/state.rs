@@ -1,0 +1,158 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use alloy::primitives::{Address, B256, Bytes, U64, U256, keccak256};
+use inquest_gateway::Header;
+use revm::state::Bytecode;
+use serde_json::{Map, Value, json};
+
+use super::{Message, analyse};
+
+/// The gap between two blocks on Ethereum, and the step that nodes take in a simulation.
+const BLOCK_SECONDS: u64 = 12;
+
+/// One storage slot of one account.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Cell {
+    pub(crate) address: Address,
+    pub(crate) slot: U256,
+}
+
+/// Differences from the pinned block.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Changes {
+    pub(crate) slots: BTreeMap<Cell, U256>,
+    pub(super) balances: BTreeMap<Address, U256>,
+    pub(super) codes: BTreeMap<Address, (B256, Bytecode)>,
+}
+
+/// The chain as an experiment has left it: the pinned block, then overrides and calls. Cheap to clone.
+///
+/// It remembers how it came about, so that any node can repeat it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct State {
+    pub(super) changes: Arc<Changes>,
+    /// The simulated blocks. With none, calls see the pinned block itself.
+    blocks: Arc<Vec<Block>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Block {
+    /// After the pinned block.
+    seconds: u64,
+    overrides: Changes,
+    calls: Vec<Message>,
+}
+
+impl State {
+    /// The pinned block's state, for reading.
+    pub(crate) fn pinned() -> Self {
+        Self::default()
+    }
+
+    /// The same state in the next block, at least this many seconds later.
+    #[must_use]
+    pub(crate) fn later(mut self, seconds: u64) -> Self {
+        let seconds = self.offset().1 + seconds.max(BLOCK_SECONDS);
+        Arc::make_mut(&mut self.blocks).push(Block { seconds, ..Block::default() });
+        self
+    }
+
+    /// Overrides a slot.
+    pub(crate) fn set_slot(&mut self, cell: Cell, value: U256) {
+        self.set(|changes| _ = changes.slots.insert(cell, value));
+    }
+
+    /// Overrides an account's ETH.
+    pub(crate) fn set_balance(&mut self, address: Address, wei: U256) {
+        self.set(|changes| _ = changes.balances.insert(address, wei));
+    }
+
+    /// Overrides an account's code.
+    pub(crate) fn set_code(&mut self, address: Address, code: &Bytes) {
+        let entry = (keccak256(code), analyse(code));
+        self.set(|changes| _ = changes.codes.insert(address, entry.clone()));
+    }
+
+    /// How many calls have been sent.
+    pub(crate) fn call_count(&self) -> usize {
+        self.blocks.iter().map(|block| block.calls.len()).sum()
+    }
+
+    /// The parameters for `eth_simulateV1` that repeat every override and every call that was sent.
+    pub(crate) fn demonstration(&self, pinned: &Header) -> Value {
+        let blocks = self.blocks.iter().zip(1..).map(|(block, position)| {
+            let price = block.calls.iter().map(|call| call.gas_price).min().unwrap_or(0);
+            json!({
+                "blockOverrides": {
+                    "number": U64::from(pinned.number.saturating_add(position)),
+                    "time": U64::from(pinned.timestamp.saturating_add(block.seconds)),
+                    "baseFeePerGas": U64::from(pinned.base_fee_per_gas.unwrap_or(0).min(price)),
+                },
+                "stateOverrides": block.overrides.to_json(),
+                "calls": block.calls.iter().map(call_json).collect::<Vec<_>>(),
+            })
+        });
+        json!([{ "blockStateCalls": blocks.collect::<Vec<_>>(), "validation": false }, U64::from(pinned.number)])
+    }
+
+    /// The blocks and seconds since the pinned block.
+    pub(super) fn offset(&self) -> (u64, u64) {
+        (self.blocks.len() as u64, self.blocks.last().map_or(0, |block| block.seconds))
+    }
+
+    /// Nothing can be sent in the pinned block itself.
+    pub(super) fn leave_pinned_block(&mut self) {
+        if self.blocks.is_empty() {
+            *self = self.clone().later(0);
+        }
+    }
+
+    pub(super) fn record(&mut self, message: &Message, effects: &Changes) {
+        if let Some(block) = Arc::make_mut(&mut self.blocks).last_mut() {
+            block.calls.push(message.clone());
+        }
+        if !(effects.slots.is_empty() && effects.balances.is_empty() && effects.codes.is_empty()) {
+            let changes = Arc::make_mut(&mut self.changes);
+            changes.slots.extend(&effects.slots);
+            changes.balances.extend(&effects.balances);
+            changes.codes.extend(effects.codes.clone());
+        }
+    }
+
+    /// A node applies overrides only at the start of a block, so one that follows a call opens the next.
+    fn set(&mut self, change: impl Fn(&mut Changes)) {
+        if self.blocks.last().is_none_or(|block| !block.calls.is_empty()) {
+            *self = self.clone().later(0);
+        }
+        change(Arc::make_mut(&mut self.changes));
+        if let Some(block) = Arc::make_mut(&mut self.blocks).last_mut() {
+            change(&mut block.overrides);
+        }
+    }
+}
+
+impl Changes {
+    fn to_json(&self) -> Value {
+        let mut accounts = BTreeMap::<Address, Map<String, Value>>::new();
+        for (address, wei) in &self.balances {
+            accounts.entry(*address).or_default().insert("balance".into(), json!(wei));
+        }
+        for (address, (_, code)) in &self.codes {
+            accounts.entry(*address).or_default().insert("code".into(), json!(code.original_bytes()));
+        }
+        for (cell, value) in &self.slots {
+            let diff = accounts.entry(cell.address).or_default().entry("stateDiff").or_insert_with(|| json!({}));
+            if let Some(diff) = diff.as_object_mut() {
+                diff.insert(B256::from(cell.slot).to_string(), json!(B256::from(*value)));
+            }
+        }
+        json!(accounts)
+    }
+}
+
+fn call_json(call: &Message) -> Value {
+    let always = [("from", json!(call.from)), ("to", json!(call.to)), ("data", json!(call.data))];
+    let value = (!call.value.is_zero()).then(|| ("value", json!(call.value)));
+    let price = (call.gas_price > 0).then(|| ("maxFeePerGas", json!(U64::from(call.gas_price))));
+    always.into_iter().chain(value).chain(price).map(|(name, value)| (name.to_owned(), value)).collect()
+}

@@ -1,0 +1,5 @@
+use inquest_engine::Tool;
+
+pub(crate) fn tools() -> Vec<Tool> {
+    Vec::new()
+}
