@@ -114,6 +114,13 @@ impl<'w> Lab<'w> {
         self.account(state, address).code.map(|code| code.original_bytes()).unwrap_or_default()
     }
 
+    /// The same, but `None` if the account cannot be had, which is not the same as having no code.
+    pub(crate) fn known_code(&mut self, state: &State, address: Address) -> Option<Bytes> {
+        let (code, key) = (self.code(state, address), Key::Account(address));
+        let is_known = self.evm.ctx.journaled_state.database.facts.knows(&key) || self.is_probe(address);
+        (is_known || self.needs.missed.contains(&key)).then_some(code)
+    }
+
     pub(crate) fn balance(&mut self, state: &State, address: Address) -> U256 {
         self.account(state, address).balance
     }

@@ -46,6 +46,8 @@ pub(crate) struct Frame {
     /// Whose storage it ran on. It differs from `code` in a delegated call.
     pub(crate) context: Address,
     pub(crate) input: Bytes,
+    /// Only for a delegated call: the offset of its instruction in the caller's code.
+    pub(crate) site: usize,
     pub(crate) has_code: bool,
     pub(crate) succeeded: bool,
     /// Only when traced: where its address came from. Empty for a constant in the caller's code.

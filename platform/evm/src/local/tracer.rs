@@ -2,7 +2,9 @@ use alloy::primitives::{Address, Bytes, U256, address};
 use inquest_policies::EvmRules;
 use revm::{
     Inspector,
-    bytecode::opcode::{BALANCE, EXTCODECOPY, EXTCODEHASH, EXTCODESIZE, JUMPDEST, KECCAK256, SLOAD},
+    bytecode::opcode::{
+        BALANCE, CALLCODE, DELEGATECALL, EXTCODECOPY, EXTCODEHASH, EXTCODESIZE, JUMPDEST, KECCAK256, SLOAD,
+    },
     context::ContextTr,
     interpreter::{
         CallInputs, CallOutcome, CreateInputs, CreateOutcome, Gas, InstructionResult, Interpreter, InterpreterResult,
@@ -32,6 +34,8 @@ pub(super) struct Tracer {
     open_frames: Vec<Option<usize>>,
     /// The memory range of a hash that is being computed.
     hashing: Option<(usize, usize)>,
+    /// The offset of the last instruction that delegated.
+    site: usize,
 }
 
 impl Default for Tracer {
@@ -43,6 +47,7 @@ impl Default for Tracer {
             height: 0,
             open_frames: Vec::new(),
             hashing: None,
+            site: 0,
         }
     }
 }
@@ -76,6 +81,7 @@ impl<C: ContextTr> Inspector<C> for Tracer {
             (SLOAD, [.., slot]) => {
                 _ = self.run.reads.insert(Cell { address: interpreter.input.target_address, slot: *slot })
             }
+            (DELEGATECALL | CALLCODE, _) => self.site = interpreter.bytecode.pc(),
             (KECCAK256, [.., length, offset]) => self.hashing = Some((offset.saturating_to(), length.saturating_to())),
             (BALANCE | EXTCODESIZE | EXTCODEHASH | EXTCODECOPY, [.., account]) => {
                 self.run.looked_at.insert(Address::from_word((*account).into()));
@@ -116,6 +122,7 @@ impl<C: ContextTr> Inspector<C> for Tracer {
             code: inputs.bytecode_address,
             context: inputs.target_address,
             input,
+            site: self.site,
             has_code: !code.is_empty(),
             succeeded: false,
             sources,
