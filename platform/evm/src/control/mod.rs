@@ -1,5 +1,23 @@
+//! Follows owners, admins, beacons and roles to the keys at the end.
+
+mod graph;
+mod roles;
+mod safe;
+mod tool;
+mod tree;
+mod walk;
+
+use alloy::primitives::Address;
 use inquest_engine::Tool;
 
+pub(crate) use self::graph::Graph;
+use crate::local::Lab;
+
 pub(crate) fn tools() -> Vec<Tool> {
-    Vec::new()
+    vec![tool::tool()]
+}
+
+/// Finds what each root is and who controls it, as far as state alone shows.
+pub(crate) fn walk(lab: &mut Lab<'_>, roots: &[Address]) -> Graph {
+    walk::walk(lab, roots, &roles::Grants::new())
 }

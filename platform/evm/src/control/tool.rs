@@ -1,0 +1,232 @@
+//! The tool `evm.control`.
+
+use alloy::{primitives::Address, sol_types::SolEvent};
+use futures::{
+    FutureExt,
+    future::{join, join_all},
+};
+use indexmap::IndexSet;
+use inquest_declaration::{Parameter, Severity, Shape, ValueType};
+use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
+use inquest_gateway::{BlockSelector, Citations, LogFilter, LogStart, Reader};
+use serde_json::{Value, json};
+
+use super::{
+    graph::{Graph, Kind},
+    roles::{Grants, RoleGranted},
+    tree,
+    walk::{MAX_DEPTH, MAX_NODES, getters, is_nobody, walk},
+};
+use crate::{
+    local::{Settled, World},
+    tools::{ADDRESS, describe},
+};
+
+const CHECK: &str = "evm.control";
+const HOLDERS: Parameter =
+    Parameter::optional("holders", ValueType::Any, "Further accounts to follow: addresses, or {address, power}");
+/// Members found in logs can have role tables of their own, as a timelock that holds a token's role does.
+const MAX_LOG_READS: usize = 3;
+const MAX_LOG_PAGES: u32 = 3;
+const NAMED_IN_TITLE: usize = 2;
+
+/// An account that the caller knows to have a say over the subject.
+struct Holder {
+    address: Address,
+    relation: String,
+}
+
+/// What logs have told of the role tables that list nobody.
+#[derive(Default)]
+struct History {
+    grants: Grants,
+    cites: Citations,
+    coverage: Vec<String>,
+    gaps: Vec<StepError>,
+}
+
+pub(super) fn tool() -> Tool {
+    let output = Shape::record([("is_safe", ValueType::Boolean.into()), ("keys", Shape::list(ValueType::Address))]);
+    let summary = "Follows a contract's owners, admins and roles to the keys at the end.";
+    Tool {
+        description: describe(CHECK, 1, summary, &[ADDRESS, HOLDERS], output),
+        workload: Workload::Heavy,
+        run: |reader, arguments| run(reader, arguments).boxed(),
+    }
+}
+
+async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
+    let subject = arguments.evm_address("address")?;
+    let holders = holders(arguments.get("holders"))?;
+    let likely: Vec<_> = holders.iter().map(|holder| holder.address).filter(|address| !is_nobody(*address)).collect();
+    // An experiment admits what it reaches, so each address that the caller names must first prove to be in scope.
+    let named = join_all([subject].iter().chain(&likely).map(|address| reader.code_and_balance(*address)));
+    let (named, world) = join(named, World::open(&reader, subject, &likely)).await;
+    named.into_iter().try_for_each(|account| account.map(drop))?;
+    let mut world = world?;
+
+    let roots: Vec<_> = [subject].into_iter().chain(holders.iter().map(|holder| holder.address)).collect();
+    let mut history = History::default();
+    let mut settled = world.settle_partly(|lab| walk(lab, &roots, &history.grants)).await;
+    for _ in 0..MAX_LOG_READS {
+        let tables = history.unread_tables(&settled.value);
+        if tables.is_empty() {
+            break;
+        }
+        history.read(&reader, tables).await;
+        settled = world.settle_partly(|lab| walk(lab, &roots, &history.grants)).await;
+    }
+    let Settled { value: mut graph, mut cites, gap } = settled;
+    cites.add(&history.cites);
+    holders.into_iter().for_each(|holder| graph.link(subject, holder.relation, holder.address));
+
+    let value = json!({ "is_safe": matches!(graph.kind(subject), Kind::Safe(_)), "keys": graph.keys() });
+    if matches!(graph.kind(subject), Kind::Key { delegate: None } | Kind::Nobody) {
+        return Ok(Output::value(value));
+    }
+    let is_cut = graph.nodes.values().any(|node| node.is_cut || gap.is_none() && matches!(node.kind, Kind::Unexamined));
+    let bound = (is_cut || !history.unread_tables(&graph).is_empty()).then(|| {
+        let reason = format!(
+            "it goes beyond what one report follows: {MAX_DEPTH} steps, {MAX_NODES} accounts, \
+             and the first members of each list"
+        );
+        StepError::citing(reason, cites.clone())
+    });
+    let gaps: Vec<_> = gap.into_iter().chain(bound).chain(history.gaps).collect();
+    let finding = match title(&graph, subject) {
+        Some(title) => {
+            Some(Finding::found(CHECK, severity(&graph), title, &cites).with_details(tree::draw(&graph, subject)))
+        }
+        None if gaps.is_empty() => {
+            let title = "No owner, admin or role holder was found, which does not show that it has none";
+            let tried = format!("Tried: proxy admins, beacons, roles, {}", getters().collect::<Vec<_>>().join(", "));
+            Some(Finding::not_found(CHECK, title, &cites).with_details([tried]))
+        }
+        None => None,
+    };
+    let finding = finding.map(|finding| finding.with_details(history.coverage).with_data(graph.to_json()));
+    let question = if finding.is_some() { "Who else controls it" } else { "Who controls it" };
+    let unchecked = gaps.into_iter().map(|gap| Finding::not_checked(CHECK, question, gap));
+    Ok(Output { value, findings: finding.into_iter().chain(unchecked).collect() })
+}
+
+fn holders(argument: Option<&Value>) -> Result<Vec<Holder>, StepError> {
+    let problem = |cause: String| StepError::new(format!("`holders`: {cause}"));
+    let Some(argument) = argument else { return Ok(Vec::new()) };
+    let entries = argument.as_array().ok_or_else(|| problem("it must be a list".into()))?;
+    let parse = |entry: &Value| {
+        let written = ValueType::Address.normalise(entry.get("address").unwrap_or(entry)).map_err(problem)?;
+        let address = written.as_str().and_then(|text| text.parse().ok());
+        let power = entry.get("power").and_then(Value::as_str);
+        Ok(Holder {
+            address: address.ok_or_else(|| problem(format!("{written} is not an EVM address")))?,
+            relation: power.map_or("holder of a power".into(), |power| format!("{} power", text::foreign(power))),
+        })
+    };
+    entries.iter().map(parse).collect()
+}
+
+impl History {
+    fn unread_tables(&self, graph: &Graph) -> Vec<Address> {
+        let tables = graph.nodes.iter().filter(|(_, node)| node.has_unlisted_roles).map(|(address, _)| *address);
+        tables.filter(|table| !self.grants.contains_key(table)).collect()
+    }
+
+    async fn read(&mut self, reader: &Reader, tables: Vec<Address>) {
+        self.grants.extend(tables.iter().map(|table| (*table, Default::default())));
+        let named = tables.iter().map(Address::to_string).collect::<Vec<_>>().join(", ");
+        let filter = LogFilter {
+            addresses: tables,
+            topics: vec![vec![RoleGranted::SIGNATURE_HASH]],
+            start: LogStart::Block(0),
+            end: BlockSelector::Pinned,
+            max_pages: MAX_LOG_PAGES,
+        };
+        let logs = match reader.logs(filter).await {
+            Ok(logs) => logs.noted_in(&mut self.cites),
+            Err(error) => {
+                let StepError { reason, cites } = error.into();
+                let reason = format!("the logs that name the role holders of {named} could not be read: {reason}");
+                return self.gaps.push(StepError::citing(reason, cites));
+            }
+        };
+        for log in &logs.logs {
+            let grant = RoleGranted::decode_raw_log(&log.topics, &log.data).map(|event| (event.role, event.account));
+            self.grants.entry(log.address).or_default().extend(grant);
+        }
+        let blocks = format!("blocks {} to {}", logs.first_block, logs.last_block);
+        self.coverage.push(format!(
+            "The role holders of {named} come from the RoleGranted logs of {blocks} and from the accounts above, \
+             each confirmed with hasRole; the list may be incomplete"
+        ));
+        if logs.first_block > logs.first_wanted {
+            let reason = format!("the role holders of {named} are known from logs, and the node gave only {blocks}");
+            self.gaps.push(StepError::citing(reason, self.cites.clone()));
+        }
+    }
+}
+
+/// `None` if nothing was found.
+fn title(graph: &Graph, subject: Address) -> Option<String> {
+    let keys = text::count(graph.keys().len(), "key");
+    match graph.kind(subject) {
+        Kind::Key { .. } => {
+            return Some("It is controlled by its own key, and by whatever its delegate's code allows".into());
+        }
+        Kind::Safe(safe) => {
+            let caveat = match safe.modules.len() {
+                _ if !safe.is_official() => ", but its code is not official".into(),
+                0 => String::new(),
+                modules => format!(", and {} can act without them", text::count(modules, "module")),
+            };
+            return Some(format!(
+                "It is a Safe that needs {} of its {} signers{caveat}",
+                safe.threshold, safe.owner_count
+            ));
+        }
+        _ => {}
+    }
+    let (nobodies, deciders): (Vec<_>, Vec<_>) =
+        deciders(graph, subject).into_iter().partition(|address| matches!(graph.kind(*address), Kind::Nobody));
+    if deciders.is_empty() {
+        return nobodies.first().map(|nobody| format!("The only controller that it names is {}", graph.name(*nobody)));
+    }
+    let mut names: Vec<_> = deciders.iter().take(NAMED_IN_TITLE).map(|address| graph.name(*address)).collect();
+    names.extend((deciders.len() > NAMED_IN_TITLE).then(|| text::count(deciders.len() - NAMED_IN_TITLE, "other")));
+    let ending = if graph.nodes.keys().any(|address| *address != subject && graph.is_opaque(*address)) {
+        "; not every contract among its controllers can be seen through".into()
+    } else if graph.keys().is_empty() || deciders.iter().all(|address| matches!(graph.kind(*address), Kind::Key { .. }))
+    {
+        String::new()
+    } else {
+        format!(", with {keys} at the end")
+    };
+    Some(format!("It is controlled by {}{ending}", names.join(" and ")))
+}
+
+/// The nearest controllers that are more than a go-between, as a proxy admin or a beacon is.
+fn deciders(graph: &Graph, subject: Address) -> Vec<Address> {
+    let is_go_between =
+        |address| matches!(graph.kind(address), Kind::Contract | Kind::ProxyAdmin) && !graph.is_opaque(address);
+    let mut reached = IndexSet::from([subject]);
+    let mut next = 0;
+    while let Some(&address) = reached.get_index(next) {
+        if address == subject || is_go_between(address) {
+            reached.extend(graph.edges_from(address).map(|edge| edge.to));
+        }
+        next += 1;
+    }
+    let (between, ends): (Vec<_>, Vec<_>) = reached.into_iter().skip(1).partition(|address| is_go_between(*address));
+    // Contracts that only own each other have no end.
+    if ends.is_empty() { between } else { ends }
+}
+
+/// Having an owner is a plain fact. A Safe whose threshold may not bind is not what it seems.
+fn severity(graph: &Graph) -> Severity {
+    let of_node = |kind: &Kind| match kind {
+        Kind::Safe(safe) if !safe.is_official() => Severity::Medium,
+        Kind::Safe(safe) if !safe.modules.is_empty() => Severity::Low,
+        _ => Severity::Info,
+    };
+    graph.nodes.values().map(|node| of_node(&node.kind)).max().unwrap_or(Severity::Info)
+}
