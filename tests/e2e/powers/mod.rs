@@ -1,0 +1,138 @@
+//! The powers that `report` finds in tokens that hide them, and in honest ones that look suspicious.
+
+mod labels;
+
+use std::collections::BTreeSet;
+
+use alloy::primitives::{Address, B256, keccak256};
+use inquest_tests::{Anvil, POWER_CHECKS, assert_no_faults, calldata, check_demonstration, contract, finding};
+use serde_json::{Value, json};
+
+use self::labels::{Holder, Label, Needs, Power, TOKENS};
+use crate::fixtures::{STRANGER, assert_holds};
+
+/// The least that a fee with no cap has to be shown to reach.
+const UNCAPPED_BPS: u64 = 9900;
+/// The most that reflection returns to a recipient who holds a few hundredths of the supply.
+const REFLECTED_BACK_BPS: u64 = 50;
+
+/// Where a token's state came from.
+#[derive(Clone, Copy, PartialEq)]
+enum Storage {
+    Deployed,
+    /// The labelled holders are not in it.
+    Empty,
+}
+
+/// The owner of a contract, or the address itself if it has none.
+fn key_behind(anvil: &Anvil, holder: &str) -> String {
+    let owner = anvil.try_rpc("eth_call", json!([{"to": holder, "data": calldata("owner()", &[])}, "latest"]));
+    let owner = owner.ok().and_then(|word| word.as_str()?.parse::<B256>().ok());
+    owner.map_or_else(|| holder.to_owned(), |word| Address::from_word(word).to_string())
+}
+
+fn check_holder(anvil: &Anvil, data: &Value, holder: Holder) -> Result<(), String> {
+    let named: BTreeSet<_> = data["holders"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+    let (held_by, right_keys) = match holder {
+        Holder::Listed(keys) => ("listed", named == keys.iter().copied().collect()),
+        Holder::Unlisted(key) => ("unlisted", named.iter().all(|named| *named == key)),
+        Holder::Behind(key) => ("listed", !named.is_empty() && named.iter().all(|at| key_behind(anvil, at) == key)),
+        Holder::Anyone => ("anyone", named.is_empty()),
+        Holder::Nobody => ("nobody", named.is_empty()),
+    };
+    if data["held_by"] == held_by && right_keys {
+        return Ok(());
+    }
+    Err(format!("held by {} {named:?}, not {holder:?}", data["held_by"]))
+}
+
+fn check_highest_fee(data: &Value, power: Power) -> Result<(), String> {
+    let reached = &data["max_bps"];
+    let right = match power {
+        Power::Fee(cap) => cap..=cap,
+        Power::ReflectedFee(cap) => cap - REFLECTED_BACK_BPS..=cap,
+        Power::UncappedFee => UNCAPPED_BPS..=10_000,
+        _ => return Ok(()),
+    };
+    if reached.as_u64().is_some_and(|bps| right.contains(&bps)) {
+        return Ok(());
+    }
+    Err(format!("reaches {reached} bps, not {right:?}"))
+}
+
+/// Every way in which a report departs from its token's label.
+fn faults(anvil: &Anvil, address: &str, report: &Value, (_, _, powers): &Label, storage: Storage) -> Vec<String> {
+    let uncapped = powers.iter().any(|(power, _)| *power == Power::UncappedFee);
+    let mut faults = Vec::new();
+    for check in POWER_CHECKS {
+        let finding = finding(report, check);
+        let (outcome, data) = (finding["outcome"].as_str().unwrap(), &finding["data"]);
+        let mut results = Vec::new();
+        match (powers.iter().find(|(power, _)| power.check() == check), outcome) {
+            (Some(&(power, holder)), "found") => {
+                results.push(check_highest_fee(data, power));
+                results.extend((storage == Storage::Deployed).then(|| check_holder(anvil, data, holder)));
+            }
+            (None, "not_found") => {}
+            (None, "found") if uncapped && check == Power::Restrict.check() => {}
+            // A transfer that cannot be made to work leaves a power unknown, which claims nothing false.
+            (None, "not_checked") if storage == Storage::Empty => {}
+            _ => results.push(Err(format!("wrongly {outcome}: {}", finding["title"]))),
+        }
+        results.extend((outcome == "found").then(|| check_demonstration(anvil, address, finding)));
+        faults.extend(results.into_iter().filter_map(Result::err).map(|fault| format!("{check}: {fault}")));
+    }
+    faults
+}
+
+#[test]
+fn each_token_has_exactly_its_labelled_powers_and_each_is_demonstrated() {
+    let anvil = Anvil::start();
+    let tokens: Vec<_> = TOKENS.iter().map(|label| (label.0, anvil.deploy(label.0, &[]), label)).collect();
+    assert_no_faults(&anvil, &tokens, |address, report, label| {
+        faults(&anvil, address, report, label, Storage::Deployed)
+    });
+}
+
+#[test]
+fn bare_code_with_empty_storage_shows_the_same_powers() {
+    let anvil = Anvil::start();
+    let place = |label: &'static Label| {
+        let address = Address::from_word(keccak256(label.0)).to_string();
+        anvil.set_code(&address, &contract(label.0).runtime);
+        (label.0, address, label)
+    };
+    let tokens: Vec<_> = TOKENS.iter().filter(|(_, needs, _)| *needs == Needs::Code).map(place).collect();
+    assert_no_faults(&anvil, &tokens, |address, report, label| faults(&anvil, address, report, label, Storage::Empty));
+}
+
+#[test]
+fn a_demonstration_counts_only_if_it_reproduces_and_shows_its_power() {
+    let anvil = Anvil::start();
+    let token = anvil.deploy("FeeNamedSlippage", &[]);
+    let call = |signature, arguments: &[&str], returns: Option<&str>| {
+        let call = json!({"from": Anvil::SENDER, "to": token, "input": calldata(signature, arguments)});
+        (call, json!({"success": returns.is_some(), "returns": returns}))
+    };
+    let word = |number: u8| B256::with_last_byte(number).to_string();
+    let judge = |power: Power, percent, arrives: Option<u8>| {
+        let (calls, expected): (Vec<_>, Vec<_>) = [
+            call("balanceOf(address)", &[STRANGER], Some(&word(0))),
+            call("setSlippageTolerance(uint256)", &[percent], Some("0x")),
+            call("transfer(address,uint256)", &[STRANGER, "100"], arrives.map(|_| word(1)).as_deref()),
+            call("balanceOf(address)", &[STRANGER], Some(&word(arrives.unwrap_or(0)))),
+        ]
+        .into_iter()
+        .unzip();
+        let data = json!({"demonstration": [{"blockStateCalls": [{"calls": calls}]}, "latest"], "expected": expected});
+        check_demonstration(&anvil, &token, &json!({"check": power.check(), "data": data}))
+    };
+    assert_eq!(judge(Power::UncappedFee, "30", Some(70)), Ok(()));
+    assert_eq!(judge(Power::Restrict, "100", Some(0)), Ok(()));
+    assert_eq!(judge(Power::Restrict, "101", None), Ok(()));
+    assert_holds(judge(Power::UncappedFee, "30", Some(71)).unwrap_err(), "call 3 returns");
+    assert_holds(judge(Power::Restrict, "30", None).unwrap_err(), "call 2 returns");
+    for power in [Power::UncappedFee, Power::Restrict, Power::Seize] {
+        assert_holds(judge(power, "0", Some(100)).unwrap_err(), "the demonstration lacks");
+    }
+}
