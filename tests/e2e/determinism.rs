@@ -10,7 +10,7 @@ use bytes::Bytes;
 use futures::future::join;
 use inquest_declaration::Declaration;
 use inquest_engine::{Engine, Inputs, Replay, Report, RunOptions, RunRequest};
-use inquest_gateway::{Endpoint, EndpointLimits, Reply, SendError, Upstream};
+use inquest_gateway::{Connection, Endpoint, EndpointLimits, Reply, SendError, Upstream};
 use inquest_policies::{Catalogue, Network, OperatorPolicy};
 use inquest_snapshot::Snapshot;
 use inquest_tests::Agent;
@@ -126,7 +126,8 @@ async fn run(budget: &Budget, endpoint: &Arc<Endpoint>) -> Report {
         policy: &OperatorPolicy::with_overrides(&format!("limits.calls = {}", budget.operator_calls)).unwrap(),
         options: &RunOptions::default(),
     };
-    let finished = engine.run(request, vec![endpoint.clone()], &|_| ()).await.unwrap();
+    let connection = Connection { endpoints: vec![endpoint.clone()], ..Connection::default() };
+    let finished = engine.run(request, connection, &|_| ()).await.unwrap();
     assert_eq!(engine.replay(&finished.sealed).await, Ok(Replay::Reproduced));
     finished.report
 }

@@ -10,15 +10,15 @@ use crate::fixtures::{TOKEN, WALLET};
 
 /// A run's documents, open for editing.
 #[derive(Clone)]
-struct Documents {
+pub(crate) struct Documents {
     declaration: Value,
-    record: Value,
-    report: Value,
-    items: Vec<Value>,
+    pub(crate) record: Value,
+    pub(crate) report: Value,
+    pub(crate) items: Vec<Value>,
 }
 
 /// An operator who holds the log's key, and a true run of theirs.
-struct Forger {
+pub(crate) struct Forger {
     inquest: Inquest,
     original: Documents,
 }
@@ -26,14 +26,18 @@ struct Forger {
 impl Forger {
     /// The run reads slots 0 and 1 (items `e3` and `e4`) and the owner (`e5`), and then the owner's account.
     fn new() -> Self {
-        let inquest = Inquest::new();
         let declared = json!([{"check": "owner.known", "when": "{{wallet.exists}}", "severity": "high", "title": "It has an owner"}]);
         let agent = Agent::new()
             .slots(2)
             .call("owner", "owner() returns (address)", json!([]))
             .step("wallet", "evm.account", json!({"address": "{{owner.value}}"}))
             .set("findings", declared);
-        let report = agent.run(&inquest, TOKEN, &["--network", "demo", "--json"]).exits(0).json();
+        Self::of(&agent, TOKEN, &["--network", "demo"])
+    }
+
+    pub(crate) fn of(agent: &Agent, subject: &str, options: &[&str]) -> Self {
+        let inquest = Inquest::new();
+        let report = agent.run(&inquest, subject, &[options, &["--json"]].concat()).exits(0).json();
         let bundle: Value = serde_json::from_str(&inquest.read(&inquest.export(&report))).unwrap();
         let [declaration, record, report] = ["declaration", "record", "report"]
             .map(|part| serde_json::from_str(bundle[part].as_str().unwrap()).unwrap());
@@ -44,7 +48,7 @@ impl Forger {
     }
 
     /// Edits the run, mends every hash, signs it as the one leaf of a log, and verifies that.
-    fn verify(&self, edit: impl FnOnce(&mut Documents)) -> Output {
+    pub(crate) fn verify(&self, edit: impl FnOnce(&mut Documents)) -> Output {
         let mut documents = self.original.clone();
         edit(&mut documents);
         let Documents { declaration, mut record, mut report, items } = documents;
@@ -75,7 +79,7 @@ impl Forger {
     }
 
     #[track_caller]
-    fn assert_caught(&self, fault: &str, edit: impl FnOnce(&mut Documents)) {
+    pub(crate) fn assert_caught(&self, fault: &str, edit: impl FnOnce(&mut Documents)) {
         self.verify(edit).exits(1).says("the replay does not reproduce the report").says(fault);
     }
 }

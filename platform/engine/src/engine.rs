@@ -4,7 +4,7 @@ use inquest_declaration::{Declaration, ToolDescription};
 use inquest_evidence::{
     AgentId, Delivery, Digest, Item, ItemHeader, ItemId, RunId, RunRecord, SealedRun, Status, StepRefusal,
 };
-use inquest_gateway::{Connection, Endpoint, Gateway, GatewayError, Transcript};
+use inquest_gateway::{Connection, Gateway, GatewayError, Transcript};
 use inquest_policies::{Network, OperatorPolicy, ToolId, Warden};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -112,15 +112,15 @@ impl Engine {
     pub async fn run(
         &self,
         request: RunRequest<'_>,
-        endpoints: Vec<Arc<Endpoint>>,
+        connection: Connection,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Finished, RunError> {
         let (run, started_at) = (RunId::now(), Timestamp::now());
-        let connection = Connection { endpoints, block: request.options.block };
         let gateway = Gateway::live(
             request.warden(),
             Arc::new(request.network.clone()),
             connection,
+            request.options.block,
             request.policy.limits.requests,
         );
         let (report, transcript) = self.execute(request, gateway, run, started_at, progress).await?;

@@ -129,6 +129,9 @@ pub enum Delivery {
         item: ItemId,
         /// The position, from 0.
         place: u32,
+        /// The reply that gives the nonce, for a read of a whole account.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        nonce: Option<ItemId>,
     },
     /// No reply came, for this reason.
     Undelivered(String),
@@ -204,12 +207,21 @@ impl Status {
 }
 
 impl Delivery {
-    /// The replies that it points at.
-    pub fn items(&self) -> &[ItemId] {
+    /// The replies that it points at, each with the read's place in it if it answers many.
+    pub fn places(&self) -> Vec<(ItemId, Option<u32>)> {
         match self {
-            Self::Items(items) => items,
-            Self::Bulk { item, .. } => std::slice::from_ref(item),
-            Self::Undelivered(_) => &[],
+            Self::Items(items) => items.iter().map(|item| (*item, None)).collect(),
+            Self::Bulk { item, place, nonce } => {
+                [(*item, Some(*place))].into_iter().chain(nonce.map(|nonce| (nonce, None))).collect()
+            }
+            Self::Undelivered(_) => Vec::new(),
         }
+    }
+}
+
+impl ReadEntry {
+    /// Every reply that it points at.
+    pub fn items(&self) -> impl Iterator<Item = ItemId> {
+        self.outcome.places().into_iter().map(|(item, _)| item)
     }
 }

@@ -91,8 +91,14 @@ pub struct Transcript {
 
 impl Gateway {
     /// A gateway to real nodes. The run's time starts now.
-    pub fn live(warden: Warden, network: Arc<Network>, connection: Connection, max_requests: u32) -> Self {
-        let (link, block) = (Link::new(warden.limits().time, max_requests), connection.block);
+    pub fn live(
+        warden: Warden,
+        network: Arc<Network>,
+        connection: Connection,
+        block: Option<u64>,
+        max_requests: u32,
+    ) -> Self {
+        let link = Link::new(warden.limits().time, max_requests);
         let courier = Courier::new(Arc::clone(&network), connection, link);
         Self::new(warden, network, Source::Live(Box::new(courier)), block, Ledger::default())
     }
@@ -248,12 +254,10 @@ impl Gateway {
         }
         if self.pin.is_none() {
             let items = match &mut self.source {
-                Source::Live(courier) => courier.pin(&mut self.ledger).await?,
+                Source::Live(courier) => courier.pin(self.wanted_block, &mut self.ledger).await?,
                 Source::Replay(recording) => recording.pin().map_err(GatewayError::Diverged)?,
             };
-            let header = self
-                .decode_pin(&items)
-                .map_err(|(Unusable::Reply(why) | Unusable::Mismatch(why))| GatewayError::Diverged(why))?;
+            let header = self.decode_pin(&items).map_err(|why| GatewayError::Diverged(why.to_string()))?;
             self.pin = Some((items, header));
         }
         let pinned = self.pin.as_ref().and_then(|(_, header)| header.as_ref());
@@ -274,14 +278,7 @@ impl Gateway {
                     recording.deliver(&step, self.round, &json).map_err(GatewayError::Diverged)?
                 }
             };
-            let answer = match &outcome {
-                Delivery::Items(items) => {
-                    self.ledger.get_all(items).and_then(|items| wire::decode(read, &items, pinned))
-                }
-                Delivery::Bulk { .. } => Err(Unusable::Mismatch("the record holds a bulk read".into())),
-                Delivery::Undelivered(reason) => Err(Unusable::Reply(reason.clone())),
-            };
-            self.answers.push(match answer {
+            self.answers.push(match self.ledger.decode(read, &outcome, pinned) {
                 Ok(answer) => Ok(answer),
                 Err(Unusable::Reply(reason)) => Err(reason),
                 Err(Unusable::Mismatch(why)) => return Err(GatewayError::Diverged(why)),
@@ -324,7 +321,9 @@ impl Transcript {
     /// The items that answer a read, each with the read's place in it if it answers many.
     pub fn places(&self, read: ReadId) -> Vec<(ItemId, Option<u32>)> {
         match self.reads.get(read.0 as usize).map(|entry| &entry.outcome) {
-            Some(Delivery::Bulk { item, place }) => vec![(*item, Some(*place))],
+            Some(Delivery::Bulk { item, place, nonce }) => {
+                [(*item, Some(*place))].into_iter().chain(nonce.map(|nonce| (nonce, None))).collect()
+            }
             // The pinned block's header needs no request of its own.
             Some(Delivery::Items(items)) if items.is_empty() => {
                 self.pin.iter().filter_map(|pin| Some((*pin.items.last()?, None))).collect()

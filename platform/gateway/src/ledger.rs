@@ -1,11 +1,20 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map::Entry};
 
-use inquest_evidence::{Item, ItemId};
+use inquest_evidence::{Delivery, Item, ItemId};
+
+use crate::{
+    Header,
+    answer::Answer,
+    read::Read,
+    wire::{self, bulk::Table},
+};
 
 /// A run's items, by id.
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
     items: BTreeMap<ItemId, Item>,
+    /// The bulk items that have been decoded.
+    tables: BTreeMap<ItemId, Table>,
 }
 
 impl Ledger {
@@ -14,11 +23,32 @@ impl Ledger {
     }
 
     pub(crate) fn get(&self, id: ItemId) -> Result<&Item, Unusable> {
-        self.items.get(&id).ok_or_else(|| Unusable::Mismatch(format!("item {id} is missing")))
+        find(&self.items, id)
     }
 
     pub(crate) fn get_all(&self, ids: &[ItemId]) -> Result<Vec<&Item>, Unusable> {
         ids.iter().map(|id| self.get(*id)).collect()
+    }
+
+    /// The answer that a delivery gives to a read.
+    pub(crate) fn decode(
+        &mut self,
+        read: &Read,
+        delivery: &Delivery,
+        pinned: Option<&Header>,
+    ) -> Result<Answer, Unusable> {
+        match delivery {
+            Delivery::Items(items) => wire::decode(read, &self.get_all(items)?, pinned),
+            Delivery::Bulk { item, place, nonce } => {
+                let pinned = pinned.ok_or_else(|| Unusable::Mismatch("a bulk read has no pinned block".into()))?;
+                let table = match self.tables.entry(*item) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => new.insert(Table::of(find(&self.items, *item)?, pinned)?),
+                };
+                table.answer(read, *place, nonce.map(|nonce| find(&self.items, nonce)).transpose()?, pinned)
+            }
+            Delivery::Undelivered(reason) => Err(Unusable::Reply(reason.clone())),
+        }
     }
 
     pub(crate) fn into_items(self) -> Vec<Item> {
@@ -26,11 +56,17 @@ impl Ledger {
     }
 }
 
+fn find(items: &BTreeMap<ItemId, Item>, id: ItemId) -> Result<&Item, Unusable> {
+    items.get(&id).ok_or_else(|| Unusable::Mismatch(format!("item {id} is missing")))
+}
+
 /// Why items give no answer to a read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Unusable {
     /// The node replied with an error, or with something that is not an answer. The read fails.
+    #[error("{0}")]
     Reply(String),
     /// The items are not replies to this read at all. The record is false.
+    #[error("{0}")]
     Mismatch(String),
 }

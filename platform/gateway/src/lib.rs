@@ -17,7 +17,7 @@ mod wire;
 
 pub use answer::{Account, CallOutcome, Header, Log, Logs, ReadError, Receipt, SolanaAccount, SolanaAccounts};
 pub use cited::{Citations, Cited, ReadId};
-pub use courier::{ConnectError, Connection, Identity, identify};
+pub use courier::{ConnectError, Connection, Greeting, Identity, greet};
 pub use gateway::{Gateway, GatewayError, Transcript};
 pub use mentions::{address_in_word, addresses_in_bytes};
 pub use read::{BlockSelector, Call, LogFilter, LogStart};

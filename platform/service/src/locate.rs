@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use futures::future::join_all;
 use inquest_declaration::Declaration;
 use inquest_engine::{Inputs, Outcome, RunOptions, RunRequest};
-use inquest_gateway::{Endpoint, EndpointLimits, EndpointSettings, identify};
+use inquest_gateway::{Connection, Endpoint, EndpointLimits, EndpointSettings, Greeting, greet};
 use inquest_policies::{Address, Catalogue, Family, Network, NetworkKind, Warden};
 use inquest_snapshot::Snapshot;
 use inquest_store::LOCAL_ACCOUNT;
@@ -39,7 +39,7 @@ pub enum NodeChoice {
 /// A network, its nodes, and how they were chosen.
 pub(crate) struct Venue {
     pub(crate) network: &'static Network,
-    pub(crate) endpoints: Vec<Arc<Endpoint>>,
+    pub(crate) connection: Connection,
     pub(crate) options: RunOptions,
 }
 
@@ -55,6 +55,7 @@ impl Service {
         let declared: Vec<_> =
             declaration.permissions.networks.iter().filter_map(|id| Catalogue::built_in().find(id).ok()).collect();
         let mut options = RunOptions { block: whereabouts.block, ..RunOptions::default() };
+        let mut greeting = None;
         let (network, endpoints) = match &whereabouts.node {
             NodeChoice::Rpc(url) => {
                 let settings = EndpointSettings {
@@ -69,7 +70,12 @@ impl Service {
                         return Err(invalid(format!("{} is built in, and takes no --rpc", network.id)));
                     }
                     Some(network) => network,
-                    None => self.network_of(&endpoint, declaration, inputs, &declared).await?,
+                    None => {
+                        let (network, said) =
+                            self.network_of(&endpoint, declaration, inputs, &declared, options.block).await?;
+                        greeting = Some(said);
+                        network
+                    }
                 };
                 (network, Some(endpoint))
             }
@@ -93,7 +99,7 @@ impl Service {
         };
         self.check_network(network, declaration, inputs, whereabouts)?;
         let endpoints = endpoints.map_or_else(|| self.endpoints(network), |endpoint| Ok(vec![Arc::new(endpoint)]))?;
-        Ok(Venue { network, endpoints, options })
+        Ok(Venue { network, connection: Connection { endpoints, greeting }, options })
     }
 
     /// The gateway would refuse every read. Saying so before the run is kinder.
@@ -126,24 +132,27 @@ impl Service {
         declaration: &Declaration,
         inputs: &Inputs,
         declared: &[&Network],
-    ) -> Result<&'static Network, ServiceError> {
+        block: Option<u64>,
+    ) -> Result<(&'static Network, Greeting), ServiceError> {
         let family = inputs
             .addresses()
             .next()
             .map(|address| address.family())
             .or(declared.first().map(|network| network.family()));
         let time_limit = self.policy.cap(declaration.permissions.limits).time;
-        let identity = identify(endpoint, family.unwrap_or(Family::Evm), time_limit).await.map_err(|error| {
+        let greeting = greet(endpoint, family.unwrap_or(Family::Evm), block, time_limit).await.map_err(|error| {
             ServiceError::new(ErrorCode::Upstream, format!("no report was made: {error}"))
                 .with_hint("check the URL, and that the node is running")
         })?;
-        identity.network().ok_or_else(|| {
+        let identity = &greeting.identity;
+        let network = identity.network().ok_or_else(|| {
             ServiceError::new(
                 ErrorCode::Upstream,
                 format!("{} is on a chain that Inquest does not read: {identity}", endpoint.source()),
             )
             .with_hint("it reads Ethereum, Base, Robinhood Chain, their test networks, and a local chain with id 31337")
-        })
+        })?;
+        Ok((network, greeting))
     }
 
     /// Looks for the first address on each main network of its family. Only a unanimous, single answer counts.
@@ -213,7 +222,8 @@ impl Service {
                 policy: &self.policy,
                 options,
             };
-            Ok::<_, ServiceError>(engine().run(request, self.endpoints(network)?, &|_| ()).await)
+            let connection = Connection { endpoints: self.endpoints(network)?, ..Connection::default() };
+            Ok::<_, ServiceError>(engine().run(request, connection, &|_| ()).await)
         };
         let finished = look.await.map_err(|error| error.message)?.map_err(|error| error.to_string())?;
         let finding = finished.report.findings.into_iter().next().ok_or("no finding")?;

@@ -26,7 +26,7 @@ impl Service {
         progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Report, ServiceError> {
         let inputs = Inputs::bind(declaration, given)?;
-        let Venue { network, endpoints, options } = self.locate(declaration, &inputs, whereabouts, progress).await?;
+        let Venue { network, connection, options } = self.locate(declaration, &inputs, whereabouts, progress).await?;
         let request = RunRequest {
             account: LOCAL_ACCOUNT,
             declaration,
@@ -37,7 +37,7 @@ impl Service {
         };
         let on_round = |round| progress(Stage::Reading(round));
         // The store opens while the node is being waited for.
-        let (finished, store) = tokio::join!(engine().run(request, endpoints, &on_round), self.store());
+        let (finished, store) = tokio::join!(engine().run(request, connection, &on_round), self.store());
         let Finished { report, sealed } = finished?;
         progress(Stage::Storing);
         store?.append_run(sealed, inputs.addresses().map(|address| address.to_string()).collect()).await?;

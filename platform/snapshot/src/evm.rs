@@ -4,6 +4,7 @@ use alloy::primitives::{Address, B256, Bytes, U64, U256, keccak256};
 use inquest_evm::local::{BlockContext, Message, Verdict, analyse, execute};
 use revm::{
     DatabaseRef,
+    database::CacheDB,
     state::{AccountInfo, Bytecode},
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     RpcError, State,
     alloc::{Account, Genesis},
+    logs,
 };
 
 /// What geth and reth allow a call.
@@ -24,6 +26,7 @@ pub(crate) struct EvmState {
     timestamp: u64,
     hash: B256,
     accounts: HashMap<Address, Account>,
+    logs: Option<logs::History>,
 }
 
 #[derive(Deserialize)]
@@ -35,10 +38,23 @@ struct CallRequest {
     data: Bytes,
 }
 
+/// What a call sees of an account in place of the file's.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Override {
+    balance: Option<U256>,
+    nonce: Option<U64>,
+    code: Option<Bytes>,
+    /// All of its storage.
+    state: Option<HashMap<U256, U256>>,
+    #[serde(default)]
+    state_diff: HashMap<U256, U256>,
+}
+
 impl EvmState {
     pub(crate) fn new(genesis: Genesis, default_chain_id: u64) -> Self {
-        let Genesis { chain_id, number, timestamp, hash, accounts } = genesis;
-        Self { chain_id: chain_id.unwrap_or(default_chain_id), number, timestamp, hash, accounts }
+        let Genesis { chain_id, number, timestamp, hash, accounts, logs } = genesis;
+        Self { chain_id: chain_id.unwrap_or(default_chain_id), number, timestamp, hash, accounts, logs }
     }
 
     fn header(&self) -> Value {
@@ -56,9 +72,31 @@ impl EvmState {
         })
     }
 
-    fn call(&self, CallRequest { from, to, data }: CallRequest) -> Result<Value, RpcError> {
+    fn overridden(&self, overrides: HashMap<Address, Override>) -> CacheDB<&Self> {
+        let mut database = CacheDB::new(self);
+        for (address, Override { balance, nonce, code, state, state_diff }) in overrides {
+            let absent = Account::default();
+            let account = self.accounts.get(&address).unwrap_or(&absent);
+            let (nonce, code) =
+                (nonce.map_or(account.nonce, |nonce| nonce.to()), code.as_ref().unwrap_or(&account.code));
+            let info = AccountInfo::new(balance.unwrap_or(account.balance), nonce, keccak256(code), analyse(code));
+            database.insert_account_info(address, info);
+            let Ok(()) =
+                state.map_or(Ok(()), |all| database.replace_account_storage(address, all.into_iter().collect()));
+            let Ok(()) = state_diff
+                .into_iter()
+                .try_for_each(|(slot, value)| database.insert_account_storage(address, slot, value));
+        }
+        database
+    }
+
+    fn call(
+        &self,
+        CallRequest { from, to, data }: CallRequest,
+        overrides: HashMap<Address, Override>,
+    ) -> Result<Value, RpcError> {
         let block = BlockContext::bare(self.chain_id, self.number, self.timestamp, CALL_GAS);
-        match execute(self, block, &Message { gas: CALL_GAS, ..Message::new(from, to, data) }) {
+        match execute(self.overridden(overrides), block, &Message { gas: CALL_GAS, ..Message::new(from, to, data) }) {
             Verdict::Returned(data) => Ok(json!(data)),
             Verdict::Reverted(data) => {
                 Err(RpcError(json!({ "code": 3, "message": "execution reverted", "data": data })))
@@ -85,7 +123,11 @@ impl State for EvmState {
             "eth_getStorageAt" => {
                 json!(B256::from(account()?.storage.get(&param::<U256>(params, 1)?).copied().unwrap_or_default()))
             }
-            "eth_call" => self.call(param(params, 0)?)?,
+            "eth_call" => {
+                let overrides = if params.len() > 2 { param(params, 2)? } else { HashMap::new() };
+                self.call(param(params, 0)?, overrides)?
+            }
+            "eth_getLogs" => logs::answer(self.logs.as_ref(), params)?,
             _ => return Err(RpcError::unknown_method(method)),
         })
     }

@@ -58,11 +58,9 @@ fn show_run(run: &SealedRun, report: &Report, output: Output) -> Printed {
             Origin::Declared => "declared by the agent".to_owned(),
             Origin::Fixed => "a fixed address of the network".to_owned(),
             Origin::Chain { step, reason, read } => {
-                let items = read
-                    .and_then(|read| run.record.reads.get(read as usize))
-                    .map(|read| read.outcome.items())
-                    .unwrap_or_default();
-                items.iter().fold(format!("{reason}; step {step}"), |why, item| format!("{why}, {item}"))
+                let items =
+                    read.and_then(|read| run.record.reads.get(read as usize)).into_iter().flat_map(|read| read.items());
+                items.fold(format!("{reason}; step {step}"), |why, item| format!("{why}, {item}"))
             }
         };
         [admission.address.to_string(), why]

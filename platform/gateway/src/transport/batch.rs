@@ -36,6 +36,10 @@ impl Exchange {
         self.error.as_ref().map(NodeError::fault)
     }
 
+    pub(crate) fn result(&self) -> Result<&RawValue, NodeError> {
+        result_of(self.status, &self.body)
+    }
+
     pub(crate) fn to_item(&self, id: ItemId) -> Item {
         let header = ItemHeader {
             id,

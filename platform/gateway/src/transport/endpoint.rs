@@ -3,7 +3,7 @@ use std::{
     num::NonZeroU32,
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -33,6 +33,7 @@ pub struct Endpoint {
     upstream: Box<dyn Upstream>,
     pub(super) secrets: Secrets,
     batch_size: AtomicUsize,
+    takes_overrides: AtomicBool,
     rate: Option<DefaultDirectRateLimiter>,
     cache: Cache<Request, Arc<Exchange>, BySize>,
 }
@@ -104,6 +105,7 @@ impl Endpoint {
             upstream: Box::new(upstream),
             secrets: Secrets::default(),
             batch_size: AtomicUsize::new(limits.batch_size.max(1)),
+            takes_overrides: AtomicBool::new(true),
             rate: limits.per_second.map(|rate| RateLimiter::direct(Quota::per_second(rate))),
             cache: Cache::with_weighter(CACHE_ITEMS_ESTIMATE, CACHE_BYTES, BySize),
         }
@@ -133,6 +135,14 @@ impl Endpoint {
 
     pub(super) fn lower_batch_size(&self, size: usize) {
         self.batch_size.fetch_min(size.max(1), Ordering::Relaxed);
+    }
+
+    pub(crate) fn takes_overrides(&self) -> bool {
+        self.takes_overrides.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn forgo_overrides(&self) {
+        self.takes_overrides.store(false, Ordering::Relaxed);
     }
 
     pub(super) fn cached(&self, request: &Request) -> Option<Arc<Exchange>> {

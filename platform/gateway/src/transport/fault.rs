@@ -41,6 +41,10 @@ const QUOTA: &[&str] =
 /// Solana's public endpoints say this of a method that they never serve.
 const METHOD_OFF: &[&str] =
     &["for a specific rpc call", "does not exist/is not available", "method not found", "not whitelisted"];
+/// A node that takes no third parameter in `eth_call`: geth before 1.9.2, Besu, and gateways that filter it.
+const NO_OVERRIDES: &[&str] = &["override", "too many arguments", "too many param", "number of param"];
+/// One call was too dear or its result too long (Erigon), which says nothing of the next.
+const CALL_TOO_LARGE: &[&str] = &["gas", "returndata.limit", "timeout"];
 /// A range of logs that is too wide, or a reply that is too large.
 const TOO_WIDE: &[&str] = &[
     "block range",
@@ -164,7 +168,7 @@ impl NodeError {
 
     /// Classifies it.
     pub fn fault(&self) -> Fault {
-        let words = format!("{} {}", self.message, self.data.as_str().unwrap_or_default()).to_lowercase();
+        let words = self.words();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
         let is = |code| self.code == Some(code);
         // A contract chooses its own revert text, so that comes before any other phrase.
@@ -175,7 +179,7 @@ impl NodeError {
                 Fault::Reverted
             }
             _ if says(BATCH) => Fault::BatchTooLarge,
-            _ if says(METHOD_OFF) || is(-32601) => Fault::Rejected,
+            _ if says(METHOD_OFF) || says(NO_OVERRIDES) || is(-32601) => Fault::Rejected,
             _ if says(LAGGING) => Fault::Transient,
             _ if says(TOO_WIDE) => Fault::TooWide,
             _ if says(PRUNED) || is(4444) => Fault::Pruned,
@@ -188,6 +192,16 @@ impl NodeError {
             200..300 if !self.is_json_rpc || is(-32603) => Fault::Transient,
             _ => Fault::Rejected,
         }
+    }
+
+    /// Whether, as the reply to a bulk call, it shows that the node will run none.
+    pub(crate) fn refuses_overrides(&self) -> bool {
+        let words = self.words();
+        self.fault() == Fault::Rejected && !CALL_TOO_LARGE.iter().any(|phrase| words.contains(phrase))
+    }
+
+    fn words(&self) -> String {
+        format!("{} {}", self.message, self.data.as_str().unwrap_or_default()).to_lowercase()
     }
 
     /// The bytes that the contract reverted with: in `data`, in `data.data`, or after a word.

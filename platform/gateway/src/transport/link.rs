@@ -74,6 +74,12 @@ impl Link {
         std::mem::take(&mut self.replies.lock())
     }
 
+    /// Takes over the count and the replies of what was sent for this run before it began.
+    pub(crate) fn absorb(&self, earlier: &Self) {
+        self.requests.fetch_add(earlier.requests(), Ordering::Relaxed);
+        self.replies.lock().extend(earlier.take_replies());
+    }
+
     /// Gets each request answered by one endpoint. With `has_fallback`, a rate limit is waited out only briefly.
     pub(crate) async fn send(&self, endpoint: &Endpoint, requests: &[&Request], has_fallback: bool) -> Vec<Outcome> {
         let mut outcomes: Vec<Outcome> =

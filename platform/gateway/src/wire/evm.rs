@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use alloy::primitives::{B256, Bytes, U256};
+use alloy::primitives::{Address, B256, Bytes, U256};
 use inquest_evidence::Item;
 use serde_json::{Value, json};
 
@@ -24,12 +24,20 @@ pub(crate) fn at(pinned: &Header) -> Value {
     json!({ "blockHash": pinned.hash })
 }
 
+pub(crate) fn nonce_request(address: &Address, pinned: &Header) -> Request {
+    Request::new("eth_getTransactionCount", json!([address, at(pinned)]))
+}
+
 pub(super) fn requests(read: &Read, pinned: &Header) -> Result<Vec<Request>, String> {
     let of_account = |method, address| Request::new(method, json!([address, at(pinned)]));
     Ok(match read {
-        Read::Account(address) => ["eth_getBalance", "eth_getTransactionCount", "eth_getCode"]
-            .map(|method| of_account(method, address))
-            .into(),
+        Read::Account(address) => {
+            vec![
+                of_account("eth_getBalance", address),
+                nonce_request(address, pinned),
+                of_account("eth_getCode", address),
+            ]
+        }
         Read::Code(address) => vec![of_account("eth_getCode", address)],
         Read::CodeAndBalance(address) => {
             ["eth_getCode", "eth_getBalance"].map(|method| of_account(method, address)).into()

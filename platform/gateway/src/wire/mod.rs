@@ -3,6 +3,7 @@
 //! Live runs and replays decode through this one path, which also checks that each item's request is the one
 //! that the read needs.
 
+pub(crate) mod bulk;
 pub(crate) mod evm;
 pub(crate) mod logs;
 pub(crate) mod solana;

@@ -1,0 +1,147 @@
+//! Gets one round's reads answered in as few requests as the node allows.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use futures::future::{join, join_all};
+use indexmap::IndexSet;
+
+use super::route::{Route, may_answer_plainly};
+use crate::{
+    Header,
+    read::Read,
+    transport::{Exchange, Outcome, fetch_logs},
+    wire::{
+        self, Request,
+        bulk::{Bulk, Place, Target},
+    },
+};
+
+/// A round with no more reads of state than this travels plain, as evidence that anyone can read.
+const MAX_PLAIN_READS: usize = 2;
+
+/// The replies that answer one read, before they are filed as items.
+#[derive(Debug)]
+pub(super) enum Parcel {
+    Replies(Vec<Arc<Exchange>>),
+    Bulk { reply: Arc<Exchange>, place: u32, nonce: Option<Arc<Exchange>> },
+}
+
+/// What one route has answered so far in the run, so that nothing is asked twice.
+#[derive(Debug, Default)]
+pub(super) struct Shelf {
+    replies: HashMap<Request, Outcome>,
+    places: HashMap<Target, (Outcome, u32)>,
+}
+
+impl Shelf {
+    /// For each read, its replies or why none came.
+    pub(super) async fn fetch(
+        &mut self,
+        route: &Route,
+        reads: &[&Read],
+        pinned: Option<&Header>,
+    ) -> Vec<Result<Parcel, String>> {
+        // What was lost in an earlier round may arrive in this one.
+        self.replies.retain(|_, outcome| outcome.is_ok());
+        self.places.retain(|_, (outcome, _)| outcome.as_ref().is_ok_and(|reply| reply.error.is_none()));
+        let paged = reads.iter().filter_map(|read| match (read, pinned) {
+            (Read::Logs(filter), Some(pinned)) => {
+                Some(async { fetch_logs(filter, filter.range(pinned.number)?, |requests| route.send(requests)).await })
+            }
+            _ => None,
+        });
+        let ((), paged) = join(self.fill(route, reads, pinned), join_all(paged)).await;
+        let mut paged = paged.into_iter();
+        let parcel = |read: &&Read| match matches!(read, Read::Logs(_)).then(|| paged.next()).flatten() {
+            Some(pages) => pages.map(Parcel::Replies),
+            None => self.parcel(read, pinned),
+        };
+        reads.iter().map(parcel).collect()
+    }
+
+    /// Sends bulk calls and plain requests together, and then whatever the bulk calls left unanswered.
+    async fn fill(&mut self, route: &Route, reads: &[&Read], pinned: Option<&Header>) {
+        let mut in_bulk = if route.takes_overrides() { self.choose_targets(reads, pinned) } else { BTreeSet::new() };
+        loop {
+            let plain = reads.iter().flat_map(|read| {
+                let is_in_bulk =
+                    Target::of(read).is_some_and(|it| in_bulk.contains(&it) || self.places.contains_key(&it));
+                if is_in_bulk {
+                    Vec::from_iter(nonce_request(read, pinned))
+                } else {
+                    wire::requests(read, pinned).unwrap_or_default()
+                }
+            });
+            let plain: IndexSet<Request> = plain.filter(|request| !self.replies.contains_key(request)).collect();
+            let calls = Bulk::plan(&std::mem::take(&mut in_bulk));
+            if calls.is_empty() && plain.is_empty() {
+                return;
+            }
+            let requests = calls.iter().filter_map(|call| Some(call.request(pinned?))).chain(plain.iter().cloned());
+            let mut outcomes = route.send(requests.collect()).await.into_iter();
+            for (call, outcome) in calls.iter().zip(outcomes.by_ref()) {
+                in_bulk.extend(self.shelve(call, &outcome));
+            }
+            self.replies.extend(plain.into_iter().zip(outcomes));
+        }
+    }
+
+    /// A read of a whole account needs a request for its nonce anyway, so it only joins a call that others fill.
+    fn choose_targets(&self, reads: &[&Read], pinned: Option<&Header>) -> BTreeSet<Target> {
+        let is_answered = |read, target: &Target| {
+            self.places.contains_key(target)
+                || matches!(target, Target::Account(_)) && self.parcel(read, pinned).is_ok()
+        };
+        let open = reads.iter().filter_map(|read| Some((*read, Target::of(read).filter(|it| !is_answered(read, it))?)));
+        let (open, targets): (Vec<&Read>, BTreeSet<Target>) = open.unzip();
+        let count = open.iter().filter(|read| !matches!(read, Read::Account(_))).count();
+        if count > MAX_PLAIN_READS && pinned.is_some() { targets } else { BTreeSet::new() }
+    }
+
+    /// Keeps the places that a reply answers, and gives the targets for which it had no room.
+    fn shelve(&mut self, call: &Bulk, outcome: &Outcome) -> Vec<Target> {
+        let numbered = call.targets.iter().copied().zip(0..);
+        let Some(reply) = outcome.as_ref().ok().filter(|reply| may_answer_plainly(reply)) else {
+            // Hundreds of plain requests would fare no better on nodes that are down or throttled.
+            self.places.extend(numbered.map(|(target, number)| (target, (outcome.clone(), number))));
+            return Vec::new();
+        };
+        let data = reply.result().ok().and_then(|result| serde_json::from_str(result.get()).ok());
+        let mut left_out = Vec::new();
+        for ((target, number), place) in numbered.zip(data.and_then(|data| call.decode(&data)).unwrap_or_default()) {
+            match place {
+                Place::Word(_) | Place::Account(..) => drop(self.places.insert(target, (outcome.clone(), number))),
+                Place::LeftOut => left_out.push(target),
+                Place::Native => {}
+            }
+        }
+        left_out
+    }
+
+    fn parcel(&self, read: &Read, pinned: Option<&Header>) -> Result<Parcel, String> {
+        match Target::of(read).and_then(|target| self.places.get(&target)) {
+            Some((outcome, place)) => Ok(Parcel::Bulk {
+                reply: outcome.clone()?,
+                place: *place,
+                nonce: nonce_request(read, pinned).map(|request| self.reply(&request)).transpose()?,
+            }),
+            None => {
+                let replies = wire::requests(read, pinned)?.into_iter().map(|request| self.reply(&request));
+                replies.collect::<Result<_, _>>().map(Parcel::Replies)
+            }
+        }
+    }
+
+    fn reply(&self, request: &Request) -> Outcome {
+        self.replies.get(request).cloned().unwrap_or_else(|| Err("it was not sent".into()))
+    }
+}
+
+/// What a bulk call cannot tell of a read.
+fn nonce_request(read: &Read, pinned: Option<&Header>) -> Option<Request> {
+    let Read::Account(address) = read else { return None };
+    Some(wire::evm::nonce_request(address, pinned?))
+}
