@@ -1,6 +1,7 @@
 //! The EVM tools, and the local executor that they and the snapshots share.
 
 mod abi;
+mod b20;
 mod control;
 pub mod local;
 mod powers;
@@ -10,3 +11,4 @@ mod trade;
 mod wallet;
 
 pub use tools::tools;
+pub use wallet::normalise_name;

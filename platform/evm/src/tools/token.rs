@@ -1,3 +1,5 @@
+use std::fmt::Display;
+
 use alloy::{
     primitives::{Address, Bytes, U256},
     sol,
@@ -85,12 +87,13 @@ impl Token {
                 CallOutcome::Reverted(_) => Bytes::new(),
             });
         }
-        let [name, symbol, decimals, supply] = <[Bytes; 4]>::try_from(returned).unwrap_or_default();
+        Ok(Cited { value: Self::decode(returned.try_into().unwrap_or_default()), cites })
+    }
+
+    /// From what its four getters returned, which is nothing for one that failed.
+    pub(crate) fn decode([name, symbol, decimals, supply]: [Bytes; 4]) -> Self {
         let decimals = first_word(&decimals).and_then(|decimals| decimals.try_into().ok());
-        Ok(Cited {
-            value: Self { name: label(&name), symbol: label(&symbol), decimals, total_supply: first_word(&supply) },
-            cites,
-        })
+        Self { name: label(&name), symbol: label(&symbol), decimals, total_supply: first_word(&supply) }
     }
 
     /// A name alone makes no token: governors and routers have one too.
@@ -99,7 +102,7 @@ impl Token {
     }
 
     /// An amount of this token, exact, and marked as base units if it gives no decimals.
-    pub(crate) fn amount(&self, base_units: U256) -> String {
+    pub(crate) fn amount(&self, base_units: impl Display) -> String {
         match self.decimals {
             Some(decimals) => text::amount(base_units, decimals),
             None => format!("{} base units", text::amount(base_units, 0)),

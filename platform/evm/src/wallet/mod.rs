@@ -1,5 +1,24 @@
+//! What a wallet holds and has approved, who holds a token, and what a token or a name stands for.
+
+mod approvals;
+mod asset;
+mod distribution;
+mod ens;
+mod getters;
+mod grants;
+mod history;
+mod holders;
+mod holdings;
+mod identity;
+mod imitation;
+mod spender;
+mod survey;
+
+pub use ens::normalise_name;
+pub(crate) use getters::ask_node;
+pub(crate) use history::History;
 use inquest_engine::Tool;
 
 pub(crate) fn tools() -> Vec<Tool> {
-    Vec::new()
+    vec![approvals::tool(), ens::tool(), holders::tool(), holdings::tool(), identity::tool()]
 }

@@ -1,0 +1,100 @@
+//! A token as its amounts are shown: exact, and multiplied where ERC-8056 applies.
+
+use alloy::{
+    primitives::{Address, U256, U512},
+    sol,
+};
+use inquest_declaration::ValueType;
+use inquest_engine::text;
+use inquest_policies::{FixedAddress, Network};
+use serde_json::{Value, json};
+
+use super::getters::{Getters, Unread};
+use crate::tools::Token;
+
+sol! {
+    function name();
+    function symbol();
+    function decimals();
+    function totalSupply();
+    function uiMultiplier();
+    function balanceOf(address holder);
+    event Transfer(address indexed from, address indexed to, uint256 value);
+}
+
+/// Of the multiplier.
+pub(super) const MULTIPLIER_DECIMALS: u8 = 18;
+const UNIT_MULTIPLIER: u64 = 1_000_000_000_000_000_000;
+/// An NFT's `Transfer` has the same first topic, and its id as a fourth.
+pub(super) const NFT_TOPICS: usize = 4;
+/// The fields of [`Asset::data`].
+pub(super) const FIELDS: [(&str, ValueType); 4] = [
+    ("token", ValueType::Address),
+    ("symbol", ValueType::String),
+    ("decimals", ValueType::Uint256),
+    ("multiplier", ValueType::Uint256),
+];
+
+/// What a token says of itself.
+#[derive(Clone, Debug)]
+pub(super) struct Asset {
+    pub(super) address: Address,
+    pub(super) token: Token,
+    /// ERC-8056: wallets show a raw amount times this, over 10^18.
+    pub(super) multiplier: Option<U256>,
+}
+
+impl Asset {
+    pub(super) fn read(getters: &mut Getters<'_, '_>, address: Address) -> Result<Self, Unread> {
+        // All are tried before any can fail, so that their misses share a round.
+        let (name, symbol) = (getters.bytes(address, &nameCall {}), getters.bytes(address, &symbolCall {}));
+        let decimals = getters.bytes(address, &decimalsCall {});
+        let supply = getters.bytes(address, &totalSupplyCall {});
+        let multiplier = getters.number(address, &uiMultiplierCall {})?;
+        Ok(Self { address, token: Token::decode([name?, symbol?, decimals?, supply?]), multiplier })
+    }
+
+    /// A token of which nothing is known, so that its amounts are base units.
+    pub(super) fn unknown(address: Address) -> Self {
+        Self { address, token: Token::default(), multiplier: None }
+    }
+
+    /// Its name in a sentence. Only a token of the catalogue goes by its symbol alone.
+    pub(super) fn called(&self, network: &Network) -> String {
+        let listed = known_tokens(network).find(|(address, _)| *address == self.address);
+        match (listed.and_then(|(_, entry)| entry.symbol.clone()), &self.token.symbol) {
+            (Some(symbol), _) => symbol,
+            (None, Some(symbol)) => format!("{} ({})", text::quoted(symbol), self.address),
+            (None, None) => format!("the token {}", self.address),
+        }
+    }
+
+    /// A raw amount as wallets show it, in base units, if the token has a multiplier.
+    pub(super) fn multiplied(&self, raw: U256) -> Option<String> {
+        Some((U512::from(raw) * U512::from(self.multiplier?) / U512::from(UNIT_MULTIPLIER)).to_string())
+    }
+
+    /// An amount in words, with both figures if the token has a multiplier.
+    pub(super) fn amount(&self, raw: U256) -> String {
+        match self.multiplied(raw) {
+            Some(multiplied) => format!("{} (raw: {})", self.token.amount(multiplied), self.token.amount(raw)),
+            None => self.token.amount(raw),
+        }
+    }
+
+    /// A JSON object of [`FIELDS`], followed by the fields of `more`.
+    pub(super) fn data(&self, more: Value) -> Value {
+        let own = json!({
+            "token": self.address.to_string(),
+            "symbol": self.token.symbol,
+            "decimals": self.token.decimals,
+            "multiplier": self.multiplier.map(|multiplier| multiplier.to_string()),
+        });
+        [own, more].iter().filter_map(Value::as_object).flatten().map(|(name, value)| (name, value.clone())).collect()
+    }
+}
+
+/// The network's tokens in the catalogue.
+pub(super) fn known_tokens(network: &Network) -> impl Iterator<Item = (Address, &FixedAddress)> {
+    network.fixed.iter().filter(|entry| entry.symbol.is_some()).filter_map(|entry| Some((entry.evm()?, entry)))
+}

@@ -1,0 +1,99 @@
+//! What the receiver of an approval is.
+
+use alloy::primitives::Address;
+use inquest_declaration::Severity;
+use inquest_gateway::Account;
+use inquest_policies::{FixedAddress, Network};
+
+use crate::{
+    local::{Cell, Lab, Message, State, Verdict, slots},
+    tools::delegate_of,
+};
+
+/// No function's, so a proxy passes it on.
+const UNKNOWN_SELECTOR: [u8; 4] = [0x1b, 0xad, 0xc0, 0xde];
+/// Enough to reach a proxy's delegation.
+const GAS: u64 = 200_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Spender {
+    /// A key holds it, also if it runs a delegate's code.
+    Key,
+    /// It has no code and has sent nothing, so it may be a key or a contract that is yet to come.
+    NoCode,
+    /// A contract of the catalogue.
+    Known(String),
+    Proxy,
+    Contract,
+    Unread,
+}
+
+impl Spender {
+    /// What its code shows. An address without any is [`Self::NoCode`] until [`Self::of_codeless`] decides.
+    pub(super) fn of(lab: &mut Lab<'_>, address: Address) -> Self {
+        let state = State::pinned();
+        let run = lab.run(&state, &Message { gas: GAS, ..Message::new(lab.probe(0), address, UNKNOWN_SELECTOR) });
+        let code = lab.code(&state, address);
+        let has_proxy_slot = [slots::IMPLEMENTATION, slots::BEACON, slots::ZEPPELINOS_IMPLEMENTATION]
+            .map(|slot| lab.slot(&state, Cell { address, slot }))
+            .iter()
+            .any(|value| !value.is_zero());
+        let delegates = run.frames.iter().any(|frame| frame.is_delegated() && frame.context == address);
+        let listed = known_spenders(lab.network()).find(|(known, _)| *known == address);
+        match listed {
+            _ if run.verdict == Verdict::Unknown && code.is_empty() => Self::Unread,
+            _ if code.is_empty() => Self::NoCode,
+            _ if delegate_of(&code).is_some() => Self::Key,
+            Some((_, entry)) => Self::Known(entry.label.clone()),
+            None if delegates || has_proxy_slot => Self::Proxy,
+            None if run.verdict == Verdict::Unknown => Self::Unread,
+            None => Self::Contract,
+        }
+    }
+
+    pub(super) fn of_codeless(account: &Account) -> Self {
+        if account.nonce > 0 { Self::Key } else { Self::NoCode }
+    }
+
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::Key => "key",
+            Self::NoCode => "no_code",
+            Self::Known(_) => "known",
+            Self::Proxy => "proxy",
+            Self::Contract => "contract",
+            Self::Unread => "unknown",
+        }
+    }
+
+    /// In words that follow its address and a comma.
+    pub(super) fn description(&self) -> &str {
+        match self {
+            Self::Key => "a wallet that one key holds",
+            Self::NoCode => "an address with no code",
+            Self::Known(label) => label,
+            Self::Proxy => "a proxy whose code may be replaceable",
+            Self::Contract => "a contract",
+            Self::Unread => "whose code could not be read",
+        }
+    }
+
+    /// No code limits what a key does with an approval, which is why thieves ask for such ones.
+    pub(super) fn severity(&self, is_unlimited: bool) -> Severity {
+        match self {
+            Self::Key | Self::NoCode => Severity::High,
+            Self::Proxy | Self::Unread => Severity::Medium,
+            Self::Contract if is_unlimited => Severity::Medium,
+            Self::Contract => Severity::Low,
+            Self::Known(_) => Severity::Info,
+        }
+    }
+}
+
+/// The contracts of the catalogue that wallets approve.
+pub(super) fn known_spenders(network: &Network) -> impl Iterator<Item = (Address, &FixedAddress)> {
+    let spends =
+        |role: &str| matches!(role, "permit2" | "spender") || role.ends_with("router") || role.ends_with("positions");
+    let entries = network.fixed.iter().filter(move |entry| entry.role.as_deref().is_some_and(spends));
+    entries.filter_map(|entry| Some((entry.evm()?, entry)))
+}
