@@ -7,4 +7,5 @@ pub const PUBLISHER: &str = "inquest";
 pub const BUILT_IN: &[(&str, &str)] = &[
     ("inquest/address", include_str!("../built-in/address.yaml")),
     ("inquest/balance", include_str!("../built-in/balance.yaml")),
+    ("inquest/name", include_str!("../built-in/name.yaml")),
 ];

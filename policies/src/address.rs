@@ -62,6 +62,9 @@ pub enum AddressError {
     /// Valid base58 of too few bytes.
     #[error("the address is cut off: it holds {0} of the 32 bytes of a Solana address")]
     ShortBase58(usize),
+    /// An ENS name, where nothing can resolve it.
+    #[error("this is an ENS name, not an address")]
+    Name,
     /// Neither hex nor base58 of a fitting length.
     #[error("this is not an address: EVM ones are 0x and 40 hex digits, Solana ones 32 to 44 base58 characters")]
     Unrecognised,
@@ -73,6 +76,7 @@ impl AddressError {
         match self {
             Self::Checksum => "copy the address again from its source; do not retype it",
             Self::Transaction(_) => "give the address of the token, contract or wallet that the transaction involves",
+            Self::Name => "`inquest run inquest/name --input name=NAME` gives its address",
             Self::Unrecognised => "Solana addresses are case-sensitive, and never hold 0, O, I or l",
             _ => "copy the whole address, with the explorer's or wallet's copy button",
         }
@@ -96,6 +100,9 @@ impl FromStr for Address {
         if text.is_empty() {
             return Err(AddressError::Empty);
         }
+        if is_name(text) {
+            return Err(AddressError::Name);
+        }
         if text.contains('…') || text.contains("..") {
             return Err(AddressError::Abbreviated);
         }
@@ -108,6 +115,11 @@ impl FromStr for Address {
             solana => solana.map(Self::Solana),
         }
     }
+}
+
+/// Whether a text ends like an ENS name. Other endings are more often a file's or a site's.
+pub(crate) fn is_name(text: &str) -> bool {
+    text.rsplit_once('.').is_some_and(|(_, ending)| ending.eq_ignore_ascii_case("eth"))
 }
 
 fn parse_hex(digits: &str) -> Result<EvmAddress, AddressError> {

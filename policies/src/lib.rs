@@ -16,7 +16,7 @@ pub use catalogue::{Catalogue, Chain, EvmRules, FixedAddress, Network, NetworkKi
 pub use operator::{OperatorLimits, OperatorPolicy, PolicyError};
 pub use permissions::{Limits, Permissions, ToolId, ToolIdError, ToolPermission};
 pub use scope::{Admission, Origin};
-pub use subject::{Subject, SubjectError};
+pub use subject::{Name, Subject, SubjectError};
 pub use units::{Size, Span, UnitError};
 pub use warden::{Claim, Refusal, Rule, Warden, is_precompile};
 

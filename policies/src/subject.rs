@@ -2,7 +2,7 @@ use std::str::FromStr;
 
 use url::Url;
 
-use crate::{Address, AddressError, Catalogue, Family, Network, UnknownNetworkError};
+use crate::{Address, AddressError, Catalogue, Family, Network, UnknownNetworkError, address::is_name};
 
 /// Path segments that explorers put before an address.
 const ADDRESS_PAGES: [&str; 5] = ["address", "token", "tokens", "account", "nft"];
@@ -12,6 +12,15 @@ const ADDRESS_PAGES: [&str; 5] = ["address", "token", "tokens", "account", "nft"
 pub struct Subject {
     /// The address.
     pub address: Address,
+    /// The network, if the text names one.
+    pub network: Option<&'static Network>,
+}
+
+/// An ENS name where an address is wanted: bare, in quotes or with a network prefix.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name {
+    /// The name, in the spelling given.
+    pub text: String,
     /// The network, if the text names one.
     pub network: Option<&'static Network>,
 }
@@ -58,9 +67,7 @@ impl FromStr for Subject {
     type Err = SubjectError;
 
     fn from_str(text: &str) -> Result<Self, SubjectError> {
-        let text = text.trim_matches(is_wrapping);
-        // One full stop ends a sentence; more of them mean that the address was cut off.
-        let text = text.strip_suffix('.').filter(|rest| !rest.ends_with('.')).unwrap_or(text).trim_matches(is_wrapping);
+        let text = unwrapped(text);
         // An ERC-681 request goes on to a function and its arguments.
         let text = text.split(['/', '?']).next().filter(|head| head.contains(":0x")).unwrap_or(text);
         let subject = if text.contains('/') { from_link(text)? } else { from_prefixed(text)? };
@@ -71,6 +78,25 @@ impl FromStr for Subject {
             _ => Ok(subject),
         }
     }
+}
+
+impl Name {
+    /// The name in a text, if it holds one and not an address or a link.
+    pub fn find(text: &str) -> Result<Option<Self>, UnknownNetworkError> {
+        let text = unwrapped(text);
+        if !is_name(text) || text.contains('/') {
+            return Ok(None);
+        }
+        let (prefix, name) = text.split_once(':').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+        let network = prefix.map(|prefix| Catalogue::built_in().find(prefix)).transpose()?;
+        Ok(Some(Self { text: name.trim_start().to_owned(), network }))
+    }
+}
+
+fn unwrapped(text: &str) -> &str {
+    let text = text.trim_matches(is_wrapping);
+    // One full stop ends a sentence; more of them mean that the address was cut off.
+    text.strip_suffix('.').filter(|rest| !rest.ends_with('.')).unwrap_or(text).trim_matches(is_wrapping)
 }
 
 /// What copying from a chat, a spreadsheet or a page leaves around an address, invisible marks included.
@@ -179,11 +205,24 @@ mod tests {
             (format!("https://solscan.io/token/{MINT}?cluster=custom"), "no network named"),
             (format!("eip155:56:{WETH}"), "no network named \"56\""),
             (format!("solana:{WETH}"), "solana has no EVM addresses"),
+            ("vitalik.eth".into(), "an ENS name"),
             ("  ".into(), "empty"),
         ] {
             let message = text.parse::<Subject>().unwrap_err().to_string();
             assert!(message.contains(cause), "{text}: {message}");
         }
+    }
+
+    #[test]
+    fn a_name_is_told_from_an_address_and_a_link() {
+        let found =
+            |text: &str| Name::find(text).unwrap().map(|name| (name.text, name.network.map(|at| at.id.as_str())));
+        assert_eq!(found(" “Vitalik.ETH”."), Some(("Vitalik.ETH".into(), None)));
+        assert_eq!(found("base: pay.acme.eth"), Some(("pay.acme.eth".into(), Some("base"))));
+        for other in [WETH, "eth", "etherscan.io", "https://etherscan.io/address/vitalik.eth"] {
+            assert_eq!(found(other), None, "{other}");
+        }
+        assert!(Name::find("bsc:vitalik.eth").is_err());
     }
 
     proptest! {

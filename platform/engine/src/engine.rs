@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    EvidenceEntry, Inputs, Outcome, Report, ReportNetwork, Tool, Usage, conclude::Conclusion, evaluate::Values,
-    report::json_of, schedule::run_steps, size,
+    EvidenceEntry, Inputs, Outcome, Report, ReportNetwork, ResolvedName, Tool, Usage, conclude::Conclusion,
+    evaluate::Values, report::json_of, schedule::run_steps, size,
 };
 
 /// Rises whenever the engine, the gateway or the policy can give another result from the same replies.
@@ -52,6 +52,9 @@ pub struct RunOptions {
     pub snapshot: Option<String>,
     /// The networks that were searched to choose this one.
     pub searched: Vec<String>,
+    /// The inputs that were given as names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<ResolvedName>,
 }
 
 /// Where a run stands as it starts to wait for a round.
@@ -244,6 +247,7 @@ impl Engine {
                 block: transcript.pin.as_ref().and_then(|pin| pin.block.clone()),
             },
             inputs: inputs.values.clone(),
+            names: options.names.clone(),
             findings,
             steps,
             evidence: transcript

@@ -15,6 +15,7 @@ pub use engine::{Engine, Finished, Progress, Replay, ReplayError, RunError, RunO
 pub use finding::Finding;
 pub use inputs::{InputError, Inputs};
 pub use report::{
-    EvidenceEntry, FindingOrigin, Outcome, Report, ReportFinding, ReportNetwork, StepReport, StepStatus, Trust, Usage,
+    EvidenceEntry, FindingOrigin, Outcome, Report, ReportFinding, ReportNetwork, ResolvedName, StepReport, StepStatus,
+    Trust, Usage,
 };
 pub use tool::{Arguments, Output, StepError, Tool, ToolFuture, Workload};

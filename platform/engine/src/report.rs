@@ -21,6 +21,9 @@ pub struct Report {
     pub network: ReportNetwork,
     /// The inputs, normalised.
     pub inputs: Map<String, Value>,
+    /// The inputs that were given as ENS names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<ResolvedName>,
     /// Tools' findings in the order of their steps, then the creator's.
     pub findings: Vec<ReportFinding>,
     /// How each step ended.
@@ -33,6 +36,19 @@ pub struct Report {
     pub scope: Vec<Admission>,
     /// What it cost.
     pub usage: Usage,
+}
+
+/// An input that was given as a name. The evidence for its address is another run's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ResolvedName {
+    /// The input, whose value is the name's address.
+    pub input: String,
+    /// The name, normalised.
+    pub name: String,
+    /// The id of the network on which it was resolved.
+    pub network: String,
+    /// The run that resolved it.
+    pub run: RunId,
 }
 
 /// Where and when a run read.

@@ -6,6 +6,7 @@ mod error;
 mod evidence;
 mod files;
 mod locate;
+mod names;
 pub mod render;
 mod run;
 mod service;

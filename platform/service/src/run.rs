@@ -1,9 +1,9 @@
 use inquest_declaration::Declaration;
-use inquest_engine::{Finished, Inputs, Progress, Report, RunRequest};
+use inquest_engine::{Finished, Inputs, Progress, Report, ResolvedName, RunOptions, RunRequest};
 use inquest_store::LOCAL_ACCOUNT;
 use serde_json::{Map, Value};
 
-use crate::{Service, ServiceError, Whereabouts, engine, locate::Venue};
+use crate::{Service, ServiceError, Whereabouts, engine, locate::Venue, names::Resolved};
 
 /// What a run is doing, for a progress display.
 #[derive(Clone, Debug)]
@@ -25,6 +25,20 @@ impl Service {
         whereabouts: &Whereabouts,
         progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Report, ServiceError> {
+        let Resolved { given, whereabouts, names } =
+            self.resolve_names(declaration, given, whereabouts, progress).await?;
+        self.run_resolved(declaration, &given, &whereabouts, names, progress).await
+    }
+
+    /// The same, for inputs among which no address is a name any more.
+    pub(crate) async fn run_resolved(
+        &self,
+        declaration: &Declaration,
+        given: &Map<String, Value>,
+        whereabouts: &Whereabouts,
+        names: Vec<ResolvedName>,
+        progress: &(dyn Fn(Stage) + Sync),
+    ) -> Result<Report, ServiceError> {
         let inputs = Inputs::bind(declaration, given)?;
         let Venue { network, connection, options } = self.locate(declaration, &inputs, whereabouts, progress).await?;
         let request = RunRequest {
@@ -33,7 +47,7 @@ impl Service {
             inputs: &inputs,
             network,
             policy: &self.policy,
-            options: &options,
+            options: &RunOptions { names, ..options },
         };
         let on_round = |round| progress(Stage::Reading(round));
         // The store opens while the node is being waited for.

@@ -1,6 +1,6 @@
 use std::cmp::Reverse;
 
-use inquest_engine::{FindingOrigin, Outcome, Report, ReportFinding, StepReport, text};
+use inquest_engine::{FindingOrigin, Outcome, Report, ReportFinding, ResolvedName, StepReport, text};
 use inquest_evidence::{ItemId, Status};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -76,6 +76,10 @@ fn heading(page: &mut Page, report: &Report) {
             .map(|(name, value)| format!("{name} = {}", text::shown(&text::abridged(value))))
             .collect();
         page.line(format!("Inputs: {}", inputs.join(", ")));
+    }
+    for ResolvedName { input, name, network, run } in &report.names {
+        let address = report.inputs.get(input).map(text::shown).unwrap_or_default();
+        page.line(format!("{} is {address}, as run {run} found on {network}.", text::quoted(name)));
     }
     if let Some(name) = &network.snapshot {
         page.line(format!("Read from the snapshot {}, not from a live chain.", text::quoted(name)));

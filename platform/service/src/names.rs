@@ -1,0 +1,119 @@
+//! Turns ENS names among a run's inputs into addresses, each in a run of its own that can be verified.
+
+use inquest_declaration::{Declaration, ValueType};
+use inquest_engine::{Inputs, Outcome, Report, ResolvedName};
+use inquest_evm::normalise_name;
+use inquest_policies::{Name, Network, NetworkKind};
+use serde_json::{Map, Value};
+
+use crate::{Agent, ErrorCode, NodeChoice, Service, ServiceError, Stage, Whereabouts};
+
+const AGENT: &str = "inquest/name";
+/// Where names live, and so where they are looked at unless the user says otherwise.
+const HOME: &str = "ethereum";
+const TEST_HOME: &str = "sepolia";
+/// Stands for a name while the run's other inputs and its network are checked.
+const STAND_IN: &str = "0x0000000000000000000000000000000000000000";
+
+/// A run's inputs and whereabouts, with an address in place of each name.
+pub(crate) struct Resolved {
+    pub(crate) given: Map<String, Value>,
+    pub(crate) whereabouts: Whereabouts,
+    pub(crate) names: Vec<ResolvedName>,
+}
+
+impl Service {
+    /// Changes nothing if no input is a name.
+    pub(crate) async fn resolve_names(
+        &self,
+        declaration: &Declaration,
+        given: &Map<String, Value>,
+        whereabouts: &Whereabouts,
+        progress: &(dyn Fn(Stage) + Sync),
+    ) -> Result<Resolved, ServiceError> {
+        let mut resolved = Resolved { given: given.clone(), whereabouts: whereabouts.clone(), names: Vec::new() };
+        let names = names_in(declaration, given)?;
+        if names.is_empty() {
+            return Ok(resolved);
+        }
+        for (input, Name { network, .. }) in &names {
+            let prefix = network.map(|network| format!("{}:", network.id)).unwrap_or_default();
+            resolved.given.insert(input.clone(), (prefix + STAND_IN).into());
+        }
+        let inputs = Inputs::bind(declaration, &resolved.given)?;
+        let is_open = whereabouts.network.is_none() && inputs.networks().next().is_none();
+        if is_open && matches!(whereabouts.node, NodeChoice::Configured) && declaration.permissions.networks.len() > 1 {
+            if !declaration.permissions.networks.iter().any(|id| id == HOME) {
+                return Err(ServiceError::new(
+                    ErrorCode::NetworkRequired,
+                    "a name does not tell which network is meant",
+                )
+                .with_hint(format!("name one with --network: {}", declaration.permissions.networks.join(", "))));
+            }
+            resolved.whereabouts.network = Some(HOME.into());
+        }
+        let network = self.locate(declaration, &inputs, &resolved.whereabouts, progress).await?.network;
+        resolved.whereabouts.network = Some(network.id.clone());
+
+        let missing = || ServiceError::new(ErrorCode::NotFound, format!("{AGENT} is missing"));
+        let agent = Agent::built_in(AGENT).ok_or_else(missing)??;
+        for (input, Name { text: name, .. }) in names {
+            let given = Map::from_iter([("name".to_owned(), name.clone().into())]);
+            let lookup = where_to_resolve(network, &resolved.whereabouts)?;
+            let report = self.run_resolved(&agent.declaration, &given, &lookup, Vec::new(), progress).await?;
+            resolved.given.insert(input.clone(), address_in(&report)?);
+            if report.network.id == network.id {
+                resolved.whereabouts.block = report.network.block.map(|block| block.number);
+            }
+            resolved.names.push(ResolvedName { input, name, network: report.network.id, run: report.run });
+        }
+        Ok(resolved)
+    }
+}
+
+/// The address inputs that were given as names, with each name normalised.
+fn names_in(declaration: &Declaration, given: &Map<String, Value>) -> Result<Vec<(String, Name)>, ServiceError> {
+    let mut names = Vec::new();
+    for (input, _) in declaration.inputs.iter().filter(|(_, input)| input.value_type == ValueType::Address) {
+        let invalid = |cause: &dyn std::fmt::Display, hint: &str| {
+            ServiceError::new(ErrorCode::InvalidInput, format!("input `{input}`: {cause}")).with_hint(hint)
+        };
+        let text = given.get(input).and_then(Value::as_str).unwrap_or_default();
+        if let Some(name) = Name::find(text).map_err(|error| invalid(&error, &error.hint))? {
+            let text = normalise_name(&name.text).map_err(|cause| invalid(&cause, "give the address itself"))?;
+            names.push((input.clone(), Name { text, ..name }));
+        }
+    }
+    Ok(names)
+}
+
+/// The run's own network and block if it has a registry, and else the newest block of Ethereum or of its test network.
+fn where_to_resolve(network: &Network, whereabouts: &Whereabouts) -> Result<Whereabouts, ServiceError> {
+    if network.with_role("ens_registry").next().is_some() {
+        return Ok(whereabouts.clone());
+    }
+    let home = match (network.kind, &whereabouts.node) {
+        (NetworkKind::Main, NodeChoice::Configured | NodeChoice::Rpc(_)) => HOME,
+        (NetworkKind::Test, NodeChoice::Configured | NodeChoice::Rpc(_)) => TEST_HOME,
+        _ => {
+            let message = format!("this snapshot of {} has no ENS names", network.id);
+            return Err(ServiceError::new(ErrorCode::InvalidInput, message).with_hint("give the address itself"));
+        }
+    };
+    Ok(Whereabouts { network: Some(home.into()), ..Whereabouts::default() })
+}
+
+/// The address that a run of [`AGENT`] found.
+fn address_in(report: &Report) -> Result<Value, ServiceError> {
+    let finding = report.findings.iter().find(|finding| finding.check == "evm.ens");
+    let (code, message) = match finding.map(|finding| (finding, finding.data.get("address"))) {
+        Some((finding, Some(address))) if finding.outcome == Outcome::Found => return Ok(address.clone()),
+        Some((finding, _)) if finding.outcome == Outcome::NotFound => (ErrorCode::InvalidInput, finding.title.clone()),
+        _ => {
+            let reason = finding.and_then(|finding| finding.reason.as_deref()).unwrap_or("its run has no finding");
+            (ErrorCode::Upstream, format!("the name could not be resolved: {reason}"))
+        }
+    };
+    Err(ServiceError::new(code, message)
+        .with_hint(format!("give the address itself; run {} holds what {} answered", report.run, report.network.title)))
+}
