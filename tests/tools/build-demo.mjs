@@ -6,22 +6,94 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
-import { encodeDeployData, encodeFunctionData, pad, parseEther, toHex } from "viem";
+import {
+  concat,
+  encodeDeployData,
+  encodeFunctionData,
+  getCreate2Address,
+  keccak256,
+  maxUint256,
+  pad,
+  parseEther,
+  toHex,
+} from "viem";
 import { compile } from "./compile.mjs";
 
 const ANVIL = fileURLToPath(new URL("node_modules/@foundry-rs/anvil-linux-amd64/bin/anvil", import.meta.url));
 const OUTPUT = fileURLToPath(new URL("../../platform/snapshot/data/demo.json", import.meta.url));
 const CHAIN_ID = 7357001;
 const NUMBER = 1000;
+/** Each transaction takes a block, and all of them come before the snapshot's own. */
+const FIRST_NUMBER = 900;
 const TIMESTAMP = Date.UTC(2026, 0, 1) / 1000;
 
 const ALICE = "0xa11ce00000000000000000000000000000000001";
-const DEMO_TOKEN = "0xde30000000000000000000000000000000000001";
+const BOB = "0xb0b0000000000000000000000000000000000002";
+const CAROL = "0xca20100000000000000000000000000000000003";
+const DAVE = "0xda7e000000000000000000000000000000000004";
+const MALLORY = "0xbad0000000000000000000000000000000000005";
+const BURN = "0x000000000000000000000000000000000000dead";
+
+const contractAt = (last) => `0xde30${last.padStart(36, "0")}`;
+const [DEMO_TOKEN, CLEAN_TOKEN, HONEYPOT, UPGRADEABLE_TOKEN] = ["1", "2", "3", "4"].map(contractAt);
+const [TOKEN_CODE, MULTISIG, MULTISIG_CODE] = ["c1", "c2", "c3"].map(contractAt);
+// policies/data/markets.toml lists these three.
+const [WRAPPED_ETHER, FACTORY, ROUTER] = ["e0", "e1", "e2"].map(contractAt);
+
+const SUPPLY = parseEther("1000000");
+const UNISWAP_V2_CODE_HASH = "0x96e8ac4277198ff8b6f785478aa9a39f403cb768dd02cbee326c3e7da348845f";
+
+/** Each pool lies where Uniswap V2 would put it, so that its address can be derived. */
+function poolOf(token) {
+  const salt = keccak256(concat([token, WRAPPED_ETHER]));
+  return getCreate2Address({ from: FACTORY, salt, bytecodeHash: UNISWAP_V2_CODE_HASH });
+}
+
+/** Gives out percentages of a token's supply, and funds its pool with ether and a percentage. */
+async function launch(chain, founder, token, { holders, pooled, ether, sharesTo }) {
+  const [pool, wei] = [poolOf(token), parseEther(ether)];
+  await chain.deploy(founder, pool, "DemoPool", [token, WRAPPED_ETHER]);
+  for (const [holder, percent] of Object.entries({ [pool]: pooled, ...holders })) {
+    await chain.send(founder, token, "DemoToken", "transfer", [holder, (SUPPLY * percent) / 100n]);
+  }
+  await chain.fund(founder, wei);
+  await chain.send(founder, WRAPPED_ETHER, "DemoWrappedEther", "deposit", [], wei);
+  await chain.send(founder, WRAPPED_ETHER, "DemoWrappedEther", "transfer", [pool, wei]);
+  await chain.send(founder, pool, "DemoPool", "mint", [sharesTo]);
+}
 
 /** What the demo network holds. */
 async function populate(chain) {
+  await chain.deploy(DAVE, WRAPPED_ETHER, "DemoWrappedEther");
+
+  await chain.deploy(ALICE, DEMO_TOKEN, "DemoToken", ["Demo Token", "DEMO", SUPPLY]);
+  await launch(chain, ALICE, DEMO_TOKEN, { holders: { [BOB]: 5n }, pooled: 35n, ether: "10", sharesTo: ALICE });
+
+  await chain.deploy(BOB, CLEAN_TOKEN, "DemoCleanToken", [SUPPLY]);
+  const spread = { [BURN]: 10n, [ALICE]: 2n, [CAROL]: 3n, [DAVE]: 1n };
+  await launch(chain, BOB, CLEAN_TOKEN, { holders: spread, pooled: 80n, ether: "50", sharesTo: BURN });
+
+  await chain.deploy(MALLORY, HONEYPOT, "DemoHoneypot", [SUPPLY, poolOf(HONEYPOT)]);
+  const victims = { [ALICE]: 1n, [DAVE]: 4n };
+  await launch(chain, MALLORY, HONEYPOT, { holders: victims, pooled: 50n, ether: "5", sharesTo: MALLORY });
+
+  await chain.deploy(CAROL, MULTISIG_CODE, "DemoMultisig");
+  await chain.deploy(CAROL, MULTISIG, "DemoMultisigProxy", [MULTISIG_CODE]);
+  await chain.send(CAROL, MULTISIG, "DemoMultisig", "setup", [[BOB, CAROL, DAVE], 2n]);
+  await chain.deploy(CAROL, TOKEN_CODE, "DemoTaxedToken");
+  await chain.deploy(CAROL, UPGRADEABLE_TOKEN, "DemoProxy", [TOKEN_CODE, MULTISIG]);
+  const start = [MULTISIG, CAROL, SUPPLY, poolOf(UPGRADEABLE_TOKEN)];
+  await chain.send(CAROL, UPGRADEABLE_TOKEN, "DemoTaxedToken", "initialize", start);
+  const team = { [MULTISIG]: 25n, [ALICE]: 3n, [BOB]: 6n };
+  await launch(chain, CAROL, UPGRADEABLE_TOKEN, { holders: team, pooled: 60n, ether: "25", sharesTo: MULTISIG });
+
+  const pools = [DEMO_TOKEN, CLEAN_TOKEN, HONEYPOT, UPGRADEABLE_TOKEN].map(poolOf);
+  await chain.deploy(DAVE, FACTORY, "DemoFactory", [pools]);
+  await chain.deploy(DAVE, ROUTER, "DemoRouter", [FACTORY]);
+
+  await chain.send(ALICE, DEMO_TOKEN, "DemoToken", "approve", [ROUTER, maxUint256]);
+  await chain.send(ALICE, CLEAN_TOKEN, "DemoToken", "approve", [MALLORY, 1n]);
   await chain.fund(ALICE, parseEther("12.5"));
-  await chain.deploy(ALICE, DEMO_TOKEN, "DemoToken", ["Demo Token", "DEMO", parseEther("1000000")]);
 }
 
 /** A node on which gas is free, time stands still and anyone can send. */
@@ -67,6 +139,14 @@ class Chain {
     if (receipt.status !== "0x1") throw new Error(`a transaction to ${transaction.to} failed`);
   }
 
+  /** Every event, with the fields that Inquest reads. */
+  async logs() {
+    if (Number(await this.rpc("eth_blockNumber")) >= NUMBER) throw new Error("lower FIRST_NUMBER");
+    const logs = await this.rpc("eth_getLogs", { fromBlock: toHex(FIRST_NUMBER) });
+    const fields = ["address", "topics", "data", "blockNumber", "blockHash", "transactionHash", "logIndex"];
+    return logs.map((log) => Object.fromEntries(fields.map((field) => [field, log[field]])));
+  }
+
   /** The accounts that hold anything, as a geth `alloc` in a fixed order. */
   async alloc() {
     const dump = JSON.parse(gunzipSync(Buffer.from((await this.rpc("anvil_dumpState")).slice(2), "hex")));
@@ -90,7 +170,7 @@ async function listeningUrl(anvil) {
 }
 
 async function build() {
-  const options = `--host 127.0.0.1 --port 0 --chain-id ${CHAIN_ID} --number ${NUMBER} --timestamp ${TIMESTAMP}
+  const options = `--host 127.0.0.1 --port 0 --chain-id ${CHAIN_ID} --number ${FIRST_NUMBER} --timestamp ${TIMESTAMP}
     --hardfork cancun --accounts 0 --auto-impersonate --base-fee 0 --gas-price 0 --disable-min-priority-fee
     --disable-default-create2-deployer`;
   const anvil = spawn(ANVIL, options.split(/\s+/), { stdio: ["ignore", "pipe", "inherit"] });
@@ -98,9 +178,8 @@ async function build() {
     const chain = new Chain(await listeningUrl(anvil));
     anvil.stdout.resume();
     await populate(chain);
-    const alloc = await chain.alloc();
-    const genesis = { config: { chainId: CHAIN_ID }, number: toHex(NUMBER), timestamp: toHex(TIMESTAMP), alloc };
-    return `${JSON.stringify(genesis, null, 2)}\n`;
+    const block = { config: { chainId: CHAIN_ID }, number: toHex(NUMBER), timestamp: toHex(TIMESTAMP) };
+    return `${JSON.stringify({ ...block, alloc: await chain.alloc(), logs: await chain.logs() }, null, 1)}\n`;
   } finally {
     anvil.kill();
   }

@@ -10,6 +10,8 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
+use crate::logs::History;
+
 /// A state file's accounts and the little that it says of its block.
 pub(crate) struct Genesis {
     pub(crate) chain_id: Option<u64>,
@@ -18,6 +20,8 @@ pub(crate) struct Genesis {
     /// Stands in for a block hash, which the file does not have.
     pub(crate) hash: B256,
     pub(crate) accounts: HashMap<Address, Account>,
+    /// `None` if the file has no `logs`, which is not the same as a chain without events.
+    pub(crate) logs: Option<History>,
 }
 
 #[derive(Default)]
@@ -66,12 +70,14 @@ impl Genesis {
         if accounts.is_empty() {
             return Err("it holds no accounts".into());
         }
+        let (height, hash) = (number("number", header.get("number").copied())?.unwrap_or(0), keccak256(text));
         Ok(Self {
             chain_id: number("chainId", config.get("chainId").copied())?,
-            number: number("number", header.get("number").copied())?.unwrap_or(0),
+            number: height,
             timestamp: number("timestamp", header.get("timestamp").copied())?.unwrap_or(0),
-            hash: keccak256(text),
+            hash,
             accounts,
+            logs: header.get("logs").map(|logs| History::parse(logs.get(), height, hash)).transpose()?,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod alloc;
 mod evm;
+mod logs;
 mod solana;
 
 use std::sync::Arc;
