@@ -1,6 +1,6 @@
 name: inquest/address
 version: 1.0.0
-description: Reports what an address is and, for a token, its supply and who has power over it.
+description: Reports what an address is, who controls it, and what they can do to you.
 inputs:
   address: { type: address, description: "The address of a token, contract or wallet" }
 permissions:
@@ -9,10 +9,18 @@ permissions:
   addresses: { returned_by_chain: true }
   tools:
     evm.account@1: { max_calls: 1 }
-    evm.token@1: { max_calls: 8 }
+    evm.token@1: { max_calls: 1000 }
+    evm.proxy@1: { max_calls: 3000 }
+    evm.powers@1: { max_calls: 7000 }
+    evm.control@1: { max_calls: 7000 }
+    evm.trade@1: { max_calls: 7000 }
+    evm.holders@1: { max_calls: 3000 }
+    evm.identity@1: { max_calls: 1000 }
+    evm.holdings@1: { max_calls: 5000 }
+    evm.approvals@1: { max_calls: 7000 }
     solana.account@1: { max_calls: 1 }
     solana.mint@1: { max_calls: 2 }
-  limits: { calls: 9, time: 60s, report_size: 256KiB }
+  limits: { calls: 20000, time: 2m, report_size: 8MiB }
 steps:
   - id: account
     tool: evm.account
@@ -21,6 +29,46 @@ steps:
   - id: token
     tool: evm.token
     when: "{{account.is_contract}}"
+    with: { address: "{{input.address}}" }
+  # These start at once, without waiting to learn that it is a contract, which saves a round trip.
+  - id: proxy
+    tool: evm.proxy
+    when: "{{network.evm}}"
+    with: { address: "{{input.address}}" }
+  - id: powers
+    tool: evm.powers
+    when: "{{network.evm}}"
+    with: { address: "{{input.address}}" }
+  - id: trade
+    tool: evm.trade
+    when: "{{network.evm}}"
+    with: { address: "{{input.address}}" }
+  - id: control
+    tool: evm.control
+    with: { address: "{{input.address}}", holders: "{{powers.holders}}" }
+  - id: holders
+    tool: evm.holders
+    when: "{{account.is_contract}}"
+    with: { address: "{{input.address}}" }
+  - id: identity
+    tool: evm.identity
+    when: "{{account.is_contract}}"
+    with: { address: "{{input.address}}" }
+  - id: holdings
+    tool: evm.holdings
+    when: "{{account.is_wallet}}"
+    with: { address: "{{input.address}}" }
+  - id: approvals
+    tool: evm.approvals
+    when: "{{account.is_wallet}}"
+    with: { address: "{{input.address}}" }
+  - id: safe_holdings
+    tool: evm.holdings
+    when: "{{control.is_safe}}"
+    with: { address: "{{input.address}}" }
+  - id: safe_approvals
+    tool: evm.approvals
+    when: "{{control.is_safe}}"
     with: { address: "{{input.address}}" }
   - id: solana_account
     tool: solana.account

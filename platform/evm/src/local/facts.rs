@@ -26,6 +26,8 @@ pub(super) struct Facts {
     pub(super) slots: HashMap<Cell, Cited<U256>>,
     /// What was asked for and could not be had.
     pub(super) failures: HashMap<Key, StepError>,
+    /// What the node returned for a contract and call data. Empty if the call failed.
+    pub(super) hints: HashMap<(Address, Bytes), Bytes>,
 }
 
 #[derive(Clone, Debug)]

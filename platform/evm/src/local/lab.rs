@@ -109,14 +109,24 @@ impl<'w> Lab<'w> {
         }
     }
 
+    /// The node's own answer to a getter without arguments, asked for with this pass's misses. It tells what to fetch
+    /// where execution would take a round for each link of a list. Nothing may be concluded from it.
+    pub(crate) fn hint<C: SolCall>(&mut self, contract: Address, call: &C) -> Option<C::Return> {
+        let key = (contract, call.abi_encode().into());
+        let answer = self.evm.ctx.journaled_state.database.facts.hints.get(&key);
+        self.needs.hints.extend(answer.is_none().then_some(key));
+        C::abi_decode_returns(answer?).ok()
+    }
+
     pub(crate) fn code(&mut self, state: &State, address: Address) -> Bytes {
         self.expect(address);
         self.account(state, address).code.map(|code| code.original_bytes()).unwrap_or_default()
     }
 
-    /// The same, but `None` if the account cannot be had, which is not the same as having no code.
+    /// The same without the usual slots, and `None` if the account cannot be had, which is not the same as having no code.
     pub(crate) fn known_code(&mut self, state: &State, address: Address) -> Option<Bytes> {
-        let (code, key) = (self.code(state, address), Key::Account(address));
+        let code = self.account(state, address).code.map(|code| code.original_bytes()).unwrap_or_default();
+        let key = Key::Account(address);
         let is_known = self.evm.ctx.journaled_state.database.facts.knows(&key) || self.is_probe(address);
         (is_known || self.needs.missed.contains(&key)).then_some(code)
     }

@@ -110,7 +110,7 @@ impl Field {
     }
 
     /// The largest value that it holds.
-    pub(crate) fn max(&self) -> U256 {
+    pub(crate) fn largest(&self) -> U256 {
         self.mask >> self.shift
     }
 }

@@ -3,7 +3,7 @@ use inquest_policies::EvmRules;
 use revm::{
     Inspector,
     bytecode::opcode::{
-        BALANCE, CALLCODE, DELEGATECALL, EXTCODECOPY, EXTCODEHASH, EXTCODESIZE, JUMPDEST, KECCAK256, SLOAD,
+        BALANCE, CALLCODE, DELEGATECALL, EXTCODECOPY, EXTCODEHASH, EXTCODESIZE, JUMPI, KECCAK256, SLOAD,
     },
     context::ContextTr,
     interpreter::{
@@ -77,7 +77,10 @@ impl<C: ContextTr> Inspector<C> for Tracer {
     fn step(&mut self, interpreter: &mut Interpreter, _: &mut C) {
         self.run.instructions += 1;
         match (interpreter.bytecode.opcode(), interpreter.stack.data().as_slice()) {
-            (JUMPDEST, _) => self.run.path = (self.run.path ^ interpreter.bytecode.pc() as u64).wrapping_mul(FNV_PRIME),
+            (JUMPI, [.., condition, _]) => {
+                let branch = 2 * interpreter.bytecode.pc() as u64 + u64::from(condition.is_zero());
+                self.run.path = (self.run.path ^ branch).wrapping_mul(FNV_PRIME);
+            }
             (SLOAD, [.., slot]) => {
                 _ = self.run.reads.insert(Cell { address: interpreter.input.target_address, slot: *slot })
             }

@@ -5,10 +5,10 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use alloy::primitives::{Address, U256, keccak256};
+use alloy::primitives::{Address, Bytes, U256, keccak256};
 use futures::future::{join, join_all};
 use inquest_engine::StepError;
-use inquest_gateway::{BlockSelector, Citations, Cited, Header, Reader};
+use inquest_gateway::{BlockSelector, Call, CallOutcome, Citations, Cited, Header, Reader};
 
 use super::{
     Cell, Lab,
@@ -73,6 +73,7 @@ pub(super) struct Needs {
     pub(super) missed: BTreeSet<Key>,
     /// Contracts that it called, whose usual slots are worth fetching at once.
     pub(super) contracts: BTreeSet<Address>,
+    pub(super) hints: BTreeSet<(Address, Bytes)>,
     pub(super) used: HashSet<Key>,
     pub(super) gap: Option<StepError>,
     pub(super) work: u64,
@@ -87,6 +88,10 @@ impl World {
         let keys = contracts.iter().flat_map(|address| with_usual_slots(*address)).chain(of_subject).collect();
         let mut facts = Facts::default();
         fetch(reader, &mut facts, keys).await;
+        // An experiment admits what it reaches, so it must not start on a subject that is out of scope.
+        if let Some(failure) = facts.failures.remove(&Key::Account(subject)) {
+            return Err(failure);
+        }
         let prefetched = contracts.into_iter().collect();
         Ok(Self { reader: reader.clone(), header: header.await?, subject, facts, prefetched, work_left: MAX_WORK })
     }
@@ -135,7 +140,17 @@ impl World {
             for address in reached {
                 self.reader.admit(address, format!("reached while examining {}", self.subject), &cites);
             }
+            let ask = |(to, data): &(Address, Bytes)| {
+                self.reader.call(Call { to: *to, from: None, data: data.clone(), mentions: Vec::new() })
+            };
+            let answers = join_all(needs.hints.iter().map(ask));
             fetch(&self.reader, &mut self.facts, keys.into_iter().take(MAX_FETCHED).collect()).await;
+            self.facts.hints.extend(needs.hints.into_iter().zip(answers.await.into_iter().map(
+                |answer| match answer {
+                    Ok(Cited { value: CallOutcome::Returned(data), .. }) => data,
+                    _ => Bytes::new(),
+                },
+            )));
         }
     }
 }

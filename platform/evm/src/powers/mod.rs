@@ -1,5 +1,133 @@
-use inquest_engine::Tool;
+//! Finds what can be done to a token's holders by doing it, whatever the functions are called.
+//!
+//! A [`stage`] gives test accounts a balance and finds transfers that work. Each function is then [`explore`]d as a
+//! stranger and past each guard that it is seen to test, and every call that succeeds is observed for an [`effect`].
+
+mod access;
+mod arguments;
+mod baseline;
+mod cast;
+mod effect;
+mod explore;
+mod functions;
+mod holders;
+mod ledger;
+mod patch;
+mod present;
+mod scenario;
+mod script;
+mod stage;
+mod survey;
+mod verdict;
+
+use alloy::primitives::Address;
+use futures::FutureExt;
+use inquest_declaration::{Shape, ValueType};
+use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload};
+use inquest_gateway::Reader;
+use serde_json::json;
+
+use self::{
+    access::Guard,
+    effect::Kind,
+    present::Presenter,
+    script::Script,
+    survey::{Memory, Survey},
+};
+use crate::{
+    b20, control,
+    local::{Lab, Settled, State, World},
+    tools::{ADDRESS, delegate_of, describe},
+};
 
 pub(crate) fn tools() -> Vec<Tool> {
-    Vec::new()
+    let holder = Shape::record([("address", ValueType::Address), ("power", ValueType::String)]);
+    let output = Shape::record([("holders", Shape::list(holder))]);
+    let summary = "Demonstrates who can mint, seize, restrict, raise fees or replace the code.";
+    vec![Tool {
+        description: describe("evm.powers", 1, summary, &[ADDRESS], output),
+        workload: Workload::Heavy,
+        run: |reader, arguments| run(reader, arguments).boxed(),
+    }]
+}
+
+async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
+    let address = arguments.evm_address("address")?;
+    let findings = examine(&reader, address)
+        .await
+        .unwrap_or_else(|error| Kind::ALL.map(|kind| kind.not_checked(error.clone())).into());
+    let holders = findings.iter().flat_map(|finding| {
+        let named =
+            ["holders", "grantors"].into_iter().filter_map(|field| finding.data().get(field)?.as_array()).flatten();
+        named.map(|holder| json!({ "address": holder, "power": finding.check().rsplit('.').next() }))
+    });
+    Ok(Output { value: json!({ "holders": holders.collect::<Vec<_>>() }), findings })
+}
+
+async fn examine(reader: &Reader, address: Address) -> Result<Vec<Finding>, StepError> {
+    let pair = Vec::from_iter(crate::trade::likely_pools(reader.network(), address).first().copied());
+    pair.iter().for_each(|pair| reader.admit(*pair, format!("the Uniswap V2 pair of {address}"), &Default::default()));
+    let mut world = World::open(reader, address, &pair).await?;
+    let code = world.settle(|lab| lab.code(&State::pinned(), address)).await?.value;
+    if b20::is_b20(reader.network(), address, &code) {
+        return Ok(b20::powers(reader, address).await);
+    }
+    // A wallet's key can do anything, which its account finding already says.
+    if code.is_empty() || delegate_of(&code).is_some() {
+        return Ok(Vec::new());
+    }
+
+    let mut memory = Memory::default();
+    let surveyed = world.settle_partly(|lab| {
+        let survey = memory.survey(lab, address);
+        // Holders are followed meanwhile, so that naming them costs no rounds of its own.
+        let held = survey
+            .powers
+            .iter()
+            .filter_map(|power| if let Guard::Held(holder) = power.access.guard { Some(holder) } else { None });
+        control::walk(lab, &[address].into_iter().chain(held).collect::<Vec<_>>());
+        survey
+    });
+    let Settled { value: survey, mut cites, gap } = surveyed.await;
+    let candidates =
+        if survey.has_tables() { holders::candidates(reader, &survey, &mut cites).await } else { Vec::new() };
+    let concluded = world.settle_partly(|lab| {
+        let holdings = Kind::ALL.map(|kind| survey.holding(lab, kind, &candidates));
+        let named: Vec<_> = holdings
+            .iter()
+            .flatten()
+            .flat_map(|holding| holding.holders.iter().chain(&holding.grantors))
+            .copied()
+            .collect();
+        (holdings, blocked_now(lab, &survey), control::walk(lab, &named))
+    });
+    let Settled { value: (holdings, blocked, graph), cites: more, gap: later_gap } = concluded.await;
+    cites.add(&more);
+
+    let presenter = Presenter {
+        survey: &survey,
+        graph: &graph,
+        header: world.header(),
+        cites: &cites,
+        gap: gap.as_ref(),
+        blocked: blocked.as_ref(),
+    };
+    let finding = |(kind, holding): (Kind, &Option<_>)| match holding {
+        // A power that was seen must never turn into "not found" because its demonstration could not be repeated.
+        None if survey.powers.iter().any(|power| power.kind() == kind) => Some(kind.not_checked(
+            later_gap.clone().unwrap_or_else(|| StepError::new("it was seen once, and could not be shown again")),
+        )),
+        holding => presenter.finding(kind, holding.as_ref()),
+    };
+    Ok(Kind::ALL.into_iter().zip(&holdings).filter_map(finding).collect())
+}
+
+/// A holder's transfer that fails with no power used, and a sentence that says so.
+fn blocked_now(lab: &mut Lab<'_>, survey: &Survey) -> Option<(Script, String)> {
+    let stage = &survey.stage;
+    let (scenario, how) = stage.baselines.blocked_now()?;
+    let seeded = patch::patched(lab, &State::pinned(), &stage.ledger.as_ref()?.patches);
+    let mut script = Script::new(patch::patched(lab, &seeded, &scenario.patches));
+    let is_stopped = scenario.play(lab, &stage.cast, &mut script).passage.is_stopped();
+    is_stopped.then(|| (script, format!("An ordinary holder's {} are stopped now: one {how}", scenario.kind.words())))
 }

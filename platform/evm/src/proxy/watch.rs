@@ -90,11 +90,13 @@ impl Watch<'_, '_> {
                 None if self.proxy.routes.is_empty() => self.find_unset_target(&unknown, &unknown_run),
                 None => {}
             }
-            if self.proxy.routes.is_empty()
-                && self.proxy.table.is_some()
-                && !self.is_empty_table(&unknown, &unknown_run)
-            {
+            let has_facet = self.proxy.hops().any(|hop| hop.kind == Kind::Diamond);
+            if self.proxy.table.is_some() && !has_facet && !self.is_empty_table(&unknown, &unknown_run) {
                 self.proxy.table = None;
+            }
+            if let Some(last) = self.proxy.chain().last().filter(|hop| hop.kind != Kind::Eip7702) {
+                let code = self.lab.code(&State::pinned(), last.target);
+                self.proxy.can_go_further = !bytecode::delegation_sites(&code).is_empty();
             }
         }
         let targets: Vec<_> = self.proxy.hops().map(|hop| hop.target).collect();
@@ -210,7 +212,8 @@ impl Watch<'_, '_> {
     /// Points each stored address that the run tested at a stand-in, until the call is delegated to it.
     fn delegate_to_stand_in(&mut self, message: &Message, run: &Run) -> Option<(Field, Hop)> {
         let tested = run.tests.iter().flat_map(|test| test.left.fields().chain(test.right.fields()));
-        let fields: BTreeSet<_> = tested.filter(|field| field.max().bit_len() >= Address::len_bytes() * 8).collect();
+        let fields: BTreeSet<_> =
+            tested.filter(|field| field.largest().bit_len() >= Address::len_bytes() * 8).collect();
         let stand_in = self.lab.probe(2);
         fields.into_iter().take(MAX_TRIED_FIELDS).find_map(|field| {
             let mut state = State::pinned();
@@ -218,8 +221,7 @@ impl Watch<'_, '_> {
             state.set_slot(field.cell, slot);
             state.set_code(stand_in, &STAND_IN_CODE.into());
             let run = self.lab.trace(&state, message);
-            let hop = self.follow(&state, &run, message).into_iter().next()?;
-            (hop.target == stand_in).then_some((field, hop))
+            self.follow(&state, &run, message).into_iter().find(|hop| hop.target == stand_in).map(|hop| (field, hop))
         })
     }
 }

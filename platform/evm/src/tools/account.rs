@@ -21,6 +21,7 @@ pub(super) fn tool() -> Tool {
         ("delegate", ValueType::Address),
         ("exists", ValueType::Boolean),
         ("is_contract", ValueType::Boolean),
+        ("is_wallet", ValueType::Boolean),
     ]);
     Tool {
         description: describe(
@@ -75,6 +76,7 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
         "delegate": delegate.map(|delegate| delegate.to_string()),
         "exists": exists,
         "is_contract": kind == "contract",
+        "is_wallet": kind != "contract",
     });
     let finding =
         Finding::found("evm.account", Severity::Info, title, &cites).with_details([detail]).with_data(value.clone());

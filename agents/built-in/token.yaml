@@ -1,0 +1,25 @@
+name: inquest/token
+version: 1.0.0
+description: Reports an EVM token's powers and who holds them, whether it can be sold, and how its supply is spread.
+inputs:
+  address: { type: address, description: "The token's address" }
+permissions:
+  networks: [ethereum, base, robinhood, sepolia, base-sepolia, robinhood-testnet, local, demo]
+  addresses: { returned_by_chain: true }
+  tools:
+    evm.token@1: { max_calls: 1000 }
+    evm.identity@1: { max_calls: 1000 }
+    evm.proxy@1: { max_calls: 3000 }
+    evm.powers@1: { max_calls: 7000 }
+    evm.control@1: { max_calls: 7000 }
+    evm.trade@1: { max_calls: 7000 }
+    evm.holders@1: { max_calls: 3000 }
+  limits: { calls: 20000, time: 2m, report_size: 8MiB }
+steps:
+  - { id: token, tool: evm.token, with: { address: "{{input.address}}" } }
+  - { id: identity, tool: evm.identity, with: { address: "{{input.address}}" } }
+  - { id: proxy, tool: evm.proxy, with: { address: "{{input.address}}" } }
+  - { id: powers, tool: evm.powers, with: { address: "{{input.address}}" } }
+  - { id: control, tool: evm.control, with: { address: "{{input.address}}", holders: "{{powers.holders}}" } }
+  - { id: trade, tool: evm.trade, with: { address: "{{input.address}}" } }
+  - { id: holders, tool: evm.holders, with: { address: "{{input.address}}" } }

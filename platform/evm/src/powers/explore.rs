@@ -1,0 +1,361 @@
+//! Tries one function: as a stranger, then by every way in that its tests suggest, with the arguments that they suggest.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+
+use alloy::primitives::{Address, B256, U256};
+use indexmap::IndexMap;
+
+use super::{
+    access::{Access, Guard},
+    arguments::{Arguments, suggested_by},
+    cast::{is_ordinary, moves_tokens},
+    effect::{Act, Effect, Kind, Observation},
+    functions::Function,
+    patch::{Patch, patched},
+    stage::{Stage, mentions},
+};
+use crate::local::{Cell, Lab, Message, Run, State, Verdict};
+
+/// Enough for any setter. An argument that counts a loop's turns burns all of it.
+const ACT_GAS: u64 = 2_000_000;
+const MAX_OUT_OF_GAS: usize = 3;
+const MAX_ACCESSES: usize = 24;
+/// Guards, allowances and repairs on top of one another.
+const MAX_OVERRIDES: usize = 4;
+
+/// How hard a function is tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Depth {
+    /// Just enough to learn which state it reads, while state is still being fetched.
+    Scouting,
+    /// Seeds and suggestions, after a first call.
+    Brief,
+    Full,
+}
+
+/// A function of the token or of a contract that controls it.
+#[derive(Clone, Debug)]
+pub(super) struct Target {
+    pub(super) contract: Address,
+    pub(super) function: Function,
+}
+
+/// A call that was seen to have an effect.
+#[derive(Clone, Debug)]
+pub(super) struct Power {
+    pub(super) effect: Effect,
+    pub(super) target: Target,
+    pub(super) access: Access,
+    pub(super) arguments: Arguments,
+}
+
+/// A call that changed something, and may prepare another.
+#[derive(Clone, Debug)]
+pub(super) struct Enabler {
+    pub(super) access: Access,
+    pub(super) message: Message,
+    pub(super) writes: BTreeSet<Cell>,
+    pub(super) uncovered: BTreeSet<Cell>,
+    /// The largest value that it wrote.
+    size: U256,
+}
+
+/// All that was learnt of one function.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Explored {
+    pub(super) powers: Vec<Power>,
+    pub(super) enablers: Vec<Enabler>,
+    pub(super) reads: BTreeSet<Cell>,
+    pub(super) writes: BTreeSet<Cell>,
+    /// The events that its guarded calls emit, which is how a table's members are announced.
+    pub(super) events: BTreeSet<B256>,
+    /// The weakest guard with which it changed anything.
+    pub(super) best_guard: Option<Guard>,
+    pub(super) has_succeeded: bool,
+    /// It tests a hash of its caller, and no known address passed.
+    pub(super) is_sealed: bool,
+}
+
+struct Way {
+    access: Access,
+    parent: Option<usize>,
+    has_grid: bool,
+    paths: HashSet<u64>,
+    /// The states that calls meet, without and with the trap.
+    states: [Option<State>; 2],
+    /// The gravest effect of each kind so far.
+    gravest: IndexMap<Kind, (u64, Effect, Arguments)>,
+}
+
+struct Explorer<'a> {
+    stage: &'a Stage,
+    target: &'a Target,
+    depth: Depth,
+    /// The baseline that is switched off in this exploration, if that is what is being tried.
+    switched_off: Option<usize>,
+    ways: Vec<Way>,
+    queue: VecDeque<(usize, Arguments)>,
+    paths: HashSet<u64>,
+    observed: HashSet<(usize, Vec<(Cell, U256)>)>,
+    /// What a stranger's call writes, when the function is one that every holder uses.
+    ordinary_writes: BTreeSet<Cell>,
+    enablers: IndexMap<(Vec<Cell>, bool), [Enabler; 2]>,
+    found: Explored,
+}
+
+impl Target {
+    pub(super) fn message(&self, stage: &Stage, caller: Address, arguments: &[U256]) -> Message {
+        let data = self.function.encode(arguments, stage.cast.caller_mark, caller);
+        Message { gas: ACT_GAS, ..Message::new(caller, self.contract, data) }
+    }
+
+    pub(super) fn explore(
+        &self,
+        lab: &mut Lab<'_>,
+        stage: &Stage,
+        start: Access,
+        depth: Depth,
+        switched_off: Option<usize>,
+    ) -> Explored {
+        let mut explorer = Explorer {
+            stage,
+            target: self,
+            depth,
+            switched_off,
+            ways: Vec::new(),
+            queue: VecDeque::new(),
+            paths: HashSet::new(),
+            observed: HashSet::new(),
+            ordinary_writes: BTreeSet::new(),
+            enablers: IndexMap::new(),
+            found: Explored::default(),
+        };
+        explorer.add_way(start, None, None);
+        let max_runs = match depth {
+            Depth::Scouting => 24,
+            Depth::Brief => 60,
+            Depth::Full => 400,
+        };
+        let (mut tried, mut out_of_gas) = (HashSet::new(), 0);
+        while let Some((way, arguments)) =
+            explorer.queue.pop_front().filter(|_| tried.len() < max_runs && out_of_gas < MAX_OUT_OF_GAS)
+        {
+            if tried.insert((way, arguments.clone())) {
+                let verdict = explorer.attempt(lab, way, &arguments);
+                out_of_gas +=
+                    usize::from(matches!(verdict, Some(Verdict::Halted(reason)) if reason.starts_with("OutOfGas")));
+            }
+        }
+        explorer.finish()
+    }
+}
+
+impl Explorer<'_> {
+    /// A new way in is tried next, first with the arguments that led to it.
+    fn add_way(&mut self, access: Access, parent: Option<usize>, first: Option<&Arguments>) {
+        let is_new = self.ways.iter().all(|way| way.access != access);
+        if is_new && self.ways.len() < MAX_ACCESSES && access.keys.len() + access.setting.len() <= MAX_OVERRIDES {
+            let way = self.ways.len();
+            match first {
+                Some(arguments) => self.queue.push_front((way, arguments.clone())),
+                None => self.queue.extend(
+                    self.stage.palette.seeds(&self.target.function).into_iter().map(|arguments| (way, arguments)),
+                ),
+            }
+            self.ways.push(Way {
+                access,
+                parent,
+                has_grid: false,
+                paths: HashSet::new(),
+                states: [None, None],
+                gravest: IndexMap::new(),
+            });
+        }
+    }
+
+    fn attempt(&mut self, lab: &mut Lab<'_>, position: usize, arguments: &Arguments) -> Option<Verdict> {
+        let (stage, function) = (self.stage, &self.target.function);
+        let way = self.ways.get_mut(position)?;
+        let access = way.access.clone();
+        let message = self.target.message(stage, access.caller, arguments);
+        let state = way.states.get_mut(usize::from(mentions(&message, stage.cast.trap)))?;
+        let state = state.get_or_insert_with(|| stage.prepare(lab, &access, &[], &message).state).clone();
+        let run = lab.trace(&state, &message);
+        self.found.reads.extend(&run.reads);
+        self.found.has_succeeded |= run.succeeded();
+
+        let is_first = way.paths.is_empty() && way.parent.is_some();
+        let (is_new_here, is_new) = (way.paths.insert(run.path), self.paths.insert(run.path));
+        // A way in that leads where another did adds nothing, unless it names another holder.
+        if is_first && !is_new && !(run.succeeded() && access.keys.is_empty()) || !access.is_honest(stage, &run) {
+            return Some(run.verdict);
+        }
+        if is_new_here {
+            let ordinary = is_ordinary(function.selector);
+            let leads = access.leads(lab, stage, &state, &run, ordinary);
+            let is_idle = function.seems_idle && run.effects.slots.is_empty() && position == 0;
+            let wants_grid = self.depth == Depth::Full
+                && !leads.is_refused
+                && !is_idle
+                && (!ordinary || !matches!(access.guard, Guard::Table(_)));
+            let grid =
+                (wants_grid && !std::mem::replace(&mut way.has_grid, true)).then(|| stage.palette.grid(function));
+            let seeds = (is_first && !leads.is_refused).then(|| stage.palette.seeds(function));
+            let suggested =
+                (self.depth != Depth::Scouting && !is_idle).then(|| suggested_by(&run, function, arguments));
+            self.queue.extend(
+                [seeds, suggested, grid].into_iter().flatten().flatten().map(|arguments| (position, arguments)),
+            );
+            self.found.is_sealed |= leads.is_sealed;
+            leads.accesses.into_iter().for_each(|lead| self.add_way(lead, Some(position), Some(arguments)));
+        }
+        if run.succeeded() {
+            self.observe(lab, position, Act { access: &access, message: &message }, arguments, &state, &run);
+        }
+        Some(run.verdict)
+    }
+
+    fn observe(
+        &mut self,
+        lab: &mut Lab<'_>,
+        position: usize,
+        act: Act<'_>,
+        arguments: &Arguments,
+        before: &State,
+        run: &Run,
+    ) {
+        let (stage, access) = (self.stage, act.access);
+        let writes: BTreeSet<Cell> = run.effects.slots.keys().copied().collect();
+        let reaches_trap = run.frames.iter().any(|frame| frame.code == stage.cast.trap);
+        // An entry that the call uses up was an entitlement, such as a reward, and no guard.
+        let spends_its_key = access
+            .keys
+            .first()
+            .is_some_and(|key| matches!(access.guard, Guard::Table(_)) && writes.contains(&key.field.cell));
+        // What is open to anyone only in a state that was made up is not open.
+        let is_made_up =
+            access.guard == Guard::Anyone && access.setting.len() > usize::from(self.switched_off.is_some());
+        let is_known = !self.observed.insert((position, run.effects.slots.clone().into_iter().collect()));
+        if writes.is_empty() && !reaches_trap || spends_its_key || is_made_up || is_known && !reaches_trap {
+            return;
+        }
+        self.found.writes.extend(&writes);
+        self.found.best_guard =
+            self.found.best_guard.into_iter().chain([access.guard]).max_by_key(|guard| guard.rank());
+        if access.guard != Guard::Anyone {
+            self.found.events.extend(run.logs.iter().filter_map(|log| log.topics().first()));
+        }
+
+        let telling = self.telling(lab, act, before, run, &writes);
+        let seen = match self.switched_off {
+            Some(baseline) => {
+                Observation { effects: Vec::from_iter(act.opens(lab, stage, baseline)), ..Observation::default() }
+            }
+            None => act.observe(lab, stage, before, run, &telling),
+        };
+        if !telling.is_empty() && access.prelude.is_none() && !moves_tokens(self.target.function.selector) {
+            let size = run.effects.slots.values().copied().max().unwrap_or_default();
+            let enabler = Enabler {
+                access: access.clone(),
+                message: act.message.clone(),
+                writes: telling,
+                uncovered: seen.uncovered,
+                size,
+            };
+            self.keep_enabler(enabler);
+        }
+        for effect in seen.effects {
+            let weight = effect.weight(stage);
+            let Some(way) = self.ways.get_mut(position) else { continue };
+            if way.gravest.get(&effect.kind()).is_none_or(|(known, ..)| weight > *known) {
+                way.gravest.insert(effect.kind(), (weight, effect, arguments.clone()));
+            }
+        }
+    }
+
+    /// The writes that may change how others' transfers go. Moving tokens also moves counters and fills wallets,
+    /// which is no power.
+    fn telling(
+        &mut self,
+        lab: &mut Lab<'_>,
+        act: Act<'_>,
+        before: &State,
+        run: &Run,
+        writes: &BTreeSet<Cell>,
+    ) -> BTreeSet<Cell> {
+        let stage = self.stage;
+        let cast = &stage.cast;
+        let parties = [cast.victim, cast.recipient, cast.pool, cast.token, act.access.caller];
+        let parties = parties.into_iter().filter(|party| writes.iter().any(|cell| run.is_keyed_by(cell.slot, party)));
+        let mut booked: BTreeSet<Cell> = BTreeSet::new();
+        for party in parties {
+            let query = cast.balance_query(party);
+            let (old, changed) =
+                (lab.run(before, &query), run.effects.slots.iter().map(|(cell, value)| Patch::whole(*cell, *value)));
+            let after = patched(lab, before, &changed.collect::<Vec<_>>());
+            // A blocklist can share its slot with the balance.
+            if lab.run(&after, &query).word() != old.word() {
+                booked.extend(old.reads);
+            }
+        }
+        if !booked.is_empty() {
+            booked.extend(stage.ledger.iter().flat_map(|_| lab.run(before, &cast.supply_query()).reads));
+            if act.access.guard == Guard::Anyone {
+                self.ordinary_writes.extend(writes);
+            }
+        }
+        let of_prelude = act.access.prelude.iter().flat_map(|prelude| {
+            let unprepared = stage.prepare(lab, &Access { prelude: None, ..act.access.clone() }, &[], prelude);
+            lab.run(&unprepared.state, prelude).effects.slots.into_keys()
+        });
+        let of_prelude: Vec<_> = of_prelude.collect();
+        writes
+            .iter()
+            .filter(|cell| !booked.contains(cell) && !self.ordinary_writes.contains(cell))
+            .copied()
+            .chain(of_prelude)
+            .collect()
+    }
+
+    /// For each set of slots, keeps the first call and the one that wrote most, by the weakest guard.
+    fn keep_enabler(&mut self, enabler: Enabler) {
+        let key = (enabler.writes.iter().copied().collect(), mentions(&enabler.message, self.stage.cast.trap));
+        let [first, largest] = self.enablers.entry(key).or_insert_with(|| [enabler.clone(), enabler.clone()]);
+        let (rank, names_itself) = (enabler.access.guard.rank(), mentions(&enabler.message, enabler.access.caller));
+        if (rank, names_itself) > (first.access.guard.rank(), mentions(&first.message, first.access.caller)) {
+            *first = enabler.clone();
+        }
+        if (rank, enabler.size) > (largest.access.guard.rank(), largest.size) {
+            *largest = enabler;
+        }
+    }
+
+    fn finish(mut self) -> Explored {
+        let is_upgrade = self.ways.iter().any(|way| way.gravest.contains_key(&Kind::Upgrade));
+        for way in &self.ways {
+            let ancestors: Vec<&Way> =
+                std::iter::successors(Some(way), |way| self.ways.get(way.parent?)).skip(1).collect();
+            for (kind, (weight, effect, arguments)) in &way.gravest {
+                // Replacing the code changes everything, and is reported as that alone.
+                let is_implied = is_upgrade && *kind != Kind::Upgrade;
+                let is_inherited = ancestors
+                    .iter()
+                    .any(|ancestor| ancestor.gravest.get(kind).is_some_and(|(known, ..)| known >= weight));
+                if !is_implied && !is_inherited {
+                    self.found.powers.push(Power {
+                        effect: effect.clone(),
+                        target: self.target.clone(),
+                        access: way.access.clone(),
+                        arguments: arguments.clone(),
+                    });
+                }
+            }
+        }
+        self.found.is_sealed &= self.found.best_guard.is_none_or(|guard| guard == Guard::Anyone);
+        for [first, largest] in self.enablers.into_values().filter(|_| !is_upgrade) {
+            let is_same = first.message == largest.message;
+            self.found.enablers.extend([first].into_iter().chain((!is_same).then_some(largest)));
+        }
+        self.found
+    }
+}

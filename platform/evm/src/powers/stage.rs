@@ -1,0 +1,222 @@
+//! All that is set up once before any function is tried.
+
+use std::collections::BTreeSet;
+
+use alloy::primitives::{Address, Bytes, U256};
+use indexmap::IndexSet;
+
+use super::{
+    access::Access,
+    arguments::Palette,
+    baseline::Baselines,
+    cast::{Cast, is_nobody, word},
+    ledger::{Ledger, grant},
+    patch::{Patch, patched},
+    script::Script,
+};
+use crate::{
+    local::{Cell, Lab, Message, Source, State},
+    proxy,
+};
+
+/// A first call is this long before the second, which outlasts usual notice periods.
+const NOTICE_SECONDS: u64 = 60 * 86_400;
+const MAX_CONTROLLERS: usize = 4;
+const MAX_SUSPECTS: usize = 8;
+
+#[derive(Clone, Debug)]
+pub(super) struct Stage {
+    pub(super) cast: Cast,
+    pub(super) subject: Subject,
+    /// `None` unless it is a fungible token whose balances could be set.
+    pub(super) ledger: Option<Ledger>,
+    pub(super) baselines: Baselines,
+    pub(super) palette: Palette,
+    pub(super) route: Route,
+    /// Addresses that the token keeps in its first slots, which is where owners and wallets are.
+    pub(super) suspects: Vec<Address>,
+    /// The pinned block with the ledger's balances and the repairs that every action needs.
+    base: State,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Subject {
+    Token,
+    Collection,
+    Safe,
+    Other,
+}
+
+/// How calls get from the subject to the code that runs.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Route {
+    /// The subject, and each contract that may redirect its calls or that its transfers consult, with the code that holds those functions.
+    pub(super) controllers: Vec<(Address, Vec<Address>)>,
+    /// Calls that show which code runs.
+    pub(super) probes: Vec<Message>,
+    /// What those calls read.
+    pub(super) cells: BTreeSet<Cell>,
+    /// Whether the code that runs is looked up and not fixed.
+    pub(super) is_looked_up: bool,
+    /// Whether they end at an address with no code.
+    pub(super) is_broken: bool,
+    keys: Vec<U256>,
+}
+
+impl Stage {
+    pub(super) fn set(lab: &mut Lab<'_>, token: Address) -> Self {
+        let (cast, pinned) = (Cast::new(lab, token), State::pinned());
+        let proxy = proxy::resolve(lab, token);
+        let subject = if proxy.is_safe() { Subject::Safe } else { classify(lab, &cast, &proxy.code_addresses()) };
+        let mut route = Route::of(lab, &cast, subject, proxy.code_addresses(), proxy.probe_calls());
+        let suspects = suspects(lab, token);
+        let lenders = [&[cast.pool], suspects.as_slice()].concat();
+        let ledger = (subject == Subject::Token).then(|| Ledger::open(lab, &cast, &lenders)).flatten();
+        let baselines = ledger.as_ref().map(|ledger| Baselines::discover(lab, &cast, ledger)).unwrap_or_default();
+        let consulted = baselines.consulted(lab, &cast);
+        route.add_controllers(lab, consulted);
+        let patches: Vec<_> =
+            ledger.iter().flat_map(|ledger| &ledger.patches).chain(baselines.common_repairs()).copied().collect();
+        let (stake, supply) =
+            ledger.as_ref().map_or((U256::from(2), U256::ONE), |ledger| (ledger.stake, ledger.supply));
+        let delegated = route.probes.last().and_then(|probe| probe.data.get(..4)).unwrap_or_default();
+        let palette = Palette {
+            cast,
+            part: stake / U256::from(2),
+            excess: supply.saturating_mul(U256::from(10)),
+            keys: route.keys.clone(),
+            selector: alloy::primitives::B256::right_padding_from(delegated).into(),
+        };
+        Self {
+            cast,
+            subject,
+            ledger,
+            baselines,
+            palette,
+            route,
+            suspects,
+            base: patched(lab, &pinned.later(0), &patches),
+        }
+    }
+
+    /// The state in which `access` makes `message`: the base, a scenario's patches, the access's own, and its prelude.
+    pub(super) fn prepare(&self, lab: &mut Lab<'_>, access: &Access, scenario: &[Patch], message: &Message) -> Script {
+        let mut state = patched(lab, &self.base, scenario);
+        state = patched(lab, &state, &access.setting);
+        state = patched(lab, &state, &access.keys);
+        if let Some(ledger) =
+            self.ledger.as_ref().filter(|_| !lab.is_probe(access.caller) && message.to == self.cast.token)
+        {
+            let funds = grant(lab, &self.cast, &state, access.caller, ledger.stake).unwrap_or_default();
+            state = patched(lab, &state, &funds);
+        }
+        if access.prelude.iter().chain([message]).any(|message| mentions(message, self.cast.trap)) {
+            state.set_code(self.cast.trap, &self.cast.trap_code());
+        }
+        if access.keys.iter().any(|key| key.value == word(self.cast.assenter)) {
+            state.set_code(self.cast.assenter, &Cast::assenter_code());
+        }
+        let mut script = Script::new(state);
+        if let Some(prelude) = &access.prelude {
+            script.send(lab, prelude, "a first call, which prepares the second");
+            script.wait(NOTICE_SECONDS);
+        }
+        script
+    }
+
+    /// The slots that hold an account's balance, which no guard's override may touch.
+    pub(super) fn balance_cells(&self, lab: &mut Lab<'_>, state: &State, holder: Address) -> BTreeSet<Cell> {
+        self.ledger.as_ref().map(|_| lab.run(state, &self.cast.balance_query(holder)).reads).unwrap_or_default()
+    }
+}
+
+impl Route {
+    fn of(lab: &mut Lab<'_>, cast: &Cast, subject: Subject, code: Vec<Address>, delegated: Vec<Bytes>) -> Self {
+        let balance = (subject == Subject::Token).then(|| cast.balance_query(cast.victim));
+        let mut route = Self {
+            probes: delegated.into_iter().map(|data| cast.query(data)).chain(balance).collect(),
+            ..Self::default()
+        };
+        let (mut controllers, mut keys) = (IndexSet::new(), IndexSet::new());
+        for probe in &route.probes {
+            let run = lab.trace(&State::pinned(), probe);
+            let mut asked = None;
+            for frame in &run.frames {
+                if frame.context != cast.token {
+                    asked = asked.or(Some(frame.context));
+                } else if frame.is_delegated() {
+                    let fields = frame
+                        .sources
+                        .iter()
+                        .filter_map(|source| if let Source::Field(field) = source { Some(field) } else { None });
+                    for field in fields {
+                        controllers.insert(field.cell.address);
+                        let outermost_first = run.preimages_of(field.cell.slot).into_iter().rev();
+                        keys.extend(
+                            outermost_first
+                                .filter_map(|preimage| preimage.first_chunk())
+                                .copied()
+                                .map(U256::from_be_bytes::<32>),
+                        );
+                    }
+                    controllers.extend(asked.take());
+                    route.is_broken |= !frame.has_code;
+                }
+            }
+            route.cells.extend(run.reads);
+        }
+        route.is_looked_up = !controllers.is_empty();
+        route.keys = keys.into_iter().take(2).collect();
+        route.controllers.push((cast.token, [vec![cast.token], code].concat()));
+        route.add_controllers(lab, controllers);
+        route
+    }
+
+    fn add_controllers(&mut self, lab: &mut Lab<'_>, contracts: impl IntoIterator<Item = Address>) {
+        for contract in contracts {
+            if self.controllers.len() < MAX_CONTROLLERS && self.controllers.iter().all(|(known, _)| *known != contract)
+            {
+                self.controllers
+                    .push((contract, [vec![contract], proxy::resolve(lab, contract).code_addresses()].concat()));
+            }
+        }
+    }
+}
+
+pub(super) fn mentions(message: &Message, address: Address) -> bool {
+    message.data.windows(Address::len_bytes()).any(|bytes| bytes == address.as_slice())
+}
+
+fn classify(lab: &mut Lab<'_>, cast: &Cast, delegates: &[Address]) -> Subject {
+    use alloy::sol_types::SolCall;
+    alloy::sol! { function supportsInterface(bytes4 id) returns (bool); }
+    let pinned = State::pinned();
+    let mut supports = |id: u32| lab.view(&pinned, cast.token, &supportsInterfaceCall { id: id.into() }) == Some(true);
+    // ERC-721 and ERC-1155. What claims every interface has a fallback that says yes.
+    let is_collection = (supports(0x80ac_58cd) | supports(0xd9b6_7a26)) && !supports(u32::MAX);
+    let codes: Vec<_> = [cast.token].iter().chain(delegates).map(|address| lab.code(&pinned, *address)).collect();
+    let dispatches = |selector: [u8; 4]| codes.iter().any(|code| code.windows(4).any(|bytes| bytes == selector));
+    let balance = lab.run(&pinned, &cast.balance_query(cast.victim));
+    // A reflection token that was never set up fails after looking the holder up.
+    let keeps_balances =
+        balance.word().is_some() || balance.reads.iter().any(|cell| balance.is_keyed_by(cell.slot, cast.victim));
+    match (keeps_balances, is_collection && !dispatches(super::cast::transferCall::SELECTOR)) {
+        (_, true) => Subject::Collection,
+        (true, _) if !balance.reads.is_empty() => Subject::Token,
+        _ => Subject::Other,
+    }
+}
+
+fn suspects(lab: &mut Lab<'_>, token: Address) -> Vec<Address> {
+    let slots: Vec<_> =
+        (0..64_u8).map(|slot| lab.slot(&State::pinned(), Cell { address: token, slot: U256::from(slot) })).collect();
+    // An address is often packed with a flag or two, below it or above.
+    let unpacked = slots.into_iter().filter(|slot| (129..=176).contains(&slot.bit_len())).flat_map(|slot| {
+        let shifts = (0..=slot.bit_len().saturating_sub(153)).step_by(8);
+        shifts.map(move |shift| Address::from_word((slot >> shift).into()))
+    });
+    IndexSet::<Address>::from_iter(unpacked.filter(|address| !is_nobody(*address)))
+        .into_iter()
+        .take(MAX_SUSPECTS)
+        .collect()
+}

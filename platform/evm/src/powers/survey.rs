@@ -1,0 +1,221 @@
+//! Tries every function alone, against each switch, and after the calls that may prepare it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use alloy::primitives::{Address, B256, Bytes};
+
+use super::{
+    access::{Access, Guard},
+    effect::Kind,
+    explore::{Depth, Enabler, Explored, Power, Target},
+    functions::{Function, functions_of},
+    patch::Patch,
+    stage::{Stage, Subject},
+};
+use crate::local::{Cell, Lab, State};
+
+/// The largest diamonds have about this many.
+const MAX_FUNCTIONS: usize = 400;
+const MAX_PAIRS: usize = 60;
+
+/// What was found, and how much was tried.
+#[derive(Clone, Debug)]
+pub(super) struct Survey {
+    pub(super) stage: Stage,
+    pub(super) powers: Vec<Power>,
+    pub(super) functions: usize,
+    /// Functions that no attempt got through.
+    pub(super) never_completed: usize,
+    /// Why an unfound power may still be there.
+    pub(super) doubt: Option<String>,
+    pub(super) events: BTreeSet<B256>,
+}
+
+/// Work that rests on no guess, and so need not be done again when more state has come.
+#[derive(Debug, Default)]
+pub(super) struct Memory {
+    functions: HashMap<Bytes, Vec<Function>>,
+    stage: Option<Stage>,
+    explored: HashMap<(Address, [u8; 4], Access), Explored>,
+}
+
+impl Memory {
+    pub(super) fn survey(&mut self, lab: &mut Lab<'_>, token: Address) -> Survey {
+        let (stage, is_firm) = match &self.stage {
+            Some(stage) => (stage.clone(), true),
+            None => lab.watching(|lab| Stage::set(lab, token)),
+        };
+        if is_firm {
+            self.stage.get_or_insert_with(|| stage.clone());
+        }
+        let mut targets = self.targets(lab, &stage);
+        let is_cut = targets.len() > MAX_FUNCTIONS;
+        targets.truncate(MAX_FUNCTIONS);
+        let depth = if is_firm { Depth::Full } else { Depth::Scouting };
+        let stranger = Access::stranger(stage.cast.operator);
+        let alone: Vec<_> =
+            targets.iter().map(|target| self.explore(lab, &stage, target, stranger.clone(), depth, None)).collect();
+        let mut powers: Vec<Power> = alone.iter().flat_map(|explored| explored.powers.clone()).collect();
+
+        if is_firm {
+            for (baseline, switch) in switches(lab, &stage) {
+                let touching = targets.iter().zip(&alone).filter(|(_, explored)| {
+                    explored.reads.contains(&switch.field.cell) || explored.writes.contains(&switch.field.cell)
+                });
+                for (target, _) in touching.filter(|(target, _)| !super::cast::is_ordinary(target.function.selector)) {
+                    let start = Access { setting: vec![switch], ..stranger.clone() };
+                    powers.extend(self.explore(lab, &stage, target, start, Depth::Brief, Some(baseline)).powers);
+                }
+            }
+            for (enabler, target) in pairs(&targets, &alone) {
+                let start = Access { prelude: Some(enabler.message.clone()), ..enabler.access.clone() };
+                let found = self.explore(lab, &stage, target, start, Depth::Brief, None).powers;
+                let adds = |new: &Power| !powers.iter().any(|known| known.outdoes(new, &stage));
+                let news: Vec<_> = found.into_iter().filter(adds).collect();
+                powers.extend(news);
+            }
+        }
+        let sealed = targets
+            .iter()
+            .zip(&alone)
+            .find(|(_, explored)| explored.is_sealed)
+            .map(|(target, _)| target.function.name());
+        let doubt = sealed.map(|function| {
+            format!("{function} serves only a caller whose address is hidden behind a hash, so it could not be run")
+        });
+        Survey {
+            powers,
+            functions: targets.len(),
+            never_completed: targets
+                .iter()
+                .zip(&alone)
+                .filter(|(target, explored)| {
+                    !explored.has_succeeded && target.function.selector != super::functions::FALLBACK
+                })
+                .count(),
+            doubt: doubt.or(is_cut.then(|| format!("only the first {MAX_FUNCTIONS} functions were tried"))),
+            events: alone.into_iter().flat_map(|explored| explored.events).collect(),
+            stage,
+        }
+    }
+
+    fn targets(&mut self, lab: &mut Lab<'_>, stage: &Stage) -> Vec<Target> {
+        let mut targets: Vec<Target> = Vec::new();
+        for (contract, code_addresses) in stage.route.controllers.iter().filter(|_| stage.subject != Subject::Safe) {
+            let codes: Vec<_> = code_addresses.iter().map(|address| lab.code(&State::pinned(), *address)).collect();
+            // With no balances to watch, all that can be seen is a change of code.
+            if stage.ledger.is_none() && !stage.route.is_looked_up && !codes.iter().any(|code| can_delegate(code)) {
+                continue;
+            }
+            for code in codes.into_iter().filter(|code| !code.is_empty()) {
+                for function in self.functions.entry(code).or_insert_with_key(functions_of).iter() {
+                    let is_known = |known: &Target| {
+                        (known.contract, known.function.selector, &known.function.types)
+                            == (*contract, function.selector, &function.types)
+                    };
+                    if !targets.iter().any(is_known) {
+                        targets.push(Target { contract: *contract, function: function.clone() });
+                    }
+                }
+            }
+        }
+        targets
+    }
+
+    fn explore(
+        &mut self,
+        lab: &mut Lab<'_>,
+        stage: &Stage,
+        target: &Target,
+        start: Access,
+        depth: Depth,
+        switched_off: Option<usize>,
+    ) -> Explored {
+        let key = (target.contract, target.function.selector, start.clone());
+        if let Some(known) = self.explored.get(&key) {
+            return known.clone();
+        }
+        let (explored, is_firm) = lab.watching(|lab| target.explore(lab, stage, start, depth, switched_off));
+        if is_firm && depth != Depth::Scouting {
+            self.explored.insert(key, explored.clone());
+        }
+        explored
+    }
+}
+
+impl Power {
+    pub(super) fn kind(&self) -> Kind {
+        self.effect.kind()
+    }
+
+    /// Whether it tells all that `other` does.
+    fn outdoes(&self, other: &Self, stage: &Stage) -> bool {
+        let (ours, theirs) = (self.access.guard, other.access.guard);
+        let covers_guard = ours == theirs
+            || ours == Guard::Anyone
+            || ours.rank() >= theirs.rank() && !matches!(theirs, Guard::Held(_));
+        self.kind() == other.kind() && covers_guard && self.effect.weight(stage) >= other.effect.weight(stage)
+    }
+}
+
+/// Each repair that a baseline needed, as the patch that undoes it.
+fn switches(lab: &mut Lab<'_>, stage: &Stage) -> Vec<(usize, Patch)> {
+    let mut switches: Vec<(usize, Patch)> = Vec::new();
+    for (position, baseline) in
+        stage.baselines.working.iter().enumerate().filter(|(_, baseline)| baseline.scenario.kind.shows_blocks())
+    {
+        for Patch { field, .. } in &baseline.repairs {
+            if switches.iter().all(|(_, known)| known.field != *field) {
+                switches.push((
+                    position,
+                    Patch { field: *field, value: field.get(lab.slot(&State::pinned(), field.cell)) },
+                ));
+            }
+        }
+    }
+    switches
+}
+
+/// Calls, each with a function that reads what it wrote, or that sets what it uncovered. The likeliest come first.
+fn pairs<'a>(targets: &'a [Target], alone: &'a [Explored]) -> Vec<(&'a Enabler, &'a Target)> {
+    let mut pairs = Vec::new();
+    for (first, enabler) in alone
+        .iter()
+        .enumerate()
+        .flat_map(|(first, explored)| explored.enablers.iter().map(move |enabler| (first, enabler)))
+    {
+        for (second, (target, explored)) in targets.iter().zip(alone).enumerate().filter(|(second, _)| *second != first)
+        {
+            let meets = |cells: &BTreeSet<Cell>, others: &BTreeSet<Cell>| !cells.is_disjoint(others);
+            let is_reader = target.function.seems_idle && explored.has_succeeded && explored.writes.is_empty();
+            let is_weaker = explored.best_guard.is_none_or(|guard| guard.rank() < enabler.access.guard.rank());
+            // Handing a guard on to oneself gains nothing, so a function that ran as it was is tried again only if it did nothing of note.
+            let priority = match (
+                meets(&enabler.writes, &explored.reads) && !is_reader,
+                meets(&enabler.uncovered, &explored.writes),
+            ) {
+                (true, _) if is_weaker && !explored.powers.is_empty() => 0,
+                (true, _) if is_weaker => 1,
+                (_, true) => 1,
+                (true, _)
+                    if explored.powers.is_empty()
+                        && !super::stage::mentions(&enabler.message, enabler.access.caller) =>
+                {
+                    2
+                }
+                (true, _) if super::cast::is_ordinary(target.function.selector) => 3,
+                _ => continue,
+            };
+            pairs.push(((priority, std::cmp::Reverse(enabler.access.guard.rank()), second), enabler, target));
+        }
+    }
+    pairs.sort_by_key(|(order, ..)| *order);
+    pairs.into_iter().take(MAX_PAIRS).map(|(_, enabler, target)| (enabler, target)).collect()
+}
+
+/// Whether `DELEGATECALL` or `CALLCODE` is among its instructions.
+fn can_delegate(code: &[u8]) -> bool {
+    use revm::bytecode::opcode::{CALLCODE, DELEGATECALL};
+    let analysed = crate::local::analyse(&Bytes::copy_from_slice(code));
+    analysed.iter_opcodes().any(|opcode| opcode == DELEGATECALL || opcode == CALLCODE)
+}
