@@ -17,6 +17,7 @@ mod fixtures;
 mod forgery;
 mod hostile;
 mod input;
+mod known_faults;
 mod log;
 mod logs;
 mod networks;

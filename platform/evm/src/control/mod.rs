@@ -10,7 +10,7 @@ mod walk;
 use alloy::primitives::Address;
 use inquest_engine::Tool;
 
-pub(crate) use self::graph::Graph;
+pub(crate) use self::{graph::Graph, walk::BURN_ADDRESSES};
 use crate::local::Lab;
 
 pub(crate) fn tools() -> Vec<Tool> {

@@ -13,6 +13,7 @@ use crate::{
 };
 
 sol! {
+    function getOwners() returns (address[]);
     function getThreshold() returns (uint256);
 }
 
@@ -25,7 +26,10 @@ const MODULE_GUARD: U256 = uint!(0xb104e0b93118902c651344349b610029d694cfdec91c5
 const FALLBACK_HANDLER: U256 = uint!(0x6c9a6c4a39284e37ed1cf53d337577d14212a4870fb976a4366c693b939918d5_U256);
 /// Both ends of a Safe's linked lists.
 const SENTINEL: Address = Address::with_last_byte(1);
+pub(super) const SIGNER: &str = "signer";
 const MAX_LISTED: usize = 40;
+/// A longer list of signers takes more rounds to walk than asking the node for it does.
+const SHORT_LIST: U256 = uint!(1_U256);
 
 #[derive(Clone, Debug)]
 pub(super) struct Safe {
@@ -62,9 +66,15 @@ impl Safe {
             release: official_singleton(&lab.code(&state, singleton)),
             has_bare_proxy: proxy.is_bare(),
         };
+        if safe.owner_count > SHORT_LIST {
+            for owner in lab.hint(address, &getOwnersCall {}).into_iter().flatten().take(MAX_LISTED) {
+                lab.known_code(&state, owner);
+                next(lab, address, OWNERS, owner);
+            }
+        }
         // The singleton's code may still be on its way, and the owners can be fetched with it.
-        let answers = lab.view(&state, address, &getThresholdCall {}) == Some(safe.threshold);
-        (answers || lab.is_guessing()).then_some(safe)
+        let (threshold, is_firm) = lab.watching(|lab| lab.view(&state, address, &getThresholdCall {}));
+        (threshold == Some(safe.threshold) || !is_firm && lab.is_guessing()).then_some(safe)
     }
 
     pub(super) fn is_official(&self) -> bool {
@@ -77,7 +87,7 @@ impl Safe {
 
     /// Every account that can act for it or stop it.
     pub(super) fn controllers(&self) -> Vec<(&'static str, Address)> {
-        let owners = self.owners.iter().map(|owner| ("signer", *owner));
+        let owners = self.owners.iter().map(|owner| (SIGNER, *owner));
         let modules = self.modules.iter().map(|module| ("module", *module));
         let guards = [("guard", self.guard), ("module guard", self.module_guard)];
         owners.chain(modules).chain(guards.into_iter().filter_map(|(name, guard)| Some((name, guard?)))).collect()
@@ -103,12 +113,16 @@ impl Safe {
 fn list(lab: &mut Lab<'_>, address: Address, mapping: U256) -> Vec<Address> {
     let mut members = Vec::new();
     while members.len() < MAX_LISTED {
-        let slot = keccak256((members.last().copied().unwrap_or(SENTINEL), mapping).abi_encode()).into();
-        let next = address_in(lab.slot(&State::pinned(), Cell { address, slot }));
-        if next.is_zero() || next == SENTINEL || members.contains(&next) {
+        let member = next(lab, address, mapping, members.last().copied().unwrap_or(SENTINEL));
+        if member.is_zero() || member == SENTINEL || members.contains(&member) {
             break;
         }
-        members.push(next);
+        members.push(member);
     }
     members
+}
+
+fn next(lab: &mut Lab<'_>, address: Address, mapping: U256, member: Address) -> Address {
+    let slot = keccak256((member, mapping).abi_encode()).into();
+    address_in(lab.slot(&State::pinned(), Cell { address, slot }))
 }

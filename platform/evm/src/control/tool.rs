@@ -8,7 +8,7 @@ use futures::{
 use indexmap::IndexSet;
 use inquest_declaration::{Parameter, Severity, Shape, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
-use inquest_gateway::{BlockSelector, Citations, LogFilter, LogStart, Reader};
+use inquest_gateway::{Citations, Reader};
 use serde_json::{Value, json};
 
 use super::{
@@ -20,6 +20,7 @@ use super::{
 use crate::{
     local::{Settled, World},
     tools::{ADDRESS, describe},
+    wallet::History,
 };
 
 const CHECK: &str = "evm.control";
@@ -38,7 +39,7 @@ struct Holder {
 
 /// What logs have told of the role tables that list nobody.
 #[derive(Default)]
-struct History {
+struct LoggedRoles {
     grants: Grants,
     cites: Citations,
     coverage: Vec<String>,
@@ -66,18 +67,18 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     let mut world = world?;
 
     let roots: Vec<_> = [subject].into_iter().chain(holders.iter().map(|holder| holder.address)).collect();
-    let mut history = History::default();
-    let mut settled = world.settle_partly(|lab| walk(lab, &roots, &history.grants)).await;
+    let mut logged = LoggedRoles::default();
+    let mut settled = world.settle_partly(|lab| walk(lab, &roots, &logged.grants)).await;
     for _ in 0..MAX_LOG_READS {
-        let tables = history.unread_tables(&settled.value);
+        let tables = logged.unread_tables(&settled.value);
         if tables.is_empty() {
             break;
         }
-        history.read(&reader, tables).await;
-        settled = world.settle_partly(|lab| walk(lab, &roots, &history.grants)).await;
+        logged.read(&reader, tables).await;
+        settled = world.settle_partly(|lab| walk(lab, &roots, &logged.grants)).await;
     }
     let Settled { value: mut graph, mut cites, gap } = settled;
-    cites.add(&history.cites);
+    cites.add(&logged.cites);
     holders.into_iter().for_each(|holder| graph.link(subject, holder.relation, holder.address));
 
     let value = json!({ "is_safe": matches!(graph.kind(subject), Kind::Safe(_)), "keys": graph.keys() });
@@ -85,14 +86,14 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
         return Ok(Output::value(value));
     }
     let is_cut = graph.nodes.values().any(|node| node.is_cut || gap.is_none() && matches!(node.kind, Kind::Unexamined));
-    let bound = (is_cut || !history.unread_tables(&graph).is_empty()).then(|| {
+    let bound = (is_cut || !logged.unread_tables(&graph).is_empty()).then(|| {
         let reason = format!(
             "it goes beyond what one report follows: {MAX_DEPTH} steps, {MAX_NODES} accounts, \
              and the first members of each list"
         );
         StepError::citing(reason, cites.clone())
     });
-    let gaps: Vec<_> = gap.into_iter().chain(bound).chain(history.gaps).collect();
+    let gaps: Vec<_> = gap.into_iter().chain(bound).chain(logged.gaps).collect();
     let finding = match title(&graph, subject) {
         Some(title) => {
             Some(Finding::found(CHECK, severity(&graph), title, &cites).with_details(tree::draw(&graph, subject)))
@@ -104,7 +105,7 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
         }
         None => None,
     };
-    let finding = finding.map(|finding| finding.with_details(history.coverage).with_data(graph.to_json()));
+    let finding = finding.map(|finding| finding.with_details(logged.coverage).with_data(graph.to_json()));
     let question = if finding.is_some() { "Who else controls it" } else { "Who controls it" };
     let unchecked = gaps.into_iter().map(|gap| Finding::not_checked(CHECK, question, gap));
     Ok(Output { value, findings: finding.into_iter().chain(unchecked).collect() })
@@ -126,7 +127,7 @@ fn holders(argument: Option<&Value>) -> Result<Vec<Holder>, StepError> {
     entries.iter().map(parse).collect()
 }
 
-impl History {
+impl LoggedRoles {
     fn unread_tables(&self, graph: &Graph) -> Vec<Address> {
         let tables = graph.nodes.iter().filter(|(_, node)| node.has_unlisted_roles).map(|(address, _)| *address);
         tables.filter(|table| !self.grants.contains_key(table)).collect()
@@ -135,34 +136,20 @@ impl History {
     async fn read(&mut self, reader: &Reader, tables: Vec<Address>) {
         self.grants.extend(tables.iter().map(|table| (*table, Default::default())));
         let named = tables.iter().map(Address::to_string).collect::<Vec<_>>().join(", ");
-        let filter = LogFilter {
-            addresses: tables,
-            topics: vec![vec![RoleGranted::SIGNATURE_HASH]],
-            start: LogStart::Block(0),
-            end: BlockSelector::Pinned,
-            max_pages: MAX_LOG_PAGES,
-        };
-        let logs = match reader.logs(filter).await {
-            Ok(logs) => logs.noted_in(&mut self.cites),
-            Err(error) => {
-                let StepError { reason, cites } = error.into();
-                let reason = format!("the logs that name the role holders of {named} could not be read: {reason}");
-                return self.gaps.push(StepError::citing(reason, cites));
-            }
-        };
-        for log in &logs.logs {
-            let grant = RoleGranted::decode_raw_log(&log.topics, &log.data).map(|event| (event.role, event.account));
-            self.grants.entry(log.address).or_default().extend(grant);
+        let history = History::read(reader, tables, vec![vec![RoleGranted::SIGNATURE_HASH]], MAX_LOG_PAGES).await;
+        self.cites.add(&history.cites);
+        for (table, grant) in history.events::<RoleGranted>() {
+            self.grants.entry(table).or_default().insert((grant.role, grant.account));
         }
-        let blocks = format!("blocks {} to {}", logs.first_block, logs.last_block);
-        self.coverage.push(format!(
-            "The role holders of {named} come from the RoleGranted logs of {blocks} and from the accounts above, \
-             each confirmed with hasRole; the list may be incomplete"
-        ));
-        if logs.first_block > logs.first_wanted {
-            let reason = format!("the role holders of {named} are known from logs, and the node gave only {blocks}");
-            self.gaps.push(StepError::citing(reason, self.cites.clone()));
-        }
+        self.coverage.extend(history.first_block().zip(history.last_block()).map(|(first, last)| {
+            format!(
+                "The role holders of {named} come from the RoleGranted logs of blocks {first} to {last} and from the \
+                 accounts above, each confirmed with hasRole; the list may be incomplete"
+            )
+        }));
+        self.gaps.extend(history.gap().map(|StepError { reason, cites }| {
+            StepError::citing(format!("the role holders of {named} are known from logs, and {reason}"), cites)
+        }));
     }
 }
 

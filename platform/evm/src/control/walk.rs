@@ -8,7 +8,7 @@ use inquest_policies::is_precompile;
 use super::{
     graph::{Graph, Kind, Node},
     roles::{self, Grants, Roles},
-    safe::Safe,
+    safe::{SIGNER, Safe},
 };
 use crate::{
     local::{Lab, Message, State},
@@ -18,7 +18,7 @@ use crate::{
 /// A token, its proxy admin, a timelock, a Safe, a Safe among its signers and a key take five steps.
 pub(super) const MAX_DEPTH: usize = 8;
 pub(super) const MAX_NODES: usize = 64;
-const BURN: Address = address!("0x000000000000000000000000000000000000dEaD");
+pub(crate) const BURN_ADDRESSES: [Address; 2] = [Address::ZERO, address!("0x000000000000000000000000000000000000dEaD")];
 /// Getters whose zero means that the post was given up, with what they name.
 const MAIN_GETTERS: [(&str, &str); 4] =
     [("owner()", "owner"), ("getOwner()", "owner"), ("_owner()", "owner"), ("admin()", "admin")];
@@ -49,7 +49,7 @@ const OTHER_GETTERS: [(&str, &str); 21] = [
 
 /// Whether no key can be found for an address that has no code.
 pub(crate) fn is_nobody(address: Address) -> bool {
-    address.is_zero() || address == BURN || is_precompile(&address.into())
+    BURN_ADDRESSES.contains(&address) || is_precompile(&address.into())
 }
 
 /// The getters that are tried on each contract.
@@ -88,8 +88,12 @@ impl Walk<'_, '_> {
     /// Tells what an account is, and links it to its controllers.
     fn examine(&mut self, address: Address) -> Node {
         let state = State::pinned();
-        if address.is_zero() || address == BURN {
+        if BURN_ADDRESSES.contains(&address) {
             return Kind::Nobody.into();
+        }
+        // Signers are many, and mostly keys, whose slots would be read for nothing.
+        if !self.graph.edges.iter().any(|edge| edge.to == address && edge.relation == SIGNER) {
+            self.lab.expect(address);
         }
         let Some(code) = self.lab.known_code(&state, address) else { return Kind::Unexamined.into() };
         if code.is_empty() {

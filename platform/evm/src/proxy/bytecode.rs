@@ -37,7 +37,7 @@ pub(crate) fn words(code: &[u8]) -> BTreeSet<B256> {
 }
 
 /// The offsets at which the code can run other code on its own storage.
-pub(super) fn delegation_sites(code: &[u8]) -> BTreeSet<usize> {
+pub(crate) fn delegation_sites(code: &[u8]) -> BTreeSet<usize> {
     sites(code, &[op::DELEGATECALL, op::CALLCODE])
 }
 

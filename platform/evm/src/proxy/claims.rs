@@ -2,7 +2,11 @@
 
 use alloy::primitives::{Address, Selector, U256, uint};
 
-use super::{Mismatch, Proxy, address_in, hop::STANDARD_SLOTS, selector};
+use super::{
+    Mismatch, Proxy, address_in,
+    hop::{POLYGON, STANDARD_SLOTS},
+    selector,
+};
 use crate::local::{Cell, Lab, Message, State, slots};
 
 /// Where ZeppelinOS's `OwnedUpgradeabilityProxy` keeps its admin.
@@ -16,7 +20,9 @@ pub(super) fn compare(lab: &mut Lab<'_>, proxy: &mut Proxy, own: &[Selector]) {
     let mut stored = |slot| Some(address_in(lab.slot(&state, Cell { address, slot }))).filter(|named| !named.is_zero());
     // The rarer slots are not fetched with every contract, and mislead only about one that delegates.
     let is_read = |slot| proxy.is_proxy() || [slots::IMPLEMENTATION, slots::ZEPPELINOS_IMPLEMENTATION].contains(&slot);
-    let standard = STANDARD_SLOTS.iter().filter(|(slot, ..)| is_read(*slot));
+    // Polygon's validator shares keep a registry in that slot, and ask it for their code.
+    let is_claim = |slot| slot != POLYGON || proxy.beacons().is_empty();
+    let standard = STANDARD_SLOTS.iter().filter(|(slot, ..)| is_read(*slot) && is_claim(*slot));
     let mut claims: Vec<_> =
         standard.filter_map(|(slot, _, name)| Some(((*name).to_owned(), stored(*slot)?))).collect();
     let beacon = stored(slots::BEACON);

@@ -10,7 +10,7 @@ use super::{address_in, bytecode, calls, official_singleton};
 use crate::local::{Cell, Frame, Lab, Run, Source, State, slots};
 
 const EIP_1822: U256 = uint!(0xc5f16f0fcc639fa48a6947836d9850f504798523bf8c9a3a87d5876cf622bcf7_U256);
-const POLYGON: U256 = uint!(0xbaab7dbf64751104133af04abc7d9979f0fda3b059a322a8333f533d3f32bf7f_U256);
+pub(super) const POLYGON: U256 = uint!(0xbaab7dbf64751104133af04abc7d9979f0fda3b059a322a8333f533d3f32bf7f_U256);
 /// The slots in which explorers look for an implementation, with each one's kind and its name in a sentence.
 pub(super) const STANDARD_SLOTS: [(U256, Kind, &str); 4] = [
     (slots::IMPLEMENTATION, Kind::Eip1967, "EIP-1967 slot"),

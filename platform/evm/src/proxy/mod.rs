@@ -34,6 +34,8 @@ pub(crate) struct Proxy {
     libraries: BTreeMap<Address, bool>,
     /// The offsets at which its code can delegate, and was not seen to.
     unseen_sites: BTreeSet<usize>,
+    /// Whether the code at the end of its chain can delegate too.
+    can_go_further: bool,
     is_bare: bool,
     /// The callers that it treats differently, whatever the function.
     favoured_callers: Vec<Address>,
@@ -152,12 +154,9 @@ impl Proxy {
         self.chain().first().map(|hop| hop.kind).or(self.table.map(|_| Kind::Diamond))
     }
 
-    /// The way of the first call that was delegated, or a longer one that starts with it.
+    /// The way of the first call that was delegated.
     fn chain(&self) -> &[Hop] {
-        self.routes.iter().fold(&[], |chain: &[Hop], route| {
-            let is_longer = route.hops.len() > chain.len() && route.hops.starts_with(chain);
-            if is_longer && (route.caller.is_none() || chain.is_empty()) { &route.hops } else { chain }
-        })
+        self.routes.first().map_or(&[], |route| &route.hops)
     }
 
     fn hops(&self) -> impl Iterator<Item = &Hop> {

@@ -9,7 +9,7 @@ use alloy::{
 use futures::FutureExt;
 use inquest_declaration::{Severity, Shape, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
-use inquest_gateway::{BlockSelector, Citations, LogFilter, LogStart, Reader};
+use inquest_gateway::{Citations, Reader};
 use serde_json::{Value, json};
 
 use super::{
@@ -21,6 +21,7 @@ use super::{
 use crate::{
     local::{Settled, World},
     tools::{ADDRESS, describe},
+    wallet::History,
 };
 
 const CHECK: &str = "evm.proxy";
@@ -46,11 +47,12 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     let mut settled = world.settle_partly(|lab| resolve(lab, address)).await;
     let mut gaps = Vec::new();
     if settled.value.table.is_some_and(|table| !table.is_listed) {
-        let mut log_cites = Citations::default();
-        let (selectors, gap) = logged_selectors(&reader, address, &mut log_cites).await;
+        let topics = vec![vec![DiamondCut::SIGNATURE_HASH]];
+        let history = History::read(&reader, vec![address], topics, MAX_LOG_PAGES).await;
+        let (selectors, gap) = logged_selectors(&history);
         gaps.extend(gap);
         settled = world.settle_partly(|lab| watch::resolve(lab, address, &selectors)).await;
-        settled.cites.add(&log_cites);
+        settled.cites.add(&history.cites);
     }
     let Settled { value: proxy, cites, gap } = settled;
     // Code that could not be read looks like none.
@@ -81,34 +83,13 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
 }
 
 /// The selectors that `DiamondCut` events name, and why there may be more.
-async fn logged_selectors(
-    reader: &Reader,
-    diamond: Address,
-    cites: &mut Citations,
-) -> (Vec<Selector>, Option<StepError>) {
-    let filter = LogFilter {
-        addresses: vec![diamond],
-        topics: vec![vec![DiamondCut::SIGNATURE_HASH]],
-        start: LogStart::Block(0),
-        end: BlockSelector::Pinned,
-        max_pages: MAX_LOG_PAGES,
-    };
-    let logs = match reader.logs(filter).await {
-        Ok(logs) => logs.noted_in(cites),
-        Err(error) => return (Vec::new(), Some(error.into())),
-    };
-    let events = logs.logs.iter().filter_map(|log| DiamondCut::decode_raw_log(&log.topics, &log.data).ok());
-    let selectors: Vec<_> = events.flat_map(|event| event.cuts).flat_map(|cut| cut.selectors).collect();
-    let gap = (selectors.is_empty() || logs.first_block > logs.first_wanted).then(|| {
-        let reason = format!(
-            "it does not list its facets, and its DiamondCut logs of blocks {} to {} name {}",
-            logs.first_block,
-            logs.last_block,
-            text::count(selectors.len(), "function")
-        );
-        StepError::citing(reason, cites.clone())
-    });
-    (selectors, gap)
+fn logged_selectors(history: &History) -> (Vec<Selector>, Option<StepError>) {
+    let cuts = history.events::<DiamondCut>().flat_map(|(_, event)| event.cuts);
+    let selectors: Vec<_> = cuts.flat_map(|cut| cut.selectors).collect();
+    let silent = selectors.is_empty().then(|| "no DiamondCut event names one".to_owned());
+    let cause = history.gap().map(|gap| gap.reason).or(silent);
+    let gap = |cause| StepError::citing(format!("it does not list its facets, and {cause}"), history.cites.clone());
+    (selectors, cause.map(gap))
 }
 
 fn finding(proxy: &Proxy, cites: &Citations) -> Finding {
@@ -178,8 +159,9 @@ fn details(proxy: &Proxy) -> Vec<String> {
         Some(format!("Calls from {} run the code of {}", route.caller?, route.hops.last()?.target))
     });
     let admins = proxy.admins.iter().map(|admin| format!("Its admin is {admin}"));
-    let unseen = (!proxy.unseen_sites.is_empty() && proxy.chain().iter().all(|hop| hop.has_code))
-        .then(|| "Its code can also delegate in a place that no call reached, as an upgrade function does".to_owned());
+    let unseen = (proxy.can_go_further
+        || !proxy.unseen_sites.is_empty() && proxy.chain().iter().all(|hop| hop.has_code))
+    .then(|| "Its code can also delegate in ways that were not followed, as an upgrade function does".to_owned());
     hops.chain(facets).chain(favoured).chain(admins).chain(unseen).collect()
 }
 
@@ -214,6 +196,7 @@ fn data(proxy: &Proxy) -> Value {
         "kind": kind_name(proxy),
         "implementation": shown(proxy.implementation()),
         "chain": proxy.chain().iter().map(|hop| hop.target.to_string()).collect::<Vec<_>>(),
+        "selector": proxy.routes.first().map(|route| route.selector),
         "hops": hops.collect::<Vec<_>>(),
         "admin": shown(proxy.admins.first().copied()),
         "beacon": shown(proxy.beacons().first().copied()),

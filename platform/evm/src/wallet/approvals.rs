@@ -37,9 +37,11 @@ const MAX_LOGGED_TOKENS: usize = 40;
 const MAX_NONCES: usize = 10;
 
 struct Approval {
+    candidate: Candidate,
     grant: Grant,
     asset: Asset,
     spender: Spender,
+    cites: Citations,
 }
 
 pub(super) fn tool() -> Tool {
@@ -67,13 +69,18 @@ pub(super) fn tool() -> Tool {
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
     let (owner, network) = (arguments.evm_address("address")?, reader.network());
-    let history = History::read(&reader, Vec::new(), vec![EVENTS.into(), vec![owner.into_word()]], MAX_PAGES);
+    let events_of = |tokens| History::read(&reader, tokens, vec![EVENTS.into(), vec![owner.into_word()]], MAX_PAGES);
+    let history = events_of(Vec::new());
     let permit2 = network.with_role("permit2").find_map(|entry| entry.evm());
     let known: Vec<_> = known_tokens(network).map(|(address, _)| address).chain(permit2).collect();
     let mut world = World::open(&reader, owner, &known).await?;
     let history = history.await;
+    // Some public nodes give logs only of contracts that are named.
+    let refusal = history.gap().filter(|_| history.first_block().is_none() && !known.is_empty());
+    let history = if refusal.is_some() { events_of(known).await } else { history };
 
     let mut survey = Survey::new(CHECK, &history, "Approval events", "Other approvals");
+    refusal.into_iter().for_each(|refusal| survey.add_gap("Approvals of tokens that are not well known", refusal));
     let mut candidates = usual(network, permit2);
     let left_out = add_logged(&mut candidates, &history, permit2);
     if left_out > 0 {
@@ -90,16 +97,23 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     let unread = candidates.iter().zip(&answered.value).filter(|(_, approval)| approval.is_err());
     survey.add_unread("Its approvals of", unread.map(|(candidate, _)| candidate.token), &answered);
     let mut approvals: Vec<_> = std::mem::take(&mut answered.value).into_iter().flatten().flatten().collect();
+    // Settled again by itself, an approval cites only its own reads. That fetches nothing, unless the node was asked.
+    for approval in &mut approvals {
+        approval.cites = match answered.asked_node {
+            true => answered.cites.clone(),
+            false => settle(&mut world, &reader, |getters| read(getters, approval.candidate, owner)).await.cites,
+        };
+    }
+    tell_keys(&reader, &mut approvals).await;
     let mut cites = answered.cites.clone();
     cites.add(&history.cites);
-    tell_keys(&reader, &mut approvals, &mut cites).await;
     approvals.sort_by_key(|approval| Reverse(approval.severity()));
 
     let (tokens, spenders) = (known_tokens(network).count(), known_spenders(network).count());
     let tried =
         format!("{} and {} were tried", text::count(tokens, "well-known token"), text::count(spenders, "spender"));
     let summary = match approvals.len() {
-        0 => Finding::not_found(CHECK, "It has no live ERC-20, NFT or Permit2 approval", &cites),
+        0 => Finding::not_found(CHECK, "No live ERC-20, NFT or Permit2 approval was found", &cites),
         count => {
             let title = format!("It has {}{}", survey.at_least(), text::count(count, "live approval"));
             Finding::found(CHECK, Severity::Info, title, &cites)
@@ -108,7 +122,7 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     let value =
         json!({ "approvals": approvals.iter().map(Approval::data).collect::<Vec<_>>(), "count": approvals.len() });
     let mut output = survey.conclude(summary, [tried].into_iter().chain(answered.method()), value);
-    output.findings.extend(approvals.iter().map(|approval| approval.finding(network, &cites)));
+    output.findings.extend(approvals.iter().map(|approval| approval.finding(network)));
     Ok(output)
 }
 
@@ -135,23 +149,24 @@ fn add_logged(candidates: &mut IndexSet<Candidate>, history: &History, permit2: 
 
 fn read(getters: &mut Getters<'_, '_>, candidate: Candidate, owner: Address) -> Result<Option<Approval>, Unread> {
     Ok(candidate.confirm(getters, owner)?.map(|grant| Approval {
+        candidate,
         grant,
         asset: Asset::read(getters, grant.token).unwrap_or_else(|Unread| Asset::unknown(grant.token)),
         spender: Spender::of(getters.lab, grant.spender),
+        cites: Citations::default(),
     }))
 }
 
 /// Only a nonce tells a key from an address that nobody has used.
-async fn tell_keys(reader: &Reader, approvals: &mut [Approval], cites: &mut Citations) {
+async fn tell_keys(reader: &Reader, approvals: &mut [Approval]) {
     let codeless = approvals.iter().filter(|approval| approval.spender == Spender::NoCode);
     let addresses: IndexSet<_> = codeless.map(|approval| approval.grant.spender).collect();
     let accounts = join_all(addresses.iter().take(MAX_NONCES).map(|address| reader.account(*address))).await;
-    let kinds: BTreeMap<_, _> = (addresses.into_iter().zip(accounts))
-        .filter_map(|(address, account)| Some((address, Spender::of_codeless(&account.ok()?.noted_in(cites)))))
-        .collect();
+    let accounts: BTreeMap<_, _> = addresses.into_iter().zip(accounts).collect();
     for approval in approvals {
-        if let Some(kind) = kinds.get(&approval.grant.spender) {
-            approval.spender = kind.clone();
+        if let Some(Ok(account)) = accounts.get(&approval.grant.spender) {
+            approval.spender = Spender::of_codeless(&account.value);
+            approval.cites.add(&account.cites);
         }
     }
 }
@@ -170,7 +185,7 @@ impl Approval {
         if self.is_dormant() { severity.min(Severity::Low) } else { severity }
     }
 
-    fn finding(&self, network: &Network, cites: &Citations) -> Finding {
+    fn finding(&self, network: &Network) -> Finding {
         let Grant { spender, reach, .. } = self.grant;
         let called = self.asset.called(network);
         let what = match reach {
@@ -191,7 +206,7 @@ impl Approval {
             _ => String::new(),
         };
         let title = format!("{spender}, {}, can take {what}{how}", self.spender.description());
-        Finding::found("evm.approval", self.severity(), title, cites).with_data(self.data())
+        Finding::found("evm.approval", self.severity(), title, &self.cites).with_data(self.data())
     }
 
     fn data(&self) -> Value {

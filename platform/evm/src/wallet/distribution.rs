@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use alloy::{
-    primitives::{Address, FixedBytes, U256, address},
+    primitives::{Address, FixedBytes, U256},
     sol,
 };
 use indexmap::{IndexMap, IndexSet};
@@ -13,7 +13,7 @@ use super::{
     asset::{Asset, NFT_TOPICS, Transfer, balanceOfCall},
     getters::{Getters, Unread},
 };
-use crate::local::State;
+use crate::control::BURN_ADDRESSES;
 
 sol! {
     function owner();
@@ -22,10 +22,11 @@ sol! {
     function supportsInterface(bytes4 id);
 }
 
-const BURN_ADDRESSES: [Address; 2] = [Address::ZERO, address!("0x000000000000000000000000000000000000dEaD")];
 const ERC_721: [u8; 4] = [0x80, 0xac, 0x58, 0xcd];
 /// Each costs two calls or more.
 const MAX_FROM_LOGS: usize = 100;
+/// The same for a token that only the node can run, where each costs a request.
+const MAX_FROM_LOGS_BY_NODE: usize = 20;
 /// Contracts that are asked whether they are pools, the largest holders first. Each costs about 40 calls.
 const MAX_CONTRACTS: usize = 12;
 
@@ -96,15 +97,17 @@ impl Candidates {
         let is_unsettled = getters.lab.is_guessing() || asset.is_err();
         let is_fungible = asset.as_ref().is_ok_and(|Asset { token, .. }| {
             let is_nft = (is_721 || self.has_nft_logs) && token.decimals.is_none_or(|decimals| decimals == 0);
-            token.total_supply.is_some() && has_balances != Ok(None) && !is_nft
+            token.total_supply.is_some() && (has_balances != Ok(None) || token.decimals.is_some()) && !is_nft
         });
         if !is_fungible && !is_unsettled {
             return Ok(None);
         }
 
         let named = [token].into_iter().chain(BURN_ADDRESSES).chain(owner);
-        let addresses: IndexSet<_> =
-            named.chain(self.logged.iter().copied()).chain(self.pools.iter().copied()).collect();
+        let needs_node = getters.needs_node(token, &balanceOfCall { holder: token });
+        let logged = self.logged.iter().take(if needs_node { MAX_FROM_LOGS_BY_NODE } else { MAX_FROM_LOGS });
+        let pools = self.pools.iter().filter(|pool| !needs_node || getters.may_have_code(**pool));
+        let addresses: IndexSet<_> = named.chain(logged.chain(pools).copied()).collect();
         let (mut balances, mut unread) = (Vec::new(), Vec::new());
         for holder in addresses {
             match getters.number(token, &balanceOfCall { holder }) {
@@ -134,7 +137,7 @@ impl Candidates {
             _ if address == self.token => Kind::Token,
             _ if BURN_ADDRESSES.contains(&address) => Kind::Burn,
             _ if self.pools.contains(&address) => Kind::Pool,
-            _ if !getters.lab.has_code(&State::pinned(), address) => Kind::Wallet,
+            _ if getters.is_wallet(address) => Kind::Wallet,
             _ if *contracts_left == 0 => Kind::Contract,
             _ => {
                 *contracts_left -= 1;
@@ -170,7 +173,7 @@ impl Kind {
             Self::Burn => "a burn address",
             Self::Token => "the token itself",
             Self::Owner => "the token's owner",
-            Self::Contract => "an account with code",
+            Self::Contract => "a contract",
             Self::Wallet => "a wallet",
         }
     }

@@ -13,7 +13,7 @@ use inquest_gateway::{Call, CallOutcome, Citations, Cited, Reader, addresses_in_
 
 use crate::{
     local::{Lab, Message, Settled, State, Verdict, World},
-    tools::first_word,
+    tools::{delegate_of, first_word},
 };
 
 /// Enough for a reflection token's loop, and so little that one endless getter leaves work for the others.
@@ -76,11 +76,28 @@ impl Getters<'_, '_> {
         Ok(word.map(|word| Address::from_word(word.into())))
     }
 
+    /// Whether an account has code, or cannot be read.
+    pub(super) fn may_have_code(&mut self, address: Address) -> bool {
+        self.lab.known_code(&State::pinned(), address).is_none_or(|code| !code.is_empty())
+    }
+
+    /// Whether an account is known to have no code of its own. Its key still holds one with an EIP-7702 delegate.
+    pub(super) fn is_wallet(&mut self, address: Address) -> bool {
+        let code = self.lab.known_code(&State::pinned(), address);
+        code.is_some_and(|code| code.is_empty() || delegate_of(&code).is_some())
+    }
+
+    /// Whether a getter that was just called is one for the node.
+    pub(super) fn needs_node(&self, contract: Address, call: &impl SolCall) -> bool {
+        let question = (contract, Bytes::from(call.abi_encode()));
+        self.from_node.contains_key(&question) || self.for_node.contains(&question)
+    }
+
     /// A number that the contract must give if it has any code, such as a token's balance.
     pub(super) fn amount(&mut self, contract: Address, call: &impl SolCall) -> Result<U256, Unread> {
         match self.number(contract, call)? {
             Some(amount) => Ok(amount),
-            None if self.lab.has_code(&State::pinned(), contract) => Err(Unread),
+            None if self.may_have_code(contract) => Err(Unread),
             None => Ok(U256::ZERO),
         }
     }

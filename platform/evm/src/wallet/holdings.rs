@@ -86,7 +86,7 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     survey.add_unread("Its balance of", unread.map(|(token, _)| *token), &answered);
     let holdings: Vec<_> = answered.value.iter().flatten().flatten().collect();
     let summary = match holdings.len() {
-        0 => Finding::not_found(CHECK, "It holds no ERC-20 or ERC-721 token", &answered.cites),
+        0 => Finding::not_found(CHECK, "No ERC-20 or ERC-721 token was found in it", &answered.cites),
         count => {
             let title = format!("It holds {}{}", survey.at_least(), text::count(count, "token"));
             Finding::found(CHECK, Severity::Info, title, &answered.cites)

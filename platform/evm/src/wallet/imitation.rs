@@ -8,6 +8,9 @@ use unicode_security::skeleton;
 
 use super::asset::{Asset, known_tokens};
 
+/// Ether has no address, so a token that takes its name passes for the wrapped one.
+const ETHER: [&str; 2] = ["ETH", "Ether"];
+
 /// A likeness to a token of the catalogue that has another address.
 #[derive(Clone, Debug)]
 pub(super) struct Imitation<'n> {
@@ -37,7 +40,8 @@ impl<'n> Imitation<'n> {
         let main = Catalogue::built_in().networks().iter().filter(|other| other.kind == NetworkKind::Main);
         let originals = [network].into_iter().chain(main).flat_map(|home| known_tokens(home).map(move |at| (home, at)));
         originals.filter(|(_, (address, _))| *address != asset.address).find_map(|(network, (address, original))| {
-            original.symbol.iter().chain([&original.label]).find_map(|real| {
+            let of_ether = ETHER.into_iter().filter(|_| original.role.as_deref() == Some("wrapped_ether"));
+            original.symbol.iter().chain([&original.label]).map(String::as_str).chain(of_ether).find_map(|real| {
                 let real_look = look(real);
                 let (field, text, _) = labels.iter().find(|(.., look)| *look == real_look)?;
                 let is_disguised = !text.eq_ignore_ascii_case(real);

@@ -7,11 +7,10 @@ use inquest_policies::{FixedAddress, Network};
 
 use crate::{
     local::{Cell, Lab, Message, State, Verdict, slots},
+    proxy::{UNKNOWN_SELECTOR, bytecode},
     tools::delegate_of,
 };
 
-/// No function's, so a proxy passes it on.
-const UNKNOWN_SELECTOR: [u8; 4] = [0x1b, 0xad, 0xc0, 0xde];
 /// Enough to reach a proxy's delegation.
 const GAS: u64 = 200_000;
 
@@ -32,20 +31,24 @@ impl Spender {
     /// What its code shows. An address without any is [`Self::NoCode`] until [`Self::of_codeless`] decides.
     pub(super) fn of(lab: &mut Lab<'_>, address: Address) -> Self {
         let state = State::pinned();
-        let run = lab.run(&state, &Message { gas: GAS, ..Message::new(lab.probe(0), address, UNKNOWN_SELECTOR) });
+        let run =
+            lab.trace(&state, &Message { gas: GAS, ..Message::new(lab.probe(0), address, UNKNOWN_SELECTOR.to_vec()) });
         let code = lab.code(&state, address);
         let has_proxy_slot = [slots::IMPLEMENTATION, slots::BEACON, slots::ZEPPELINOS_IMPLEMENTATION]
             .map(|slot| lab.slot(&state, Cell { address, slot }))
             .iter()
             .any(|value| !value.is_zero());
         let delegates = run.frames.iter().any(|frame| frame.is_delegated() && frame.context == address);
+        // A diamond looks the function up, and delegates only those that it knows.
+        let has_table = run.reads.iter().any(|cell| run.is_keyed_by(cell.slot, UNKNOWN_SELECTOR))
+            && !bytecode::delegation_sites(&code).is_empty();
         let listed = known_spenders(lab.network()).find(|(known, _)| *known == address);
         match listed {
             _ if run.verdict == Verdict::Unknown && code.is_empty() => Self::Unread,
             _ if code.is_empty() => Self::NoCode,
             _ if delegate_of(&code).is_some() => Self::Key,
             Some((_, entry)) => Self::Known(entry.label.clone()),
-            None if delegates || has_proxy_slot => Self::Proxy,
+            None if delegates || has_table || has_proxy_slot => Self::Proxy,
             None if run.verdict == Verdict::Unknown => Self::Unread,
             None => Self::Contract,
         }
