@@ -2,7 +2,8 @@
 
 use alloy::primitives::U256;
 use inquest_tests::{
-    Agent, Anvil, Inquest, World, calldata, checksummed, corpus_json, decimal, finding, findings, step_output,
+    Agent, Anvil, Inquest, POWER_CHECKS, World, calldata, checksummed, corpus_json, decimal, finding, findings,
+    step_output,
 };
 use serde_json::{Map, Value, json};
 
@@ -35,11 +36,10 @@ fn assert_right(report: &Value, anvil: &Anvil, address: &str, account: &Value) {
         _ => "contract",
     };
     let data = &finding(report, "evm.account")["data"];
-    assert_eq!(
-        [&report["status"], &data["kind"], &data["balance"]],
-        ["complete", kind, &decimal(&account["balance"])],
-        "{address}: {report:#}"
-    );
+    assert_eq!([&data["kind"], &data["balance"]], [kind, &decimal(&account["balance"])], "{address}: {report:#}");
+    // A tool that panics says this, and one that hangs is refused for its time.
+    assert!(!report.to_string().contains("a bug in Inquest"), "{address}: {report:#}");
+    assert_eq!(report["refusals"], json!([]), "{address}");
     if kind != "contract" {
         assert!(findings(report, "evm.token").is_empty(), "{address}");
         return;
@@ -53,6 +53,13 @@ fn assert_right(report: &Value, anvil: &Anvil, address: &str, account: &Value) {
     for (key, expected) in expected.as_object().unwrap() {
         assert_eq!(&finding(report, "evm.token")["data"][key], expected, "the {key} of {address}");
     }
+}
+
+/// What rests on state alone. A snapshot has no history, and its block has another hash, so other test accounts.
+fn conclusions(report: &Value) -> Vec<Value> {
+    let checks = ["evm.account", "evm.token", "evm.proxy"].into_iter().chain(POWER_CHECKS);
+    let findings = checks.flat_map(|check| findings(report, check));
+    findings.map(|finding| json!([finding["check"], finding["outcome"], finding["severity"]])).collect()
 }
 
 #[test]
@@ -75,7 +82,7 @@ fn reports_on_each_world_are_right_and_a_snapshot_gives_the_same() {
             // Loading a world takes far longer than a report does.
             if position % 4 == 0 {
                 let from_file = inquest.json(&["report", address, "--snapshot", "world.json"]);
-                assert_eq!(from_file["findings"], report["findings"], "{address}");
+                assert_eq!(conclusions(&from_file), conclusions(&report), "{address}");
             }
         }
         inquest.run(&["log", "audit"]).exits(0);

@@ -6,12 +6,12 @@ use inquest_evidence::{Checkpoint, SigningKey};
 use inquest_tests::{Inquest, Proxy};
 use serde_json::{Value, json};
 
-use crate::fixtures::{TOKEN, assert_holds, demo_node, log_key};
+use crate::fixtures::{TOKEN, assert_holds, basics, demo_node, log_key};
 
 /// The bundle of a run on a node that has since stopped. Its leaf is in the middle of the log, so it has a proof.
 fn exported() -> (Inquest, Value) {
     let (anvil, inquest) = (demo_node(), Inquest::new());
-    let reports = [(); 3].map(|()| inquest.json(&["report", TOKEN, "--rpc", anvil.url()]));
+    let reports = [(); 3].map(|()| basics().run(&inquest, TOKEN, &["--rpc", anvil.url(), "--json"]).exits(0).json());
     let bundle = serde_json::from_str(&inquest.read(&inquest.export(&reports[1]))).unwrap();
     (inquest, bundle)
 }

@@ -1,7 +1,7 @@
 //! Addresses and chains that several topics share.
 
-use inquest_tests::{Anvil, Inquest};
-use serde_json::Value;
+use inquest_tests::{Agent, Anvil, Inquest};
+use serde_json::{Value, json};
 
 /// The demo network's wallet, which owns [`TOKEN`].
 pub(crate) const WALLET: &str = "0xa11ce00000000000000000000000000000000001";
@@ -20,6 +20,12 @@ pub(crate) fn demo_genesis(chain_id: u64) -> Value {
 /// A node of the network `local` that holds the demo state.
 pub(crate) fn demo_node() -> Anvil {
     Anvil::with_genesis(&demo_genesis(31337))
+}
+
+/// An agent whose runs are small: it reads its subject as an account and as a token.
+pub(crate) fn basics() -> Agent {
+    let subject = json!({"address": Agent::SUBJECT});
+    Agent::new().step("account", "evm.account", subject.clone()).step("token", "evm.token", subject)
 }
 
 /// The public key of an installation's log.

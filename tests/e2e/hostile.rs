@@ -46,7 +46,7 @@ fn control_characters_in_a_name_are_spelt_out_and_json_keeps_the_value() {
 #[test]
 fn control_characters_from_a_node_a_bundle_or_a_creator_are_spelt_out() {
     let (anvil, inquest) = (Anvil::start(), Inquest::new());
-    for (method, code) in [("eth_chainId", 1), ("eth_getCode", 0)] {
+    for (method, code) in [("eth_chainId", 1), ("eth_getTransactionCount", 0)] {
         let error = json!({"error": {"code": -32000, "message": CONTROLS}});
         let proxy = Proxy::with_answers(anvil.url(), move |call| (call["method"] == method).then(|| error.clone()));
         assert_inert(&inquest.run(&["report", STRANGER, "--rpc", proxy.url()]).exits(code).printed());

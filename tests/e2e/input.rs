@@ -51,7 +51,7 @@ fn a_mistake_in_an_address_is_named_and_nothing_is_sent() {
         (hash.clone(), "transaction hash"),
         (format!("https://etherscan.io/tx/{hash}"), "transaction link"),
         (format!("https://explorer.invalid/address/{TOKEN}"), "not the explorer"),
-        ("vitalik.eth".to_owned(), "not an address"),
+        ("vitalik".to_owned(), "not an address"),
         (String::new(), "empty"),
     ] {
         let command = ["report", &subject, "--rpc", proxy.url()];

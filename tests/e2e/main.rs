@@ -27,6 +27,7 @@ mod proxies;
 mod publishing;
 mod refusals;
 mod reports;
+mod research;
 mod scope;
 mod secrets;
 mod solana;

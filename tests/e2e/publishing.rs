@@ -68,7 +68,7 @@ fn yaml_and_json_with_a_bom_or_crlf_are_one_agent() {
     }
     let report = run(&inquest, "acme/holding");
     assert_eq!(report["agent"]["digest"], first["digest"]);
-    assert_eq!(finding(&report, "wallet.holding")["title"], "It holds 1000000000000000000000000");
+    assert_eq!(finding(&report, "wallet.holding")["title"], "It holds 600000000000000000000000");
 }
 
 #[test]

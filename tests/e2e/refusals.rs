@@ -3,16 +3,36 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use alloy::primitives::{Bytes, U256};
 use inquest_tests::{Agent, Inquest, Proxy, decimal, finding, refused_rules, step, step_output};
 use serde_json::{Value, json};
 
 use crate::fixtures::{TOKEN, assert_holds, demo_node};
 
-/// The slots that reached the wire, in ascending order.
+/// The slots of each entry in the bulk calls that were sent. An entry with none asks for code and balance.
+fn bulk_entries(proxy: &Proxy) -> Vec<Vec<String>> {
+    let mut entries = Vec::new();
+    for call in proxy.calls_of("eth_call").iter().filter(|call| call["params"][2].is_object()) {
+        let data: Bytes = call["params"][0]["data"].as_str().unwrap().parse().unwrap();
+        let mut words = data.chunks(32).map(U256::from_be_slice);
+        while let Some(head) = words.next() {
+            let count = (head >> 160_usize).to::<usize>() / 32;
+            entries.push(words.by_ref().take(count).map(|slot| slot.to_string()).collect());
+        }
+    }
+    entries
+}
+
+/// The slots that reached the wire, alone or in bulk, in ascending order.
 fn slots_sent(proxy: &Proxy) -> Vec<String> {
-    let mut slots: Vec<_> = proxy.calls_of("eth_getStorageAt").iter().map(|call| decimal(&call["params"][1])).collect();
+    let alone = proxy.calls_of("eth_getStorageAt").into_iter().map(|call| decimal(&call["params"][1]));
+    let mut slots: Vec<_> = alone.chain(bulk_entries(proxy).concat()).collect();
     slots.sort();
     slots
+}
+
+fn codes_sent(proxy: &Proxy) -> usize {
+    proxy.calls_of("eth_getCode").len() + bulk_entries(proxy).iter().filter(|slots| slots.is_empty()).count()
 }
 
 fn with_code(agent: Agent) -> Agent {
@@ -34,7 +54,7 @@ fn a_tool_that_the_operator_does_not_allow() {
     let proxy = Proxy::start(anvil.url());
     let report = run(&with_code(Agent::new().slots(1)), "tools = ['evm.code']", &proxy);
     assert_eq!(refused_rules(&report), ["slot_0: tool"]);
-    assert_eq!((slots_sent(&proxy).len(), proxy.calls_of("eth_getCode").len()), (0, 1));
+    assert_eq!((slots_sent(&proxy).len(), codes_sent(&proxy)), (0, 1));
     let refused = finding(&report, "evm.storage");
     assert_eq!((&refused["outcome"], &refused["evidence"]), (&json!("not_checked"), &json!([])));
     assert_eq!(report["usage"]["calls"], 1);
@@ -76,7 +96,8 @@ fn a_network_that_the_agent_or_the_operator_does_not_allow() {
         assert_eq!(proxy.requests().len(), 0);
         // Only the node can say which network `--rpc` alone means.
         agent.run(&inquest, TOKEN, &["--rpc", proxy.url()]).exits(2).says(message);
-        assert!(proxy.calls().iter().all(|call| call["method"] == "eth_chainId"));
+        let is_greeting = |call: &Value| call["method"] == "eth_chainId" || call["method"] == "eth_getBlockByNumber";
+        assert!(proxy.calls().iter().all(is_greeting));
     }
 }
 
@@ -98,7 +119,7 @@ fn a_call_beyond_the_agents_or_the_operators_total() {
         let agent = with_code(Agent::new().slots(3)).set("permissions/limits/calls", declared);
         let report = run(&agent, &format!("limits.calls = {operators}"), &proxy);
         assert_eq!(refused_rules(&report), ["slot_2: total_calls", "code: total_calls"]);
-        assert_eq!((slots_sent(&proxy), proxy.calls_of("eth_getCode")), (vec!["0".into(), "1".into()], vec![]));
+        assert_eq!((slots_sent(&proxy), codes_sent(&proxy)), (vec!["0".into(), "1".into()], 0));
         assert_eq!(report["usage"]["calls"], 2);
     }
 }
@@ -160,9 +181,16 @@ fn a_request_beyond_the_operators_cap() {
     let proxy = Proxy::start(anvil.url());
     let upstreams = json!([{"url": proxy.url(), "batch_size": 2}]);
     let inquest = Inquest::new().with_upstreams("local", upstreams).with_policy("limits.requests = 6");
-    let report = Agent::new().slots(10).run(&inquest, TOKEN, &["--network", "local", "--json"]).exits(0).json();
+    let balances = (0..10).fold(Agent::new(), |agent, holder| {
+        agent.call(
+            &format!("held_{holder}"),
+            "balanceOf(address) returns (uint256)",
+            json!([format!("0x{holder:040}")]),
+        )
+    });
+    let report = balances.run(&inquest, TOKEN, &["--network", "local", "--json"]).exits(0).json();
     assert_eq!((proxy.calls().len(), &report["usage"]["requests"]), (6, &json!(6)));
-    assert_holds(&finding(&report, "evm.storage")["reason"], "limit of 6 requests");
+    assert_holds(&finding(&report, "evm.call")["reason"], "limit of 6 requests");
 }
 
 #[test]

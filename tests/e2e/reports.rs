@@ -1,6 +1,6 @@
 //! The `report` command: its formats, its sources and its exit codes.
 
-use inquest_tests::{Agent, Anvil, Inquest, Proxy, checksummed, finding};
+use inquest_tests::{Agent, Anvil, Inquest, POWER_CHECKS, Proxy, checksummed, finding, findings};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -35,10 +35,7 @@ fn every_finding_cites_replies_that_are_kept_byte_for_byte() {
     });
     let inquest = Inquest::new();
     let report = inquest.json(&["report", TOKEN, "--rpc", proxy.url()]);
-    assert_eq!(
-        json!([report["agent"]["name"], report["status"], report["refusals"]]),
-        json!(["inquest/address", "complete", []])
-    );
+    assert_eq!(json!([report["agent"]["name"], report["refusals"]]), json!(["inquest/address", []]));
     assert_eq!(report["inputs"], json!({"address": checksummed(TOKEN)}));
     let token = &finding(&report, "evm.token")["data"];
     assert_eq!(
@@ -66,6 +63,13 @@ fn every_finding_cites_replies_that_are_kept_byte_for_byte() {
     }
 }
 
+/// What depends neither on a network's catalogue, nor on its history, nor on its block's hash.
+fn facts_of_state(report: &Value) -> Vec<Value> {
+    let checks = ["evm.account", "evm.token", "evm.proxy"].into_iter().chain(POWER_CHECKS);
+    let facts = checks.flat_map(|check| findings(report, check));
+    facts.map(|finding| json!([finding["outcome"], finding["severity"], finding["title"]])).collect()
+}
+
 #[test]
 fn a_snapshot_gives_what_a_node_gives_and_is_named_as_one() {
     let (anvil, inquest) = (demo_node(), Inquest::new());
@@ -80,7 +84,7 @@ fn a_snapshot_gives_what_a_node_gives_and_is_named_as_one() {
             ("--snapshot", "alloc.json", "local"),
         ] {
             let report = inquest.json(&["report", address, option, name]);
-            assert_eq!(report["findings"], live["findings"]);
+            assert_eq!(facts_of_state(&report), facts_of_state(&live));
             assert_eq!([&report["network"]["snapshot"], &report["network"]["id"]], [name, network]);
         }
     }

@@ -56,7 +56,9 @@ fn assert_nothing_leaks(inquest: &Inquest, source: &[&str]) {
     let run = report["run"].as_str().unwrap();
     let redacted: Vec<&Value> =
         report["evidence"].as_array().unwrap().iter().filter(|item| item["redacted"] == true).collect();
-    assert_eq!(redacted.len(), 5, "the balance and four calls are marked");
+    let echoed = report["evidence"].as_array().unwrap().iter();
+    let echoed = echoed.filter(|item| item["method"] == "eth_call" || item["method"] == "eth_getBalance");
+    assert_eq!(redacted, echoed.collect::<Vec<_>>(), "exactly the replies that held a key are marked");
     assert_keyless(
         "an item",
         inquest

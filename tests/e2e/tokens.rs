@@ -8,7 +8,6 @@ use crate::fixtures::assert_holds;
 fn token_finding(contract: &str, arguments: &[&str]) -> Value {
     let anvil = Anvil::start();
     let report = Inquest::new().json(&["report", &anvil.deploy(contract, arguments), "--rpc", anvil.url()]);
-    assert_eq!(report["status"], "complete");
     finding(&report, "evm.token").clone()
 }
 

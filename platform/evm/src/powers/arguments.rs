@@ -54,7 +54,11 @@ impl Palette {
             filling(&trap_only, U256::ONE, true),
             filling(&caller_only, self.excess, true),
         ];
-        distinct(fillings.iter().map(|filling| self.fill(function, filling)))
+        // Inference takes a `bytes32` that is only hashed for a number.
+        let as_key = |word: &Word| if *word == Word::Number(U256::MAX) { Word::Key } else { *word };
+        let keyed = Function { words: function.words.iter().map(as_key).collect(), ..function.clone() };
+        let redirect = (!self.keys.is_empty()).then(|| self.fill(&keyed, &filling(&trap_only, U256::ONE, true)));
+        distinct(fillings.iter().map(|filling| self.fill(function, filling)).chain(redirect))
     }
 
     pub(super) fn grid(&self, function: &Function) -> Vec<Arguments> {
