@@ -8,6 +8,7 @@ sol! {
     struct PoolKey { address currency0; address currency1; uint24 fee; int24 tickSpacing; address hooks; }
 
     interface Erc20 {
+        event Transfer(address indexed from, address indexed to, uint256 amount);
         function symbol() returns (string);
         function decimals() returns (uint8);
         function totalSupply() returns (uint256);

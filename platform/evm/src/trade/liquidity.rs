@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use alloy::{
     primitives::{Address, U256, address},
     sol,
+    sol_types::SolEvent,
 };
 use inquest_declaration::Severity;
 use inquest_engine::{Finding, text};
-use inquest_gateway::{Citations, address_in_word};
+use inquest_gateway::{BlockSelector, Citations, LogFilter, LogStart, Reader, address_in_word};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -17,9 +18,10 @@ use super::{
     exchanges::with_role,
     market::{Market, basis_points, holding},
     pool::Origin,
+    search::{MAX_LOG_PAGES, RECENT_BLOCKS},
 };
 use crate::{
-    local::{Cell, Lab, State},
+    local::{Cell, Lab, State, World},
     tools::delegate_of,
 };
 
@@ -32,9 +34,13 @@ const MAJOR_BPS: u16 = 5000;
 /// A token keeps its deployer and its tax wallet in its first slots, and one of them usually has the shares.
 const SEARCHED_SLOTS: u8 = 32;
 const MAX_LOCKS: u8 = 16;
+/// How many of the accounts that got the most shares lately are asked for their balance.
+const MAX_RECIPIENTS: usize = 32;
 
-// UNCX's locker on Ethereum.
 sol! {
+    // A Safe.
+    function getThreshold() returns (uint256);
+    // UNCX's locker on Ethereum.
     function getNumLocksForToken(address pool) returns (uint256);
     function tokenLocks(address pool, uint256 index)
         returns (uint256 since, uint256 amount, uint256 initial, uint256 until, uint256 id, address owner);
@@ -64,7 +70,7 @@ enum Custody {
         locker: String,
         until: Option<u64>,
     },
-    /// In a wallet, or in a lock that has ended.
+    /// In a wallet or a multisig, or in a lock that has ended.
     Withdrawable,
     /// In a contract that may or may not let them go.
     Unknown,
@@ -72,8 +78,37 @@ enum Custody {
 
 impl Liquidity {
     pub(super) fn read(lab: &mut Lab<'_>, market: &Market) -> Self {
-        let stakes = if market.pool.has_shares() { stakes(lab, market) } else { Vec::new() };
+        let stakes = if market.pool.has_shares() { stakes(lab, market, &[]) } else { Vec::new() };
         Self { market: market.clone(), stakes }
+    }
+
+    /// If the holders of many shares are missing, looks among those who got shares lately. A failure leaves them unknown.
+    pub(super) async fn trace_holders(&mut self, reader: &Reader, world: &mut World, cites: &mut Citations) {
+        let Self { market, stakes: known } = self;
+        let traced: u32 = known.iter().map(|stake| u32::from(stake.bps)).sum();
+        if !market.pool.has_shares() || market.is_shallow() || traced >= SECURED_BPS.into() {
+            return;
+        }
+        let filter = LogFilter {
+            addresses: vec![market.pool.address],
+            topics: vec![vec![Erc20::Transfer::SIGNATURE_HASH]],
+            start: LogStart::Last(RECENT_BLOCKS),
+            end: BlockSelector::Pinned,
+            max_pages: MAX_LOG_PAGES,
+        };
+        let Ok(logs) = reader.logs(filter).await else { return };
+        let logs = &logs.noted_in(cites).logs;
+        let mut transfers: Vec<_> =
+            logs.iter().filter_map(|log| Erc20::Transfer::decode_raw_log(&log.topics, &log.data).ok()).collect();
+        transfers.sort_by_key(|transfer| std::cmp::Reverse(transfer.amount));
+        let mut seen = BTreeSet::new();
+        let recipients = transfers.iter().map(|transfer| transfer.to).filter(|to| seen.insert(*to));
+        let recipients: Vec<_> = recipients.take(MAX_RECIPIENTS).collect();
+        if !recipients.is_empty()
+            && let Ok(found) = world.settle(|lab| stakes(lab, market, &recipients)).await
+        {
+            *known = found.noted_in(cites);
+        }
     }
 
     /// `others` are all the token's pools.
@@ -96,7 +131,18 @@ impl Liquidity {
             ("burnt", Severity::Info, format!("{} of the liquidity is burnt", percent(burnt)))
         } else if burnt + locked >= SECURED_BPS {
             let state = if burnt == 0 { "in a locker" } else { "burnt or in a locker" };
-            ("locked", Severity::Info, format!("{} of the liquidity is {state}", percent((burnt + locked).min(10_000))))
+            // A lock whose end was not read may be over.
+            let dated = share(|custody| matches!(custody, Custody::Locked { until: Some(_), .. }));
+            let (severity, doubt) = if burnt + dated >= SECURED_BPS {
+                (Severity::Info, "")
+            } else {
+                (Severity::Low, ", for a time that is not known")
+            };
+            (
+                "locked",
+                severity,
+                format!("{} of the liquidity is {state}{doubt}", percent((burnt + locked).min(10_000))),
+            )
         } else if free >= unknown.min(10_000 - SECURED_BPS) {
             let severity = if free >= MAJOR_BPS { Severity::High } else { Severity::Medium };
             ("withdrawable", severity, format!("{} of the liquidity can be withdrawn at any time", percent(free)))
@@ -116,7 +162,7 @@ impl Liquidity {
         if !pool.has_shares() {
             details.push("Its liquidity is in positions that cannot be listed, and its depth is an estimate at the current price".into());
         } else if unknown > 0 {
-            details.push(format!("Whether the other {} can be withdrawn is not known", percent(unknown)));
+            details.push(format!("Whether {} of it can be withdrawn is not known", percent(unknown)));
         }
         if let Origin::Launchpad(launchpad) = pool.origin {
             details.push(format!("It was found through {launchpad}"));
@@ -168,11 +214,12 @@ impl Stake {
     }
 }
 
-fn stakes(lab: &mut Lab<'_>, Market { pool, .. }: &Market) -> Vec<Stake> {
+fn stakes(lab: &mut Lab<'_>, Market { pool, .. }: &Market, recipients: &[Address]) -> Vec<Stake> {
     let pinned = State::pinned();
     let supply = lab.view(&pinned, pool.address, &Erc20::totalSupplyCall {}).unwrap_or_default();
     let lockers = with_role(lab.network(), "liquidity_locker");
-    let mut suspects: BTreeSet<_> = BURN_ADDRESSES.iter().chain(&lockers).copied().chain([pool.token]).collect();
+    let mut suspects: BTreeSet<_> =
+        BURN_ADDRESSES.iter().chain(&lockers).chain(recipients).copied().chain([pool.token]).collect();
     suspects.extend(lab.view(&pinned, pool.token, &Erc20::ownerCall {}));
     for slot in (0..SEARCHED_SLOTS).map(U256::from) {
         // An address often shares its slot with flags, on either side.
@@ -191,7 +238,9 @@ fn stakes(lab: &mut Lab<'_>, Market { pool, .. }: &Market) -> Vec<Stake> {
             locks(lab, holder, pool.address, shares)
         } else {
             let code = lab.code(&pinned, holder);
-            let is_wallet = code.is_empty() || delegate_of(&code).is_some();
+            let is_wallet = code.is_empty()
+                || delegate_of(&code).is_some()
+                || lab.view(&pinned, holder, &getThresholdCall {}).is_some_and(|signers| !signers.is_zero());
             vec![(holder, shares, if is_wallet { Custody::Withdrawable } else { Custody::Unknown })]
         };
         stakes.extend(parts.into_iter().map(|(holder, shares, custody)| Stake {

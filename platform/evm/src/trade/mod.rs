@@ -150,6 +150,9 @@ async fn examine(
     {
         study = world.settle_partly(|lab| Study::run(lab, &leads, named)).await;
     }
+    if let Some(liquidity) = study.value.liquidity.as_mut().filter(|_| study.gap.is_none()) {
+        liquidity.trace_holders(reader, world, &mut cites).await;
+    }
     study.cites.add(&cites);
     (leads.searched, study)
 }

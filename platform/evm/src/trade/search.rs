@@ -19,8 +19,8 @@ use super::{
 use crate::local::{Lab, Message, State};
 
 /// Two weeks of Ethereum, two days of Base, three hours of Robinhood Chain.
-const RECENT_BLOCKS: u64 = 100_000;
-const MAX_LOG_PAGES: u32 = 2;
+pub(super) const RECENT_BLOCKS: u64 = 100_000;
+pub(super) const MAX_LOG_PAGES: u32 = 2;
 /// Anyone can make any number of V4 pools for a token. The first is its launch, so the oldest are kept.
 const MAX_LOGGED_POOLS: usize = 16;
 

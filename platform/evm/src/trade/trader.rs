@@ -153,10 +153,10 @@ impl<'m> Trader<'m> {
             if arrived.is_zero() {
                 return Err("failed, since nothing reached the pool".into());
             }
-            *state = start;
+            *state = start.clone();
             run = self.send(lab, state, self.router, self.order(path, amount, arrived), value);
         }
-        succeeded(&run)?;
+        succeeded(&run).map_err(|ending| self.explained(lab, &start, &run).unwrap_or(ending))?;
         let flow = self.flow(&run, path, amount).ok_or("made no swap on the pool")?;
         let after = balances(lab, state)?;
         let gas = U256::from(run.gas_used) * U256::from(self.gas_price);
@@ -173,6 +173,18 @@ impl<'m> Trader<'m> {
             pool_fee,
             hook_fee: hook_fee.flatten(),
         })
+    }
+
+    /// Exchanges put their own words in place of a token's, so the token's call that failed is made again by itself.
+    fn explained(&self, lab: &mut Lab<'_>, start: &State, run: &Run) -> Option<String> {
+        let token = self.market.pool.token;
+        let position = run.frames.iter().position(|frame| frame.context == token && !frame.succeeded)?;
+        let (failed, earlier) = run.frames.get(..=position)?.split_last()?;
+        let caller = earlier.iter().rfind(|frame| frame.depth < failed.depth)?.context;
+        let alone = lab.run(start, &Message::new(caller, token, failed.input.clone()));
+        let has_words = matches!(&alone.verdict, Verdict::Reverted(data) if !data.is_empty());
+        (has_words && alone.verdict != run.verdict)
+            .then(|| format!("{} (by itself, the token's part {})", run.ending(), alone.ending()))
     }
 
     /// The call data for the router.
