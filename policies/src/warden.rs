@@ -179,6 +179,13 @@ impl Warden {
         Ok(())
     }
 
+    /// Whether state of `address` may be read to run an allowed call locally. That is part of the call, so it is not
+    /// charged again, and it admits nothing.
+    pub fn allows_in_passing(&self, address: &Address) -> bool {
+        let is_reachable = self.follows_chain() && !self.policy.blocked_addresses.contains(address);
+        !self.is_out_of_time && (is_reachable || self.check_address(address).is_ok())
+    }
+
     /// Whether the run may read its network at all.
     pub fn check_network(&self) -> Result<(), Refusal> {
         let id = &self.network_id;

@@ -42,12 +42,26 @@ impl Upstream for Jittery {
             single => std::slice::from_mut(single),
         };
         calls.rotate_left(delay as usize % calls.len());
-        self.seen
-            .lock()
-            .extend(calls.iter().map(|call| (call["method"].as_str().unwrap().to_owned(), call["params"].to_string())));
+        self.seen.lock().extend(calls.iter().flat_map(reads_in));
         tokio::time::sleep(Duration::from_millis(delay)).await;
         self.node.send(request.to_string().into()).await
     }
+}
+
+/// A request as it is, or a bulk call as the requests that it stands for.
+fn reads_in(call: &Value) -> Vec<(String, String)> {
+    if call["method"] != "eth_call" || call["params"].get(2).is_none() {
+        return vec![(call["method"].as_str().unwrap().to_owned(), call["params"].to_string())];
+    }
+    let data = hex::decode(call["params"][0]["data"].as_str().unwrap().trim_start_matches("0x")).unwrap();
+    let (mut words, mut reads) = (data.chunks(32), Vec::new());
+    while let Some(head) = words.next() {
+        let (slots, address) = (usize::from(u16::from_be_bytes([head[10], head[11]])) / 32, hex::encode(&head[12..]));
+        reads.extend((slots == 0).then(|| ("eth_getCode".to_owned(), address.clone())));
+        let read = |slot| ("eth_getStorageAt".to_owned(), format!("{address} {}", hex::encode(slot)));
+        reads.extend(words.by_ref().take(slots).map(read));
+    }
+    reads
 }
 
 #[derive(Clone, Debug)]
@@ -144,7 +158,7 @@ fn substance(report: &Report) -> Value {
     ])
 }
 
-/// Each of the agent's reads is one request, so a cold node sees exactly what was charged.
+/// A cold node sees exactly the reads that were charged.
 fn assert_within(budget: &Budget, report: &Report, seen: &Seen) {
     let seen = seen.lock();
     let count = |method: &str| seen.iter().filter(|(sent, _)| sent == method).count() as u32;

@@ -8,9 +8,16 @@ use serde_json::{Value, json};
 
 use crate::fixtures::{TOKEN, assert_holds, demo_genesis, demo_node};
 
-/// Makes 34 reads in one round.
+/// Makes 34 reads in one round, each a request of its own: two slots are too few for a bulk call.
 fn busy_agent() -> Agent {
-    Agent::new().slots(30).step("token", "evm.token", json!({"address": Agent::SUBJECT}))
+    let agent = Agent::new().slots(2).step("token", "evm.token", json!({"address": Agent::SUBJECT}));
+    (1..=28).fold(agent, |agent, holder| {
+        agent.call(
+            &format!("held_{holder}"),
+            "balanceOf(address) returns (uint256)",
+            json!([format!("{holder:#042x}")]),
+        )
+    })
 }
 
 /// All of a report that must not depend on the provider.
@@ -149,6 +156,8 @@ fn members_are_matched_by_id_when_shuffled_missing_or_doubled() {
 #[test]
 fn an_answer_that_is_no_answer_is_never_read_as_nothing() {
     let anvil = demo_node();
+    let agent = Agent::new().step("account", "evm.account", json!({"address": Agent::SUBJECT}));
+    let agent = agent.step("token", "evm.token", json!({"address": Agent::SUBJECT}));
     let unavailable = json!({"error": {"code": -32000, "message": "missing trie node"}});
     for (method, check, answer) in [
         ("eth_getBalance", "evm.account", json!({"result": "0x"})),
@@ -164,15 +173,14 @@ fn an_answer_that_is_no_answer_is_never_read_as_nothing() {
     ] {
         let case = format!("{method} answered with {answer}");
         let proxy = Proxy::with_answers(anvil.url(), move |call| (call["method"] == method).then(|| answer.clone()));
-        let report = Inquest::new().json(&["report", TOKEN, "--rpc", proxy.url()]);
+        let report = agent.report(TOKEN, proxy.url());
         assert_eq!([&finding(&report, check)["outcome"], &report["status"]], ["not_checked", "partial"], "{case}");
-        assert_eq!(finding(&report, "evm.token")["outcome"], "not_checked", "{case}");
     }
     for result in [json!("0x"), json!(null)] {
         let proxy = Proxy::with_answers(anvil.url(), move |call| {
-            (call["method"] == "eth_getStorageAt").then(|| json!({"result": result}))
+            (call["method"] == "eth_getStorageAt" || call["method"] == "eth_call").then(|| json!({"result": result}))
         });
-        assert_eq!(findings(&busy_agent().report(TOKEN, proxy.url()), "evm.storage").len(), 30);
+        assert_eq!(findings(&Agent::new().slots(30).report(TOKEN, proxy.url()), "evm.storage").len(), 30);
     }
 }
 

@@ -5,6 +5,7 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use inquest_declaration::{Severity, parse_integer};
+use inquest_engine::{BlockId, Terms};
 use inquest_evidence::ItemId;
 use inquest_service::{NodeChoice, Whereabouts};
 
@@ -74,15 +75,21 @@ pub(crate) struct RunOptions {
     /// ethereum, base, robinhood, solana, a test network, demo or demo-solana; searched for if left out
     #[arg(long, short)]
     network: Option<String>,
-    /// Read from this node alone; without --network, it says which network it is
+    /// Read from this node alone; without --network, it says which network it is. Repeat it for a second node
     #[arg(long, value_name = "URL")]
-    rpc: Option<String>,
+    rpc: Vec<String>,
     /// Read from a state file: a geth genesis or alloc, or Solana account JSON
     #[arg(long, value_name = "FILE", conflicts_with = "rpc")]
     snapshot: Option<PathBuf>,
-    /// The EVM block to read: a number, or `latest`
+    /// The EVM block to read: a number, a hash that you vouch for, or `latest`
     #[arg(long, value_parser = block, default_value = "latest", hide_default_value = true)]
     block: Block,
+    /// Check every account and slot against a Merkle proof, and run calls locally
+    #[arg(long)]
+    prove: bool,
+    /// Ask a second provider too: the network's next upstream, or a second --rpc
+    #[arg(long)]
+    cross_check: bool,
     /// Exit with 3 if something of this severity or above is found, and with 4 if the report is partial
     #[arg(long, value_name = "SEVERITY", ignore_case = true, value_parser = severity())]
     pub(crate) fail_on: Option<Severity>,
@@ -165,7 +172,7 @@ pub(crate) enum LogCommand {
 
 /// `None` is the latest.
 #[derive(Clone, Copy)]
-struct Block(Option<u64>);
+struct Block(Option<BlockId>);
 
 impl Cli {
     pub(crate) fn output(&self) -> Output {
@@ -175,8 +182,10 @@ impl Cli {
 
 impl RunOptions {
     pub(crate) fn whereabouts(&self) -> Whereabouts {
-        let node = self.rpc.clone().map(NodeChoice::Rpc).or(self.snapshot.clone().map(NodeChoice::Snapshot));
-        Whereabouts { network: self.network.clone(), node: node.unwrap_or_default(), block: self.block.0 }
+        let rpc = (!self.rpc.is_empty()).then(|| NodeChoice::Rpc(self.rpc.clone()));
+        let terms = Terms { block: self.block.0, prove: self.prove, cross_check: self.cross_check };
+        let node = rpc.or(self.snapshot.clone().map(NodeChoice::Snapshot));
+        Whereabouts { network: self.network.clone(), node: node.unwrap_or_default(), terms }
     }
 }
 
@@ -203,9 +212,13 @@ fn block(text: &str) -> Result<Block, String> {
     if text.trim().eq_ignore_ascii_case("latest") {
         return Ok(Block(None));
     }
-    let number =
-        parse_integer(&text.into())?.try_into().map_err(|_| "give the block's number; this is too large to be one")?;
-    Ok(Block(Some(number)))
+    if let Some(Ok(hash)) = text.trim().strip_prefix("0x").map(str::parse) {
+        return Ok(Block(Some(BlockId::Hash(hash))));
+    }
+    let number = parse_integer(&text.into())?
+        .try_into()
+        .map_err(|_| "give the block's number, or its hash of 32 bytes; this is too large to be a number")?;
+    Ok(Block(Some(BlockId::Number(number))))
 }
 
 fn severity() -> impl TypedValueParser<Value = Severity> {

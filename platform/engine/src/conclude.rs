@@ -8,9 +8,9 @@ use inquest_gateway::{Citations, Transcript};
 use serde_json::Value;
 
 use crate::{
-    Finding, FindingOrigin, Outcome, ReportFinding, StepError, StepReport, StepStatus, Trust,
+    Finding, FindingOrigin, Outcome, ReportFinding, StepError, StepReport, StepStatus,
     evaluate::{Absent, Ending, Values},
-    text,
+    text, trust,
 };
 
 const MAX_LINE_CHARS: usize = 2000;
@@ -25,7 +25,10 @@ impl Conclusion<'_> {
     pub(crate) fn findings(&self) -> Vec<ReportFinding> {
         let of_tools = self.declaration.steps.iter().flat_map(|step| self.of_step(step));
         let of_creator = self.declaration.findings.iter().filter_map(|declared| self.of_creator(declared));
-        let of_tools = of_tools.map(|finding| self.publish(finding, FindingOrigin::Tool));
+        let of_tools = trust::findings(self.transcript)
+            .into_iter()
+            .chain(of_tools)
+            .map(|finding| self.publish(finding, FindingOrigin::Tool));
         of_tools.chain(of_creator.map(|finding| self.publish(finding, FindingOrigin::Creator))).collect()
     }
 
@@ -161,7 +164,7 @@ impl Conclusion<'_> {
             reason: finding.reason.as_ref().map(line),
             details: finding.details.iter().map(line).collect(),
             origin,
-            trust: Trust::Observed,
+            trust: self.transcript.trust(&finding.cites),
             data: finding.data,
             evidence,
             places,

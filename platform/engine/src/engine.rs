@@ -4,7 +4,7 @@ use inquest_declaration::{Declaration, ToolDescription};
 use inquest_evidence::{
     AgentId, Delivery, Digest, Item, ItemHeader, ItemId, RunId, RunRecord, SealedRun, Status, StepRefusal,
 };
-use inquest_gateway::{Connection, Gateway, GatewayError, Transcript};
+use inquest_gateway::{Connection, Gateway, GatewayError, Terms, Transcript};
 use inquest_policies::{Network, OperatorPolicy, ToolId, Warden};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,11 +12,11 @@ use serde_json::{Map, Value};
 
 use crate::{
     EvidenceEntry, Inputs, Outcome, Report, ReportNetwork, ResolvedName, Tool, Usage, conclude::Conclusion,
-    evaluate::Values, report::json_of, schedule::run_steps, size,
+    evaluate::Values, report::json_of, schedule::run_steps, size, trust,
 };
 
 /// Rises whenever the engine, the gateway or the policy can give another result from the same replies.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 /// Runs declarations with a fixed set of tools.
 #[derive(Debug)]
@@ -46,8 +46,9 @@ pub struct RunRequest<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunOptions {
-    /// The EVM block to pin; the newest if `None`.
-    pub block: Option<u64>,
+    /// Its block, and how its reads are checked.
+    #[serde(flatten)]
+    pub terms: Terms,
     /// The name of the state file that stands in for the network.
     pub snapshot: Option<String>,
     /// The networks that were searched to choose this one.
@@ -123,7 +124,7 @@ impl Engine {
             request.warden(),
             Arc::new(request.network.clone()),
             connection,
-            request.options.block,
+            request.options.terms,
             request.policy.limits.requests,
         );
         let (report, transcript) = self.execute(request, gateway, run, started_at, progress).await?;
@@ -180,7 +181,7 @@ impl Engine {
             policy: &OperatorPolicy::deserialize(&record.policy).map_err(ReplayError::from)?,
             options: &RunOptions::deserialize(&record.options).map_err(ReplayError::from)?,
         };
-        let gateway = Gateway::replay(request.warden(), Arc::new(request.network.clone()), run, request.options.block);
+        let gateway = Gateway::replay(request.warden(), Arc::new(request.network.clone()), run, request.options.terms);
         let (replayed, transcript) =
             self.execute(request, gateway, record.run, record.started_at, &|_| ()).await.map_err(ReplayError::from)?;
         // As plain JSON, since the type would drop a field that it does not know.
@@ -223,8 +224,9 @@ impl Engine {
         if findings.iter().any(|finding| finding.evidence.contains(&ItemId::Input)) {
             transcript.items.insert(0, input_item(inputs, started_at));
         }
-        let is_whole =
-            transcript.refusals.is_empty() && findings.iter().all(|finding| finding.outcome != Outcome::NotChecked);
+        let is_whole = transcript.refusals.is_empty()
+            && transcript.standings.iter().all(|standing| standing.dispute.is_none())
+            && findings.iter().all(|finding| finding.outcome != Outcome::NotChecked);
         let is_unanswered = !transcript.reads.is_empty()
             && transcript.reads.iter().all(|read| matches!(read.outcome, Delivery::Undelivered(_)));
         let mut report = Report {
@@ -246,6 +248,7 @@ impl Engine {
                 searched: options.searched.clone(),
                 block: transcript.pin.as_ref().and_then(|pin| pin.block.clone()),
             },
+            trust: trust::summary(&transcript, options.terms),
             inputs: inputs.values.clone(),
             names: options.names.clone(),
             findings,

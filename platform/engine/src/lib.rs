@@ -10,12 +10,14 @@ mod schedule;
 mod size;
 pub mod text;
 mod tool;
+mod trust;
 
 pub use engine::{Engine, Finished, Progress, Replay, ReplayError, RunError, RunOptions, RunRequest};
 pub use finding::Finding;
 pub use inputs::{InputError, Inputs};
+pub use inquest_gateway::{BlockId, Terms, Trust, Voucher};
 pub use report::{
-    EvidenceEntry, FindingOrigin, Outcome, Report, ReportFinding, ReportNetwork, ResolvedName, StepReport, StepStatus,
-    Trust, Usage,
+    EvidenceEntry, FindingOrigin, Outcome, Report, ReportFinding, ReportNetwork, ReportTrust, ResolvedName, StepReport,
+    StepStatus, Usage,
 };
 pub use tool::{Arguments, Output, StepError, Tool, ToolFuture, Workload};

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use inquest_declaration::Severity;
 use inquest_evidence::{AgentId, Digest, ItemId, PinnedBlock, RunId, Status, StepRefusal};
+use inquest_gateway::{Trust, Voucher};
 use inquest_policies::Admission;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -19,12 +20,15 @@ pub struct Report {
     pub status: Status,
     /// What it read.
     pub network: ReportNetwork,
+    /// How far what it read can be believed.
+    #[serde(default)]
+    pub trust: ReportTrust,
     /// The inputs, normalised.
     pub inputs: Map<String, Value>,
     /// The inputs that were given as ENS names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<ResolvedName>,
-    /// Tools' findings in the order of their steps, then the creator's.
+    /// What came of checking the reads, then tools' findings in the order of their steps, then the creator's.
     pub findings: Vec<ReportFinding>,
     /// How each step ended.
     pub steps: Vec<StepReport>,
@@ -119,12 +123,18 @@ pub enum FindingOrigin {
     Creator,
 }
 
-/// Why a read can be believed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Trust {
-    /// One provider said so.
-    Observed,
+/// How far a run's reads can be believed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ReportTrust {
+    /// Who vouched for the pinned block's hash; `None` without a block, or if its header is disputed.
+    pub vouched_by: Option<Voucher>,
+    /// How many reads have each strength. Left out unless the run proved or cross-checked.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub reads: BTreeMap<Trust, u32>,
+    /// The kinds of read that were made and for which no proof exists.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unprovable: Vec<String>,
 }
 
 /// How one step ended.

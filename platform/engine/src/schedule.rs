@@ -53,7 +53,11 @@ pub(crate) async fn run_steps(
         let mut endings = Vec::new();
         for (step, tool, reader) in unstarted.extract_if(.., |(step, ..)| values.is_ready(step)) {
             match values.arguments(step, &tool.description.parameters) {
-                Ok(arguments) => running.push((step, Running::new((tool.run)(reader, arguments), tool.workload))),
+                Ok(arguments) => {
+                    // In a run that proves, even a plain call executes its contract here.
+                    let workload = if reader.proves() { Workload::Heavy } else { tool.workload };
+                    running.push((step, Running::new((tool.run)(reader, arguments), workload)));
+                }
                 Err(Absent::Skipped) => endings.push((step, Ending::Skipped)),
                 Err(Absent::Failed(error)) => endings.push((step, Ending::Failed(error))),
             }

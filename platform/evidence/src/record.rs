@@ -91,6 +91,9 @@ pub struct Pin {
     pub items: Vec<ItemId>,
     /// `None` on Solana, which cannot be pinned.
     pub block: Option<PinnedBlock>,
+    /// A second provider's header at the same height, if one was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second: Option<Delivery>,
 }
 
 /// The one block that an EVM run reads.
@@ -115,6 +118,12 @@ pub struct ReadEntry {
     pub read: Box<RawValue>,
     /// What came of it.
     pub outcome: Delivery,
+    /// What came of asking for its Merkle proof, if one was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Delivery>,
+    /// What a second provider answered, if one was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second: Option<Delivery>,
 }
 
 /// What came of an allowed read.
@@ -220,8 +229,13 @@ impl Delivery {
 }
 
 impl ReadEntry {
+    /// Every reply that it points at, each with the read's place in it if it answers many.
+    pub fn places(&self) -> impl Iterator<Item = (ItemId, Option<u32>)> {
+        [&self.outcome].into_iter().chain(&self.proof).chain(&self.second).flat_map(Delivery::places)
+    }
+
     /// Every reply that it points at.
     pub fn items(&self) -> impl Iterator<Item = ItemId> {
-        self.outcome.places().into_iter().map(|(item, _)| item)
+        self.places().map(|(item, _)| item)
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::Citations;
 
 /// The decoded reply to a read; one variant for each kind of read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Answer {
     Account(Account),
     Code(Bytes),

@@ -1,20 +1,21 @@
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use indexmap::{IndexMap, IndexSet};
-use inquest_evidence::{Delivery, Item, ItemId, Pin, PinnedBlock, ReadEntry, SealedRun, StepRefusal};
-use inquest_policies::{Admission, Claim, Family, Network, Origin, ToolId, Warden};
+use inquest_evidence::{Item, ReadEntry, SealedRun, StepRefusal};
+use inquest_policies::{Claim, Family, Network, Origin, ToolId, Warden};
 use serde_json::value::to_raw_value;
 
 use crate::{
-    Citations, Cited, ConnectError, Connection, Header, Identity, ReadError, ReadId, ReadResult, Reader,
+    Citations, Cited, ConnectError, Connection, ReadError, ReadId, ReadResult, Reader, Standing, Terms, Transcript,
     answer::Answer,
-    courier::Courier,
+    courier::{Courier, Deliveries},
     ledger::{Ledger, Unusable},
+    pin::Anchor,
     read::Read,
-    reader::Returned,
+    reader::{Purpose, Returned},
     recording::Recording,
     transport::Link,
-    wire,
+    trust::Case,
 };
 
 /// Judges, delivers and records the reads of one run, a round at a time.
@@ -23,15 +24,17 @@ pub struct Gateway {
     warden: Warden,
     network: Arc<Network>,
     source: Source,
-    /// The EVM block that the run was asked to pin.
-    wanted_block: Option<u64>,
+    terms: Terms,
     desks: Vec<Desk>,
     ledger: Ledger,
-    pin: Option<(Vec<ItemId>, Option<Header>)>,
+    anchor: Option<Anchor>,
     /// Each allowed read and the desk that asked first. A read's position is its [`ReadId`].
     allowed: IndexMap<Read, usize>,
     entries: Vec<ReadEntry>,
     answers: Vec<Result<Answer, String>>,
+    standings: Vec<Standing>,
+    /// Each local call that met a disputed read, and that read. The node's own answer to it would be no better.
+    tainted: HashMap<Arc<Read>, ReadId>,
     refusals: IndexSet<StepRefusal>,
     round: u32,
     deadline_round: Option<u32>,
@@ -64,66 +67,43 @@ pub enum GatewayError {
     Diverged(String),
 }
 
-/// All that a run asked and was told.
-#[derive(Debug)]
-pub struct Transcript {
-    /// The chain's identity and the pinned block; `None` if no read was allowed.
-    pub pin: Option<Pin>,
-    /// Every reply.
-    pub items: Vec<Item>,
-    /// Every allowed read.
-    pub reads: Vec<ReadEntry>,
-    /// Every distinct refusal.
-    pub refusals: Vec<StepRefusal>,
-    /// Why each address that was read was in scope.
-    pub scope: Vec<Admission>,
-    /// The reads that each step had answered, in the order in which the steps were opened.
-    pub step_cites: Vec<Citations>,
-    /// Reads counted against the limits.
-    pub calls: u32,
-    /// JSON-RPC members really sent.
-    pub requests: u32,
-    /// Rounds judged.
-    pub rounds: u32,
-    /// The round during which time ran out. Every later one was refused.
-    pub deadline_round: Option<u32>,
-}
-
 impl Gateway {
     /// A gateway to real nodes. The run's time starts now.
     pub fn live(
         warden: Warden,
         network: Arc<Network>,
         connection: Connection,
-        block: Option<u64>,
+        terms: Terms,
         max_requests: u32,
     ) -> Self {
         let link = Link::new(warden.limits().time, max_requests);
         let courier = Courier::new(Arc::clone(&network), connection, link);
-        Self::new(warden, network, Source::Live(Box::new(courier)), block, Ledger::default())
+        Self::new(warden, network, Source::Live(Box::new(courier)), terms, Ledger::default())
     }
 
-    /// A gateway that answers from a recorded run, which was asked to pin `block`, and sends nothing.
-    pub fn replay(warden: Warden, network: Arc<Network>, run: &SealedRun, block: Option<u64>) -> Self {
+    /// A gateway that answers from a recorded run, which was made on these terms, and sends nothing.
+    pub fn replay(warden: Warden, network: Arc<Network>, run: &SealedRun, terms: Terms) -> Self {
         let mut ledger = Ledger::default();
         for (header, body) in run.record.items.iter().zip(&run.bodies) {
             ledger.insert(Item { header: header.clone(), body: body.clone() });
         }
-        Self::new(warden, network, Source::Replay(Recording::new(&run.record)), block, ledger)
+        Self::new(warden, network, Source::Replay(Recording::new(&run.record)), terms, ledger)
     }
 
-    fn new(warden: Warden, network: Arc<Network>, source: Source, wanted_block: Option<u64>, ledger: Ledger) -> Self {
+    fn new(warden: Warden, network: Arc<Network>, source: Source, terms: Terms, ledger: Ledger) -> Self {
         Self {
             warden,
             network,
             source,
-            wanted_block,
+            terms,
             desks: Vec::new(),
             ledger,
-            pin: None,
+            anchor: None,
             allowed: IndexMap::new(),
             entries: Vec::new(),
             answers: Vec::new(),
+            standings: Vec::new(),
+            tainted: HashMap::new(),
             refusals: IndexSet::new(),
             round: 0,
             deadline_round: None,
@@ -132,7 +112,7 @@ impl Gateway {
 
     /// Gives a step its handle. Reads are judged in the order in which their steps were opened.
     pub fn open_step(&mut self, step: &str, tool: ToolId, capability: Family) -> Reader {
-        let reader = Reader::new(Arc::clone(&self.network));
+        let reader = Reader::new(Arc::clone(&self.network), self.terms.prove);
         self.desks.push(Desk {
             step: step.to_owned(),
             tool,
@@ -156,20 +136,22 @@ impl Gateway {
         for (desk, outbox) in outboxes.into_iter().enumerate() {
             outbox.transactions.into_iter().for_each(|hash| self.warden.admit_returned_transaction(hash));
             outbox.addresses.into_iter().for_each(|returned| self.admit(desk, returned));
-            asks.extend(outbox.asks.into_iter().map(|(read, reply_to)| (desk, read, reply_to)));
+            asks.extend(outbox.asks.into_iter().map(|ask| (desk, ask)));
         }
         if asks.is_empty() {
             return Ok(false);
         }
         self.watch_the_clock();
         self.round += 1;
-        let verdicts: Vec<_> =
-            asks.into_iter().map(|(desk, read, reply_to)| (desk, self.judge(desk, read), reply_to)).collect();
+        let verdicts: Vec<_> = asks
+            .into_iter()
+            .map(|(desk, (read, purpose, reply_to))| (desk, self.judge(desk, read, &purpose), purpose, reply_to))
+            .collect();
         self.deliver_new_reads().await?;
         self.watch_the_clock();
-        for (desk, verdict, reply_to) in verdicts {
+        for (desk, verdict, purpose, reply_to) in verdicts {
             // A tool that has already failed no longer listens.
-            let _ = reply_to.send(verdict.and_then(|read| self.answer(desk, read)));
+            let _ = reply_to.send(verdict.and_then(|read| self.answer(desk, read, purpose)));
         }
         Ok(true)
     }
@@ -182,13 +164,10 @@ impl Gateway {
                 recording.finish().map(|()| recording.requests).map_err(GatewayError::Diverged)?
             }
         };
-        let block = |header: Header| PinnedBlock {
-            number: header.number,
-            hash: header.hash.to_string(),
-            timestamp: header.timestamp,
-        };
         Ok(Transcript {
-            pin: self.pin.map(|(items, header)| Pin { items, block: header.map(block) }),
+            voucher: self.anchor.as_ref().and_then(|anchor| anchor.voucher(self.terms)),
+            pin: self.anchor.map(|anchor| anchor.pin),
+            standings: self.standings,
             items: self.ledger.into_items(),
             reads: self.entries,
             refusals: self.refusals.into_iter().collect(),
@@ -224,7 +203,16 @@ impl Gateway {
         }
     }
 
-    fn judge(&mut self, position: usize, read: Read) -> Result<ReadId, ReadError> {
+    fn judge(&mut self, position: usize, read: Read, purpose: &Purpose) -> Result<ReadId, ReadError> {
+        if let (Purpose::Behind(call), Read::Header | Read::CodeAndBalance(_) | Read::Storage(..)) = (purpose, &read) {
+            let may_pass = |address| self.warden.allows_in_passing(address);
+            if !self.allowed.contains_key(call.as_ref()) || !read.addresses().iter().all(may_pass) {
+                let reason = format!("running the call locally would read {read}, which the run may not");
+                return Err(ReadError::Failed { reason, cites: Citations::default() });
+            }
+            return Ok(self.allow(position, read));
+        }
+        let as_local = if let Read::Call(call) = &read { Some(Read::LocalCall(call.clone())) } else { None };
         #[expect(clippy::indexing_slicing, reason = "`round` took the position from `desks`")]
         let desk = &self.desks[position];
         let claim = Claim {
@@ -232,7 +220,7 @@ impl Gateway {
             capability: desk.capability,
             family: read.family(),
             addresses: &read.addresses(),
-            is_repeat: self.allowed.contains_key(&read),
+            is_repeat: [&read].into_iter().chain(&as_local).any(|read| self.allowed.contains_key(read)),
         };
         if let Err(refusal) = self.warden.judge(claim) {
             self.refusals.insert(StepRefusal {
@@ -242,73 +230,79 @@ impl Gateway {
             });
             return Err(ReadError::Refused(refusal));
         }
+        let disputed = as_local.and_then(|call| self.tainted.get(&call).copied());
+        Ok(disputed.unwrap_or_else(|| self.allow(position, read)))
+    }
+
+    fn allow(&mut self, desk: usize, read: Read) -> ReadId {
         let entry = self.allowed.entry(read);
         let id = ReadId(entry.index() as u32);
-        entry.or_insert(position);
-        Ok(id)
+        entry.or_insert(desk);
+        id
     }
 
     async fn deliver_new_reads(&mut self) -> Result<(), GatewayError> {
         if self.allowed.len() == self.entries.len() {
             return Ok(());
         }
-        if self.pin.is_none() {
-            let items = match &mut self.source {
-                Source::Live(courier) => courier.pin(self.wanted_block, &mut self.ledger).await?,
-                Source::Replay(recording) => recording.pin().map_err(GatewayError::Diverged)?,
-            };
-            let header = self.decode_pin(&items).map_err(|why| GatewayError::Diverged(why.to_string()))?;
-            self.pin = Some((items, header));
-        }
-        let pinned = self.pin.as_ref().and_then(|(_, header)| header.as_ref());
+        let anchor = match self.anchor.take() {
+            Some(anchor) => anchor,
+            None => self.pin().await?,
+        };
         let new: Vec<(&Read, String)> =
             self.allowed.iter().skip(self.entries.len()).map(|(read, desk)| (read, self.step_of(*desk))).collect();
         let mut live = match &mut self.source {
             Source::Live(courier) => {
                 let reads: Vec<&Read> = new.iter().map(|(read, _)| *read).collect();
-                courier.deliver(&reads, pinned, &mut self.ledger).await.into_iter()
+                courier.deliver(&reads, &anchor, &mut self.ledger).await.into_iter()
             }
             Source::Replay(_) => Vec::new().into_iter(),
         };
         for (read, step) in new {
-            let json = to_raw_value(read).map_err(|error| GatewayError::Diverged(error.to_string()))?;
-            let outcome = match &mut self.source {
-                Source::Live(_) => live.next().unwrap_or_else(|| Delivery::Undelivered(String::new())),
-                Source::Replay(recording) => {
-                    recording.deliver(&step, self.round, &json).map_err(GatewayError::Diverged)?
-                }
+            let json = to_raw_value(read).map_err(diverged)?;
+            let Deliveries { outcome, proof, second } = match &mut self.source {
+                Source::Live(_) => live.next().ok_or_else(|| diverged("a bug in Inquest lost a reply"))?,
+                Source::Replay(recording) => recording.deliver(&step, self.round, &json).map_err(diverged)?,
             };
-            self.answers.push(match self.ledger.decode(read, &outcome, pinned) {
+            let entry = ReadEntry { step, round: self.round, read: json, outcome, proof, second };
+            let answer = match self.ledger.decode(read, &entry.outcome, anchor.header.as_ref()) {
                 Ok(answer) => Ok(answer),
                 Err(Unusable::Reply(reason)) => Err(reason),
-                Err(Unusable::Mismatch(why)) => return Err(GatewayError::Diverged(why)),
-            });
-            self.entries.push(ReadEntry { step, round: self.round, read: json, outcome });
+                Err(Unusable::Mismatch(why)) => return Err(diverged(why)),
+            };
+            let standing = match (anchor.dispute(), &answer) {
+                (Some(how), _) => Standing::disputed(how),
+                (None, Ok(answer)) => {
+                    let case = Case { read, answer, entry: &entry, anchor: &anchor };
+                    case.weigh(&mut self.ledger, self.terms).map_err(diverged)?
+                }
+                (None, Err(_)) => Standing::default(),
+            };
+            self.answers
+                .push(standing.dispute.as_ref().map_or(answer, |how| Err(format!("a read is disputed: {how}"))));
+            self.standings.push(standing);
+            self.entries.push(entry);
         }
+        self.anchor = Some(anchor);
         Ok(())
     }
 
-    fn decode_pin(&self, items: &[ItemId]) -> Result<Option<Header>, Unusable> {
-        let family = self.network.family();
-        let (identity, header) = match (family, self.ledger.get_all(items)?.as_slice()) {
-            (Family::Evm, [identity, header]) => (*identity, Some(*header)),
-            (Family::Solana, [identity]) => (*identity, None),
-            _ => return Err(Unusable::Mismatch("the pin cites the wrong number of items".into())),
+    async fn pin(&mut self) -> Result<Anchor, GatewayError> {
+        let pin = match &mut self.source {
+            Source::Live(courier) => courier.pin(self.terms, &mut self.ledger).await?,
+            Source::Replay(recording) => recording.pin().map_err(diverged)?,
         };
-        Identity::request(family).check(identity)?;
-        Identity::check(identity, &self.network).map_err(Unusable::Mismatch)?;
-        let decode = |item| {
-            wire::evm::header_request(self.wanted_block)
-                .check(item)
-                .and_then(|()| wire::evm::header(item, self.wanted_block))
-        };
-        header.map(decode).transpose()
+        Anchor::decode(pin, &self.ledger, &self.network, self.terms).map_err(diverged)
     }
 
-    fn answer(&mut self, desk: usize, read: ReadId) -> ReadResult<Answer> {
+    fn answer(&mut self, desk: usize, read: ReadId, purpose: Purpose) -> ReadResult<Answer> {
         let cites = Citations::from_iter([read]);
-        if let Some(desk) = self.desks.get_mut(desk) {
+        let is_disputed = self.standings.get(read.0 as usize).is_some_and(|standing| standing.dispute.is_some());
+        if let Some(desk) = self.desks.get_mut(desk).filter(|_| is_disputed || !matches!(purpose, Purpose::Hint)) {
             desk.cites.add(&cites);
+        }
+        if let (Purpose::Behind(call), true) = (purpose, is_disputed) {
+            self.tainted.entry(call).or_insert(read);
         }
         match self.answers.get(read.0 as usize).cloned().unwrap_or_else(|| Err(String::new())) {
             Ok(value) => Ok(Cited { value, cites }),
@@ -317,19 +311,6 @@ impl Gateway {
     }
 }
 
-impl Transcript {
-    /// The items that answer a read, each with the read's place in it if it answers many.
-    pub fn places(&self, read: ReadId) -> Vec<(ItemId, Option<u32>)> {
-        match self.reads.get(read.0 as usize).map(|entry| &entry.outcome) {
-            Some(Delivery::Bulk { item, place, nonce }) => {
-                [(*item, Some(*place))].into_iter().chain(nonce.map(|nonce| (nonce, None))).collect()
-            }
-            // The pinned block's header needs no request of its own.
-            Some(Delivery::Items(items)) if items.is_empty() => {
-                self.pin.iter().filter_map(|pin| Some((*pin.items.last()?, None))).collect()
-            }
-            Some(Delivery::Items(items)) => items.iter().map(|item| (*item, None)).collect(),
-            Some(Delivery::Undelivered(_)) | None => Vec::new(),
-        }
-    }
+fn diverged(why: impl ToString) -> GatewayError {
+    GatewayError::Diverged(why.to_string())
 }

@@ -1,12 +1,13 @@
-use std::collections::{BTreeMap, btree_map::Entry};
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
+use alloy::primitives::B256;
 use inquest_evidence::{Delivery, Item, ItemId};
 
 use crate::{
     Header,
     answer::Answer,
     read::Read,
-    wire::{self, bulk::Table},
+    wire::{self, bulk::Table, proof::Proof},
 };
 
 /// A run's items, by id.
@@ -15,6 +16,8 @@ pub(crate) struct Ledger {
     items: BTreeMap<ItemId, Item>,
     /// The bulk items that have been decoded.
     tables: BTreeMap<ItemId, Table>,
+    /// The proofs that have been checked.
+    proofs: BTreeMap<ItemId, Result<Proof, Unusable>>,
 }
 
 impl Ledger {
@@ -28,6 +31,26 @@ impl Ledger {
 
     pub(crate) fn get_all(&self, ids: &[ItemId]) -> Result<Vec<&Item>, Unusable> {
         ids.iter().map(|id| self.get(*id)).collect()
+    }
+
+    /// The item of a delivery that has just one.
+    pub(crate) fn only_item(&self, delivery: &Delivery) -> Result<&Item, Unusable> {
+        self.get(only_id(delivery)?)
+    }
+
+    /// Who answered.
+    pub(crate) fn sources(&self, delivery: &Delivery) -> Result<BTreeSet<&str>, Unusable> {
+        delivery.places().into_iter().map(|(item, _)| Ok(self.get(item)?.header.source.as_str())).collect()
+    }
+
+    /// What a delivery proves under the pinned block's state root.
+    pub(crate) fn proof(&mut self, delivery: &Delivery, pinned: &Header, root: B256) -> Result<&Proof, Unusable> {
+        let item = find(&self.items, only_id(delivery)?)?;
+        self.proofs
+            .entry(item.header.id)
+            .or_insert_with(|| Proof::of(item, pinned, root))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     /// The answer that a delivery gives to a read.
@@ -53,6 +76,14 @@ impl Ledger {
 
     pub(crate) fn into_items(self) -> Vec<Item> {
         self.items.into_values().collect()
+    }
+}
+
+fn only_id(delivery: &Delivery) -> Result<ItemId, Unusable> {
+    match (delivery, delivery.places().as_slice()) {
+        (Delivery::Undelivered(reason), _) => Err(Unusable::Reply(reason.clone())),
+        (_, [(item, None)]) => Ok(*item),
+        _ => Err(Unusable::Mismatch("a proof or a header cites the wrong number of items".into())),
     }
 }
 

@@ -9,19 +9,25 @@ mod courier;
 mod gateway;
 mod ledger;
 mod mentions;
+mod pin;
 mod read;
 mod reader;
 mod recording;
+mod transcript;
 mod transport;
+mod trust;
 mod wire;
 
 pub use answer::{Account, CallOutcome, Header, Log, Logs, ReadError, Receipt, SolanaAccount, SolanaAccounts};
 pub use cited::{Citations, Cited, ReadId};
 pub use courier::{ConnectError, Connection, Greeting, Identity, greet};
-pub use gateway::{Gateway, GatewayError, Transcript};
+pub use gateway::{Gateway, GatewayError};
 pub use mentions::{address_in_word, addresses_in_bytes};
+pub use pin::{BlockId, Terms, Voucher};
 pub use read::{BlockSelector, Call, LogFilter, LogStart};
 pub use reader::{ReadResult, Reader};
+pub use transcript::Transcript;
 pub use transport::{
     Endpoint, EndpointError, EndpointLimits, EndpointSettings, Fault, NodeError, Reply, SendError, Upstream,
 };
+pub use trust::{Shortfall, Standing, Trust};

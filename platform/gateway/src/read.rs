@@ -1,3 +1,5 @@
+use std::fmt;
+
 use alloy::primitives::{Address as EvmAddress, B256, Bytes, U256};
 use inquest_policies::{Address, Family, SolanaAddress};
 use serde::Serialize;
@@ -13,6 +15,10 @@ pub(crate) enum Read {
     CodeAndBalance(EvmAddress),
     Storage(EvmAddress, U256),
     Call(Call),
+    /// Leave to run a call in this process. It is judged and charged as the call, and nothing is sent.
+    LocalCall(Call),
+    /// What the pinned block's hash commits to, so without the hashes of its transactions.
+    Header,
     Logs(LogFilter),
     Block(BlockSelector),
     Receipt(B256),
@@ -76,6 +82,15 @@ impl Read {
         }
     }
 
+    /// The account, and perhaps the slot, whose Merkle proof would show its answer.
+    pub(crate) fn state_key(&self) -> Option<(EvmAddress, Option<U256>)> {
+        match self {
+            Self::Account(address) | Self::Code(address) | Self::CodeAndBalance(address) => Some((*address, None)),
+            Self::Storage(address, slot) => Some((*address, Some(*slot))),
+            _ => None,
+        }
+    }
+
     /// Its target and every address that it shows to the node.
     pub(crate) fn addresses(&self) -> Vec<Address> {
         match self {
@@ -83,7 +98,7 @@ impl Read {
             | Self::Code(address)
             | Self::CodeAndBalance(address)
             | Self::Storage(address, _) => vec![(*address).into()],
-            Self::Call(call) => [&call.to]
+            Self::Call(call) | Self::LocalCall(call) => [&call.to]
                 .into_iter()
                 .chain(&call.from)
                 .chain(&call.mentions)
@@ -93,8 +108,28 @@ impl Read {
                 let in_topics = filter.topics.iter().flatten().filter_map(address_in_word);
                 filter.addresses.iter().copied().chain(in_topics).map(Address::from).collect()
             }
-            Self::Block(_) | Self::Receipt(_) => Vec::new(),
+            Self::Header | Self::Block(_) | Self::Receipt(_) => Vec::new(),
             Self::SolanaAccounts(addresses) => addresses.iter().map(|address| (*address).into()).collect(),
+        }
+    }
+}
+
+impl fmt::Display for Read {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Account(address) | Self::CodeAndBalance(address) => write!(f, "the account {address}"),
+            Self::Code(address) => write!(f, "the code of {address}"),
+            Self::Storage(address, slot) => write!(f, "slot {slot:#x} of {address}"),
+            Self::Call(Call { to, data, .. }) | Self::LocalCall(Call { to, data, .. }) => {
+                write!(f, "the call {} to {to}", data.slice(..data.len().min(4)))
+            }
+            Self::Logs(_) => f.write_str("a range of logs"),
+            Self::Header | Self::Block(BlockSelector::Pinned) => f.write_str("the run's block"),
+            Self::Block(BlockSelector::Number(number)) => write!(f, "block {number}"),
+            Self::Receipt(hash) => write!(f, "the receipt of {hash}"),
+            Self::SolanaAccounts(addresses) => {
+                write!(f, "the accounts {}", addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+            }
         }
     }
 }

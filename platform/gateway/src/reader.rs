@@ -21,12 +21,25 @@ pub type ReadResult<T> = Result<Cited<T>, ReadError>;
 pub struct Reader {
     network: Arc<Network>,
     outbox: Arc<Mutex<Outbox>>,
+    proves: bool,
+    purpose: Purpose,
+}
+
+/// Why a read is asked.
+#[derive(Clone, Debug)]
+pub(crate) enum Purpose {
+    /// The step's result may rest on it.
+    Own,
+    /// It only tells what to read next, so the step does not cite it.
+    Hint,
+    /// It is needed to run this [`Read::LocalCall`].
+    Behind(Arc<Read>),
 }
 
 /// What a step has asked since the last round.
 #[derive(Debug, Default)]
 pub(crate) struct Outbox {
-    pub(crate) asks: Vec<(Read, oneshot::Sender<ReadResult<Answer>>)>,
+    pub(crate) asks: Vec<(Read, Purpose, oneshot::Sender<ReadResult<Answer>>)>,
     pub(crate) addresses: Vec<Returned>,
     pub(crate) transactions: Vec<B256>,
 }
@@ -47,8 +60,8 @@ macro_rules! ask {
 }
 
 impl Reader {
-    pub(crate) fn new(network: Arc<Network>) -> Self {
-        Self { network, outbox: Arc::default() }
+    pub(crate) fn new(network: Arc<Network>, proves: bool) -> Self {
+        Self { network, outbox: Arc::default(), proves, purpose: Purpose::Own }
     }
 
     pub(crate) fn take_outbox(&self) -> Outbox {
@@ -58,6 +71,16 @@ impl Reader {
     /// The run's network.
     pub fn network(&self) -> &Network {
         &self.network
+    }
+
+    /// Whether the run proves the state that it reads. A node's answer to a call cannot be proven, so calls then run locally.
+    pub fn proves(&self) -> bool {
+        self.proves
+    }
+
+    /// Reads the pinned block's header, without the hashes of its transactions.
+    pub fn header(&self) -> impl Future<Output = ReadResult<Arc<Header>>> + use<> {
+        ask!(self, Read::Header, Block)
     }
 
     /// Reads an EVM account's balance, nonce and code.
@@ -83,6 +106,19 @@ impl Reader {
     /// Has the node run a call.
     pub fn call(&self, call: Call) -> impl Future<Output = ReadResult<CallOutcome>> + use<> {
         ask!(self, Read::Call(call), Call)
+    }
+
+    /// The same, only to learn what to read next. Nothing may be concluded from it, and the step does not cite it.
+    pub fn hint(&self, call: Call) -> impl Future<Output = ReadResult<CallOutcome>> + use<> {
+        Self { purpose: Purpose::Hint, ..self.clone() }.call(call)
+    }
+
+    /// Asks leave to run a call in this process, and gives a handle for the state that it needs. The call is judged and
+    /// charged as if the node ran it. That handle's reads are part of it, and admit nothing.
+    pub fn local_call(&self, call: Call) -> (impl Future<Output = ReadResult<Arc<Header>>> + use<>, Self) {
+        let read = Read::LocalCall(call);
+        let behind = Self { purpose: Purpose::Behind(Arc::new(read.clone())), ..self.clone() };
+        (ask!(self, read, Block), behind)
     }
 
     /// Reads logs. The answer may cover only the newest part of the range.
@@ -112,7 +148,9 @@ impl Reader {
     /// what it was taken or derived from. Never offer an address that was found in text.
     pub fn admit(&self, address: impl Into<Address>, reason: impl Into<String>, source: &Citations) {
         let returned = Returned { address: address.into(), reason: reason.into(), read: source.reads().next_back() };
-        self.outbox.lock().addresses.push(returned);
+        if matches!(self.purpose, Purpose::Own) {
+            self.outbox.lock().addresses.push(returned);
+        }
     }
 
     /// Notes that the chain named a transaction, so that the addresses in its receipt can be followed.
@@ -122,7 +160,7 @@ impl Reader {
 
     fn ask<T>(&self, read: Read, unpack: fn(Answer) -> Option<T>) -> impl Future<Output = ReadResult<T>> + use<T> {
         let (sender, receiver) = oneshot::channel();
-        self.outbox.lock().asks.push((read, sender));
+        self.outbox.lock().asks.push((read, self.purpose.clone(), sender));
         async move {
             let bug =
                 || ReadError::Failed { reason: "a bug in Inquest lost the answer".into(), cites: Citations::default() };

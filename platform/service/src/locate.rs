@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use futures::future::join_all;
 use inquest_declaration::Declaration;
-use inquest_engine::{Inputs, Outcome, RunOptions, RunRequest};
+use inquest_engine::{BlockId, Inputs, Outcome, RunOptions, RunRequest, Terms};
 use inquest_gateway::{Connection, Endpoint, EndpointLimits, EndpointSettings, Greeting, greet};
 use inquest_policies::{Address, Catalogue, Family, Network, NetworkKind, Warden};
 use inquest_snapshot::Snapshot;
@@ -20,8 +20,8 @@ pub struct Whereabouts {
     pub network: Option<String>,
     /// The node.
     pub node: NodeChoice,
-    /// The EVM block to pin.
-    pub block: Option<u64>,
+    /// The block, and how reads are checked.
+    pub terms: Terms,
 }
 
 /// Who answers a run's reads.
@@ -30,8 +30,8 @@ pub enum NodeChoice {
     /// The network's configured or keyless endpoints, or its built-in state.
     #[default]
     Configured,
-    /// This URL alone. It may hold a key.
-    Rpc(String),
+    /// These URLs alone, in this order. They may hold keys.
+    Rpc(Vec<String>),
     /// This state file.
     Snapshot(PathBuf),
 }
@@ -54,37 +54,32 @@ impl Service {
         let named = named_network(whereabouts, inputs)?;
         let declared: Vec<_> =
             declaration.permissions.networks.iter().filter_map(|id| Catalogue::built_in().find(id).ok()).collect();
-        let mut options = RunOptions { block: whereabouts.block, ..RunOptions::default() };
+        let mut options = RunOptions { terms: whereabouts.terms, ..RunOptions::default() };
         let mut greeting = None;
         let (network, endpoints) = match &whereabouts.node {
-            NodeChoice::Rpc(url) => {
-                let settings = EndpointSettings {
-                    url: url.clone(),
-                    headers: Vec::new(),
-                    secrets: Vec::new(),
-                    limits: EndpointLimits::OWN,
-                };
-                let endpoint = Endpoint::http(&settings).map_err(|error| invalid(format!("--rpc: {error}")))?;
+            NodeChoice::Rpc(urls) => {
+                let mut endpoints = urls.iter().map(|url| own_endpoint(url)).collect::<Result<Vec<_>, _>>()?;
                 let network = match named {
                     Some(network) if network.kind == NetworkKind::Snapshot => {
                         return Err(invalid(format!("{} is built in, and takes no --rpc", network.id)));
                     }
                     Some(network) => network,
                     None => {
-                        let (network, said) =
-                            self.network_of(&endpoint, declaration, inputs, &declared, options.block).await?;
+                        let (network, said) = self
+                            .network_of(&mut endpoints, declaration, inputs, &declared, options.terms.block)
+                            .await?;
                         greeting = Some(said);
                         network
                     }
                 };
-                (network, Some(endpoint))
+                (network, Some(endpoints))
             }
             NodeChoice::Snapshot(path) => {
                 let unusable = |cause| invalid(format!("{} is not a usable snapshot: {cause}", path.display()));
                 let snapshot = Snapshot::parse(&read_text(path)?).map_err(unusable)?;
                 let network = named.map_or_else(|| network_for_snapshot(&snapshot, &declared), Ok)?;
                 let name = options.snapshot.insert(path.file_name().unwrap_or_default().to_string_lossy().into_owned());
-                (network, Some(snapshot.into_endpoint(name, network).map_err(unusable)?))
+                (network, Some(vec![snapshot.into_endpoint(name, network).map_err(unusable)?]))
             }
             NodeChoice::Configured => {
                 let network = match (named, declared.as_slice()) {
@@ -94,22 +89,18 @@ impl Service {
                 let embedded =
                     Snapshot::embedded(network).map(|snapshot| snapshot?.into_endpoint(&network.id, network));
                 options.snapshot = embedded.is_some().then(|| network.id.clone());
-                (network, embedded.transpose().map_err(invalid)?)
+                (network, embedded.transpose().map_err(invalid)?.map(|endpoint| vec![endpoint]))
             }
         };
-        self.check_network(network, declaration, inputs, whereabouts)?;
-        let endpoints = endpoints.map_or_else(|| self.endpoints(network), |endpoint| Ok(vec![Arc::new(endpoint)]))?;
+        self.check_network(network, declaration, inputs)?;
+        let endpoints =
+            endpoints.map_or_else(|| self.endpoints(network), |given| Ok(given.into_iter().map(Arc::new).collect()))?;
+        check_terms(network, &endpoints, &options)?;
         Ok(Venue { network, connection: Connection { endpoints, greeting }, options })
     }
 
     /// The gateway would refuse every read. Saying so before the run is kinder.
-    fn check_network(
-        &self,
-        network: &Network,
-        declaration: &Declaration,
-        inputs: &Inputs,
-        whereabouts: &Whereabouts,
-    ) -> Result<(), ServiceError> {
+    fn check_network(&self, network: &Network, declaration: &Declaration, inputs: &Inputs) -> Result<(), ServiceError> {
         let warden = Warden::new(&declaration.permissions, &self.policy, network);
         warden.check_network().map_err(|refusal| ServiceError::new(ErrorCode::NotAllowed, refusal))?;
         if let Some(address) = inputs.addresses().find(|address| address.family() != network.family()) {
@@ -119,20 +110,17 @@ impl Service {
                 network.id
             )));
         }
-        if whereabouts.block.is_some() && network.family() == Family::Solana {
-            return Err(invalid("--block does not apply to Solana, whose nodes keep no past state"));
-        }
         Ok(())
     }
 
-    /// Asks a node which network it is.
+    /// Asks the nodes in turn which network they are, and puts the first that answers first.
     async fn network_of(
         &self,
-        endpoint: &Endpoint,
+        endpoints: &mut [Endpoint],
         declaration: &Declaration,
         inputs: &Inputs,
         declared: &[&Network],
-        block: Option<u64>,
+        block: Option<BlockId>,
     ) -> Result<(&'static Network, Greeting), ServiceError> {
         let family = inputs
             .addresses()
@@ -140,15 +128,26 @@ impl Service {
             .map(|address| address.family())
             .or(declared.first().map(|network| network.family()));
         let time_limit = self.policy.cap(declaration.permissions.limits).time;
-        let greeting = greet(endpoint, family.unwrap_or(Family::Evm), block, time_limit).await.map_err(|error| {
-            ServiceError::new(ErrorCode::Upstream, format!("no report was made: {error}"))
-                .with_hint("check the URL, and that the node is running")
-        })?;
+        let mut reasons = Vec::new();
+        let (source, greeting) = loop {
+            let Some(endpoint) = endpoints.get(reasons.len()) else {
+                return Err(ServiceError::new(
+                    ErrorCode::Upstream,
+                    format!("no report was made: {}", reasons.join("; ")),
+                )
+                .with_hint("check the URL, and that the node is running"));
+            };
+            match greet(endpoint, family.unwrap_or(Family::Evm), block, time_limit).await {
+                Ok(greeting) => break (endpoint.source().to_owned(), greeting),
+                Err(error) => reasons.push(error.to_string()),
+            }
+        };
+        endpoints.rotate_left(reasons.len());
         let identity = &greeting.identity;
         let network = identity.network().ok_or_else(|| {
             ServiceError::new(
                 ErrorCode::Upstream,
-                format!("{} is on a chain that Inquest does not read: {identity}", endpoint.source()),
+                format!("{source} is on a chain that Inquest does not read: {identity}"),
             )
             .with_hint("it reads Ethereum, Base, Robinhood Chain, their test networks, and a local chain with id 31337")
         })?;
@@ -232,6 +231,37 @@ impl Service {
             _ => Ok((finding.data.get("exists") == Some(&true.into())).then_some(finding.title)),
         }
     }
+}
+
+fn own_endpoint(url: &str) -> Result<Endpoint, ServiceError> {
+    let settings =
+        EndpointSettings { url: url.to_owned(), headers: Vec::new(), secrets: Vec::new(), limits: EndpointLimits::OWN };
+    Endpoint::http(&settings).map_err(|error| invalid(format!("--rpc: {error}")))
+}
+
+/// Refuses an option that these nodes cannot serve, so that it is never silently ignored.
+fn check_terms(network: &Network, endpoints: &[Arc<Endpoint>], options: &RunOptions) -> Result<(), ServiceError> {
+    let Terms { block, prove, cross_check } = options.terms;
+    let is_solana = network.family() == Family::Solana;
+    let has_two_providers =
+        endpoints.windows(2).any(|pair| matches!(pair, [one, next] if one.source() != next.source()));
+    Err(if block.is_some() && is_solana {
+        invalid("--block does not apply to Solana, whose nodes keep no past state")
+    } else if (prove || cross_check) && options.snapshot.is_some() {
+        let option = if prove { "--prove" } else { "--cross-check" };
+        invalid(format!("{option} does not apply to a snapshot, which has no chain behind it to check against"))
+            .with_hint("leave it out, or read from a node")
+    } else if prove && is_solana {
+        invalid("--prove does not apply to Solana, whose nodes give no proofs of accounts")
+            .with_hint("--cross-check asks a second provider")
+    } else if cross_check && !has_two_providers {
+        invalid(format!("--cross-check needs a second provider, and {} has only one", network.id)).with_hint(format!(
+            "give --rpc twice, with different hosts, or list two upstreams under [networks.{}] in config.toml",
+            network.id
+        ))
+    } else {
+        return Ok(());
+    })
 }
 
 /// The network that the option and the inputs' links name, if they agree.

@@ -1,7 +1,7 @@
 //! Turns ENS names among a run's inputs into addresses, each in a run of its own that can be verified.
 
 use inquest_declaration::{Declaration, ValueType};
-use inquest_engine::{Inputs, Outcome, Report, ResolvedName};
+use inquest_engine::{BlockId, Inputs, Outcome, Report, ResolvedName, Terms};
 use inquest_evm::normalise_name;
 use inquest_policies::{Name, Network, NetworkKind};
 use serde_json::{Map, Value};
@@ -63,7 +63,8 @@ impl Service {
             let report = self.run_resolved(&agent.declaration, &given, &lookup, Vec::new(), progress).await?;
             resolved.given.insert(input.clone(), address_in(&report)?);
             if report.network.id == network.id {
-                resolved.whereabouts.block = report.network.block.map(|block| block.number);
+                let pinned = report.network.block.map(|block| BlockId::Number(block.number));
+                resolved.whereabouts.terms.block = whereabouts.terms.block.or(pinned);
             }
             resolved.names.push(ResolvedName { input, name, network: report.network.id, run: report.run });
         }
@@ -100,7 +101,8 @@ fn where_to_resolve(network: &Network, whereabouts: &Whereabouts) -> Result<Wher
             return Err(ServiceError::new(ErrorCode::InvalidInput, message).with_hint("give the address itself"));
         }
     };
-    Ok(Whereabouts { network: Some(home.into()), ..Whereabouts::default() })
+    let terms = Terms { block: None, ..whereabouts.terms };
+    Ok(Whereabouts { network: Some(home.into()), node: NodeChoice::Configured, terms })
 }
 
 /// The address that a run of [`AGENT`] found.

@@ -8,6 +8,7 @@
 //! ```
 #![allow(dead_code, unused_imports, reason = "the research tools are being added")]
 
+mod call;
 mod executor;
 mod facts;
 mod lab;
@@ -18,6 +19,7 @@ mod taint;
 mod tracer;
 mod world;
 
+pub(crate) use call::call;
 pub use executor::{BlockContext, Message, Verdict, analyse, execute};
 pub(crate) use lab::Lab;
 pub(crate) use run::{Frame, Run};

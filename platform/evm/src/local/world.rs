@@ -8,7 +8,7 @@ use std::{
 use alloy::primitives::{Address, Bytes, U256, keccak256};
 use futures::future::{join, join_all};
 use inquest_engine::StepError;
-use inquest_gateway::{BlockSelector, Call, CallOutcome, Citations, Cited, Header, Reader};
+use inquest_gateway::{Call, CallOutcome, Citations, Cited, Header, Reader};
 
 use super::{
     Cell, Lab,
@@ -82,7 +82,7 @@ pub(super) struct Needs {
 impl World {
     /// Reads the header, the subject and the `likely` contracts in one round. Those must be in scope already.
     pub(crate) async fn open(reader: &Reader, subject: Address, likely: &[Address]) -> Result<Self, StepError> {
-        let header = reader.block(BlockSelector::Pinned);
+        let header = reader.header();
         let contracts: BTreeSet<Address> = likely.iter().copied().chain([subject]).collect();
         let of_subject = SUBJECT_SLOTS.iter().map(|slot| Key::Slot(Cell { address: subject, slot: *slot }));
         let keys = contracts.iter().flat_map(|address| with_usual_slots(*address)).chain(of_subject).collect();
@@ -141,7 +141,7 @@ impl World {
                 self.reader.admit(address, format!("reached while examining {}", self.subject), &cites);
             }
             let ask = |(to, data): &(Address, Bytes)| {
-                self.reader.call(Call { to: *to, from: None, data: data.clone(), mentions: Vec::new() })
+                self.reader.hint(Call { to: *to, from: None, data: data.clone(), mentions: Vec::new() })
             };
             let answers = join_all(needs.hints.iter().map(ask));
             fetch(&self.reader, &mut self.facts, keys.into_iter().take(MAX_FETCHED).collect()).await;

@@ -7,7 +7,10 @@ use inquest_policies::is_precompile;
 use serde_json::{Map, Value, json};
 
 use super::{ADDRESS, describe};
-use crate::abi::{Decoded, Encoder, Nulls, Signature, decode_values, describe_revert, shape_of};
+use crate::{
+    abi::{Decoded, Encoder, Nulls, Signature, decode_values, describe_revert, shape_of},
+    local,
+};
 
 pub(super) fn tool() -> Tool {
     let parameters = [
@@ -53,7 +56,8 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     let to = arguments.evm_address("address")?;
     let from = arguments.get("from").map(|_| arguments.evm_address("from")).transpose()?;
     let data = function.hash().into_iter().take(4).chain(encoded.iter().copied()).collect();
-    let Cited { value: outcome, cites } = reader.call(Call { to, from, data, mentions: encoder.mentions }).await?;
+    let Cited { value: outcome, cites } =
+        local::call(&reader, Call { to, from, data, mentions: encoder.mentions }).await?;
 
     let called = format!("{} of {to}", function.canonical());
     let failure = |what: String| Err(StepError::citing(format!("{called} {what}"), cites.clone()));

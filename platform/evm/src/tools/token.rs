@@ -12,6 +12,7 @@ use inquest_gateway::{Call, CallOutcome, Citations, Cited, ReadResult, Reader};
 use serde_json::json;
 
 use super::{ADDRESS, describe};
+use crate::local;
 
 sol! {
     function name();
@@ -77,7 +78,7 @@ impl Token {
     pub(crate) async fn read(reader: &Reader, address: Address) -> ReadResult<Self> {
         let selectors = [nameCall::SELECTOR, symbolCall::SELECTOR, decimalsCall::SELECTOR, totalSupplyCall::SELECTOR];
         let call = |selector: [u8; 4]| {
-            reader.call(Call { to: address, from: None, data: selector.into(), mentions: Vec::new() })
+            local::call(reader, Call { to: address, from: None, data: selector.into(), mentions: Vec::new() })
         };
         let mut cites = Citations::default();
         let mut returned = Vec::new();

@@ -96,7 +96,9 @@ async fn resolve(
         false if depth == 0 => plain,
         false => return Ok(Err("it has no resolver")),
     };
-    let outcome = reader.call(Call { to: resolver, from: None, data, mentions: Vec::new() }).await?.noted_in(cites);
+    let outcome = crate::local::call(reader, Call { to: resolver, from: None, data, mentions: Vec::new() })
+        .await?
+        .noted_in(cites);
     let failure = |what: &str| StepError::citing(format!("{} {what}", text::quoted(name)), cites.clone());
     let answer = match outcome {
         CallOutcome::Reverted(data) if data.starts_with(&OffchainLookup::SELECTOR) => {

@@ -160,7 +160,7 @@ pub(crate) fn ask_node(
     data: Bytes,
     mentions: Vec<Address>,
 ) -> impl Future<Output = Result<Cited<Bytes>, StepError>> + use<> {
-    let asked = reader.call(Call { to, from: None, data, mentions });
+    let asked = crate::local::call(reader, Call { to, from: None, data, mentions });
     async move {
         Ok(asked.await?.map(|outcome| match outcome {
             CallOutcome::Returned(data) => data,

@@ -7,7 +7,7 @@ use inquest_policies::{Catalogue, Chain, Family, Network, Span};
 
 use super::ConnectError;
 use crate::{
-    Endpoint,
+    BlockId, Endpoint,
     transport::{Link, Outcome},
     wire::{self, Request},
 };
@@ -34,7 +34,7 @@ pub struct Greeting {
 pub async fn greet(
     endpoint: &Endpoint,
     family: Family,
-    block: Option<u64>,
+    block: Option<BlockId>,
     time_limit: Span,
 ) -> Result<Greeting, ConnectError> {
     let link = Arc::new(Link::new(time_limit, u32::MAX));
@@ -45,7 +45,7 @@ pub async fn greet(
 }
 
 impl Greeting {
-    pub(super) fn requests(family: Family, block: Option<u64>) -> Vec<Request> {
+    pub(super) fn requests(family: Family, block: Option<BlockId>) -> Vec<Request> {
         let header = (family == Family::Evm).then(|| wire::evm::header_request(block));
         [Identity::request(family)].into_iter().chain(header).collect()
     }

@@ -3,22 +3,28 @@
 mod fetch;
 mod identity;
 mod route;
+mod witness;
 
 use std::{collections::HashMap, sync::Arc};
 
-use inquest_evidence::{Delivery, ItemId};
+use futures::future::{OptionFuture, join3};
+use inquest_evidence::{Delivery, ItemId, Pin};
 use inquest_policies::Network;
 
 pub use self::identity::{Greeting, Identity, greet};
 use self::{
     fetch::{Parcel, Shelf},
     route::Route,
+    witness::Witness,
 };
 use crate::{
-    Endpoint, Header,
+    Endpoint, Terms,
     ledger::Ledger,
+    pin::Anchor,
     read::Read,
-    transport::{Exchange, Link},
+    transport::{Exchange, Link, Outcome},
+    trust::Check,
+    wire::{self, proof},
 };
 
 /// The nodes that a live run reads.
@@ -35,12 +41,21 @@ pub struct Connection {
 #[error("{}", .0.join("; "))]
 pub struct ConnectError(Vec<String>);
 
+/// All that came for one read.
+#[derive(Debug)]
+pub(crate) struct Deliveries {
+    pub(crate) outcome: Delivery,
+    pub(crate) proof: Option<Delivery>,
+    pub(crate) second: Option<Delivery>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Courier {
     link: Arc<Link>,
     greeting: Option<Greeting>,
     route: Route,
     shelf: Shelf,
+    witness: Option<Witness>,
     /// Replies that already have an id, by the address of their allocation, which the `Arc` keeps unique.
     filed: HashMap<usize, (Arc<Exchange>, ItemId)>,
     used: u32,
@@ -55,6 +70,7 @@ impl Courier {
             link,
             greeting: connection.greeting,
             shelf: Shelf::default(),
+            witness: None,
             filed: HashMap::new(),
             used: 0,
             set_aside: 0,
@@ -65,25 +81,45 @@ impl Courier {
         &self.link
     }
 
-    /// Gives the items that show the chain's identity and, on EVM, the header of `block`.
-    pub(crate) async fn pin(&mut self, block: Option<u64>, ledger: &mut Ledger) -> Result<Vec<ItemId>, ConnectError> {
-        let replies = self.route.pin(block, self.greeting.take()).await?;
-        let items = replies.iter().map(|reply| self.file(reply, ledger)).collect();
+    /// Gives the items that show the chain's identity and, on EVM, the header of the block that the run wants.
+    pub(crate) async fn pin(&mut self, terms: Terms, ledger: &mut Ledger) -> Result<Pin, ConnectError> {
+        let replies = self.route.pin(terms.block, self.greeting.take()).await?;
+        let items: Vec<_> = replies.iter().map(|reply| self.file(reply, ledger)).collect();
+        self.witness = terms.cross_check.then(|| Witness::new(self.route.of_other_providers()));
+        let header = items.get(1).and_then(|item| wire::evm::header(ledger.get(*item).ok()?, terms.block).ok());
+        let asked = self.witness.as_ref().zip(header).map(|(witness, header)| witness.header(header.number));
+        let second = OptionFuture::from(asked).await.map(|outcome| self.file_outcome(outcome, ledger));
         self.file_the_rest(ledger);
-        Ok(items)
+        Ok(Pin { items, block: None, second })
     }
 
-    /// Sends one round's reads together. Items are numbered in the order of the reads, not of the replies.
-    pub(crate) async fn deliver(
-        &mut self,
-        reads: &[&Read],
-        pinned: Option<&Header>,
-        ledger: &mut Ledger,
-    ) -> Vec<Delivery> {
-        let parcels = self.shelf.fetch(&self.route, reads, pinned).await;
-        let deliveries = parcels.into_iter().map(|parcel| self.file_parcel(parcel, ledger)).collect();
+    /// Sends one round's reads together, with their proofs and to a second provider if the run wants those.
+    /// Items are numbered in the order of the reads, not of the replies.
+    pub(crate) async fn deliver(&mut self, reads: &[&Read], anchor: &Anchor, ledger: &mut Ledger) -> Vec<Deliveries> {
+        let pinned = anchor.header.as_ref();
+        let provable = pinned.filter(|_| matches!(anchor.root, Some(Ok(_))));
+        let (requests, positions) = provable.map(|pinned| proof::plan(reads, pinned)).unwrap_or_default();
+        let has_block = anchor.second.as_ref().is_none_or(|check| *check == Check::Passed);
+        let second = self.witness.as_mut().filter(|_| has_block).map(|witness| witness.fetch(reads, pinned));
+        let (parcels, proofs, seconds) =
+            join3(self.shelf.fetch(&self.route, reads, pinned), self.route.send(requests), OptionFuture::from(second))
+                .await;
+
+        let outcomes: Vec<_> = parcels.into_iter().map(|parcel| self.file_parcel(parcel, ledger)).collect();
+        let proofs: Vec<_> = proofs.into_iter().map(|outcome| self.file_outcome(outcome, ledger)).collect();
+        let (mut positions, mut seconds) = (positions.into_iter(), seconds.into_iter().flatten());
+        let complete = |outcome| Deliveries {
+            outcome,
+            proof: positions.next().flatten().and_then(|position| proofs.get(position).cloned()),
+            second: seconds.next().map(|parcel| self.file_parcel(parcel, ledger)),
+        };
+        let deliveries = outcomes.into_iter().map(complete).collect();
         self.file_the_rest(ledger);
         deliveries
+    }
+
+    fn file_outcome(&mut self, outcome: Outcome, ledger: &mut Ledger) -> Delivery {
+        self.file_parcel(outcome.map(|reply| Parcel::Replies(vec![reply])), ledger)
     }
 
     fn file_parcel(&mut self, parcel: Result<Parcel, String>, ledger: &mut Ledger) -> Delivery {

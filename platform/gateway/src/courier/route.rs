@@ -8,9 +8,9 @@ use tokio::sync::OnceCell;
 
 use super::{ConnectError, Greeting, Identity};
 use crate::{
-    Endpoint, Fault,
+    BlockId, Endpoint, Fault,
     transport::{Exchange, Link, Outcome},
-    wire::{self, Request, bulk},
+    wire::{self, Request, bulk, proof},
 };
 
 /// Nodes in the order in which they are tried.
@@ -40,7 +40,7 @@ impl Route {
     /// gave `greeting` is not asked again.
     pub(super) async fn pin(
         &self,
-        block: Option<u64>,
+        block: Option<BlockId>,
         mut greeting: Option<Greeting>,
     ) -> Result<Vec<Arc<Exchange>>, ConnectError> {
         let requests = Greeting::requests(self.network.family(), block);
@@ -63,6 +63,18 @@ impl Route {
             }
         }
         Err(ConnectError(reasons))
+    }
+
+    /// The nodes of other providers than the one that will be asked first.
+    pub(super) fn of_other_providers(&self) -> Self {
+        let first = self.stations.iter().find(|station| station.is_usable()).map(|station| station.endpoint.source());
+        let others = self.stations.iter().filter(|station| Some(station.endpoint.source()) != first);
+        let fresh = |station: &Station| Station {
+            endpoint: Arc::clone(&station.endpoint),
+            identity: OnceCell::new(),
+            gone: station.gone.clone(),
+        };
+        Self { network: Arc::clone(&self.network), stations: others.map(fresh).collect(), link: Arc::clone(&self.link) }
     }
 
     /// Whether the node that will be asked first is not known to drop or refuse state overrides.
@@ -90,7 +102,9 @@ impl Route {
             }
             let has_fallback = self.stations.iter().skip(position + 1).any(Station::is_usable);
             let results = self.link.send(&station.endpoint, &asked, has_fallback).await;
-            if has_fallback && results.iter().all(is_node_down) {
+            // A node that serves no proofs may serve all else.
+            let is_telling = asked.iter().any(|request| request.method != proof::METHOD);
+            if has_fallback && is_telling && results.iter().all(is_node_down) {
                 station.gone.get_or_init(|| format!("{} stopped answering", station.endpoint.source()));
             }
             for ((request, slot), result) in asked.into_iter().zip(slots).zip(results) {
@@ -106,7 +120,7 @@ impl Route {
         outcomes.into_iter().map(|outcome| outcome.unwrap_or_else(|| Err(losses.join("; ")))).collect()
     }
 
-    fn check_pin(&self, replies: &[Arc<Exchange>], block: Option<u64>) -> Result<(), String> {
+    fn check_pin(&self, replies: &[Arc<Exchange>], block: Option<BlockId>) -> Result<(), String> {
         let mut items = replies.iter().map(|reply| reply.to_item(ItemId::Input));
         items.next().map_or(Ok(()), |identity| Identity::check(&identity, &self.network))?;
         items.next().map_or(Ok(()), |item| match wire::evm::header(&item, block) {

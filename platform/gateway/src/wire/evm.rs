@@ -6,17 +6,20 @@ use serde_json::{Value, json};
 
 use super::{Request, malformed, parse, result_of};
 use crate::{
-    Account, BlockSelector, CallOutcome, Fault, Header, Receipt, answer::Answer, ledger::Unusable, read::Read,
+    Account, BlockId, BlockSelector, CallOutcome, Fault, Header, Receipt, answer::Answer, ledger::Unusable, read::Read,
 };
 
 pub(crate) fn chain_id_request() -> Request {
     Request::new("eth_chainId", json!([]))
 }
 
-/// The header at this height, or the newest.
-pub(crate) fn header_request(number: Option<u64>) -> Request {
-    let tag = number.map_or_else(|| "latest".to_owned(), |number| format!("{number:#x}"));
-    Request::new("eth_getBlockByNumber", json!([tag, false]))
+/// The header of this block, or of the newest.
+pub(crate) fn header_request(block: Option<BlockId>) -> Request {
+    match block {
+        None => Request::new("eth_getBlockByNumber", json!(["latest", false])),
+        Some(BlockId::Number(number)) => Request::new("eth_getBlockByNumber", json!([format!("{number:#x}"), false])),
+        Some(BlockId::Hash(hash)) => Request::new("eth_getBlockByHash", json!([hash, false])),
+    }
 }
 
 /// EIP-1898's way to name a block by hash, which a reorganisation cannot redirect.
@@ -55,9 +58,11 @@ pub(super) fn requests(read: &Read, pinned: &Header) -> Result<Vec<Request>, Str
         Read::Block(BlockSelector::Number(number)) if *number > pinned.number => {
             return Err(format!("block {number} is later than the run's block, {}", pinned.number));
         }
-        Read::Block(BlockSelector::Number(number)) if *number < pinned.number => vec![header_request(Some(*number))],
+        Read::Block(BlockSelector::Number(number)) if *number < pinned.number => {
+            vec![header_request(Some(BlockId::Number(*number)))]
+        }
         Read::Receipt(hash) => vec![Request::new("eth_getTransactionReceipt", json!([hash]))],
-        Read::Block(_) | Read::Logs(_) | Read::SolanaAccounts(_) => Vec::new(),
+        Read::LocalCall(_) | Read::Header | Read::Block(_) | Read::Logs(_) | Read::SolanaAccounts(_) => Vec::new(),
     })
 }
 
@@ -70,19 +75,28 @@ pub(super) fn decode(read: &Read, items: &[&Item], pinned: &Header) -> Result<An
         (Read::CodeAndBalance(_), [code, balance]) => Answer::CodeAndBalance((data(code)?, quantity(balance)?)),
         (Read::Storage(..), [item]) => Answer::Word(quantity(item)?),
         (Read::Call(_), [item]) => Answer::Call(call_outcome(item)?),
+        (Read::Header | Read::LocalCall(_), []) => {
+            Answer::Block(Arc::new(Header { transactions: Vec::new(), ..pinned.clone() }))
+        }
         (Read::Block(_), []) => Answer::Block(Arc::new(pinned.clone())),
-        (Read::Block(BlockSelector::Number(number)), [item]) => Answer::Block(Arc::new(header(item, Some(*number))?)),
+        (Read::Block(BlockSelector::Number(number)), [item]) => {
+            Answer::Block(Arc::new(header(item, Some(BlockId::Number(*number)))?))
+        }
         (Read::Receipt(hash), [item]) => Answer::Receipt(Arc::new(receipt(item, hash, pinned)?)),
         _ => return Err(malformed()),
     })
 }
 
-pub(crate) fn header(item: &Item, number: Option<u64>) -> Result<Header, Unusable> {
+pub(crate) fn header(item: &Item, block: Option<BlockId>) -> Result<Header, Unusable> {
+    let is_wanted = |header: &Header| {
+        block.is_none_or(|block| [BlockId::Number(header.number), BlockId::Hash(header.hash)].contains(&block))
+    };
     match parse::<Option<Header>>(item)? {
-        Some(header) if number.is_none_or(|number| number == header.number) => Ok(header),
+        Some(header) if is_wanted(&header) => Ok(header),
         Some(_) => Err(malformed()),
-        None => Err(Unusable::Reply(match number {
-            Some(number) => format!("the node does not have block {number}"),
+        None => Err(Unusable::Reply(match block {
+            Some(BlockId::Number(number)) => format!("the node does not have block {number}"),
+            Some(BlockId::Hash(hash)) => format!("the node does not have block {hash}"),
             None => "the node has no latest block".into(),
         })),
     }

@@ -6,6 +6,8 @@
 pub(crate) mod bulk;
 pub(crate) mod evm;
 pub(crate) mod logs;
+pub(crate) mod proof;
+pub(crate) mod seal;
 pub(crate) mod solana;
 
 use inquest_evidence::Item;

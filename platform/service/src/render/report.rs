@@ -1,6 +1,6 @@
 use std::cmp::Reverse;
 
-use inquest_engine::{FindingOrigin, Outcome, Report, ReportFinding, ResolvedName, StepReport, text};
+use inquest_engine::{FindingOrigin, Outcome, Report, ReportFinding, ResolvedName, StepReport, Trust, Voucher, text};
 use inquest_evidence::{ItemId, Status};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -35,7 +35,9 @@ impl From<&Report> for Page {
         page.section(Some("Looked for and not found"), with_outcome(Outcome::NotFound).map(entry));
         let detailed = found.iter().filter(|finding| !finding.details.is_empty());
         page.section(Some("Details"), detailed.map(|finding| Entry { aside: String::new(), ..entry(finding) }));
-        page.section(Some("Results"), report.steps.iter().filter(|step| !step.output.is_null()).map(result));
+        // A built-in agent says all that it has to say in findings.
+        let results = report.steps.iter().filter(|step| !step.output.is_null() && !is_built_in(report));
+        page.section(Some("Results"), results.map(result));
 
         page.line(
             match report.status {
@@ -55,10 +57,14 @@ impl From<&Report> for Page {
     }
 }
 
+fn is_built_in(report: &Report) -> bool {
+    report.agent.name.split('/').next() == Some(inquest_agents::PUBLISHER)
+}
+
 fn heading(page: &mut Page, report: &Report) {
     let network = &report.network;
     let subject = match report.inputs.values().collect::<Vec<_>>().as_slice() {
-        [only] if report.agent.name.starts_with("inquest/") => text::shown(only),
+        [only] if is_built_in(report) => text::shown(only),
         _ => report.agent.name.clone(),
     };
     let choice = match network.searched.as_slice() {
@@ -89,11 +95,34 @@ fn heading(page: &mut Page, report: &Report) {
         let time = time.map(|time| time.strftime(", %Y-%m-%d %H:%M:%S UTC").to_string()).unwrap_or_default();
         page.line(format!("As of block {}{time}.", block.number));
     }
+    if network.snapshot.is_none() {
+        trust_line(report).into_iter().for_each(|line| page.line(line));
+    }
+}
+
+/// `Reads: 40 proven, 2 observed (no proof exists for logs). One provider vouches for the block's hash.`
+fn trust_line(report: &Report) -> Option<String> {
+    let trust = &report.trust;
+    let counts: Vec<_> = trust.reads.iter().rev().map(|(trust, count)| format!("{count} {}", trust.as_str())).collect();
+    let unprovable = match trust.unprovable.as_slice() {
+        [] => String::new(),
+        kinds => format!(" (no proof exists for {})", kinds.join(", or ")),
+    };
+    let voucher = match trust.vouched_by {
+        Some(Voucher::OneProvider) => " One provider vouches for the block's hash.",
+        Some(Voucher::TwoProviders) => " Two providers vouch for the block's hash.",
+        Some(Voucher::User) => " The user vouches for the block's hash.",
+        None if counts.is_empty() => return None,
+        None => "",
+    };
+    let reads = if counts.is_empty() { "observed, not proven or cross-checked".into() } else { counts.join(", ") };
+    Some(format!("Reads: {reads}{unprovable}.{voucher}"))
 }
 
 fn entry(finding: &ReportFinding) -> Entry {
     let origin = (finding.origin == FindingOrigin::Creator).then(|| format!("creator's check {}", finding.check));
-    let aside = origin.into_iter().chain(citations(&finding.evidence)).collect::<Vec<_>>().join("; ");
+    let trust = (finding.trust > Trust::Observed).then(|| finding.trust.as_str().to_owned());
+    let aside = origin.into_iter().chain(trust).chain(citations(&finding.evidence)).collect::<Vec<_>>().join("; ");
     Entry { severity: None, text: finding.title.clone(), aside, details: finding.details.clone() }
 }
 
