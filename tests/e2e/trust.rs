@@ -1,6 +1,7 @@
 //! `--prove` and `--cross-check`, on honest nodes and on nodes that lie.
 
 use alloy::primitives::{B256, U256};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use inquest_tests::{Agent, Anvil, Inquest, Proxy, Reply, Surfpool, dead_url, finding, findings, step, step_output};
 use serde_json::{Value, json};
 
@@ -134,6 +135,16 @@ fn an_altered_slot_is_caught_in_a_plain_reply_in_a_bulk_one_and_in_the_proof() {
     let proxy = swapping(&node, &["eth_getStorageAt", "eth_getProof"], "c0ffee11", "c0ffee12");
     let report = verified(&slots(2), TOKEN, &["--rpc", proxy.url(), "--prove"]);
     assert_disputed(&report, "slot.set", "does not lead to the block's state root");
+}
+
+#[test]
+fn a_node_that_hides_a_tokens_owner_gets_no_conclusion_from_it() {
+    let node = node();
+    let proxy = swapping(&node, &["eth_call", "eth_getStorageAt"], WALLET.trim_start_matches("0x"), &"0".repeat(40));
+    let report = Inquest::new().json(&["report", TOKEN, "--rpc", proxy.url(), "--prove"]);
+    assert_disputed(&report, "evm.power.mint", "the proof shows");
+    assert_eq!(finding(&report, "evm.control")["outcome"], "not_checked");
+    assert_eq!(report["trust"]["disputed"], 1);
 }
 
 #[test]
@@ -285,9 +296,13 @@ fn logs_have_no_proof_but_a_second_provider_shows_one_that_is_withheld() {
 fn solana_providers_disagree_only_at_the_same_slot() {
     let node = Surfpool::start();
     let provider = |slot: u64, lamports: u64| {
-        let account = json!({"lamports": lamports, "owner": "11111111111111111111111111111111", "executable": false,
-            "data": ["", "base64"], "rentEpoch": 0, "space": 0});
-        let answer = json!({"result": {"context": {"slot": slot}, "value": [account]}});
+        let account = |lamports: u64, data: &[u8]| {
+            let (owner, data) = ("11111111111111111111111111111111", BASE64_STANDARD.encode(data));
+            json!({"lamports": lamports, "owner": owner, "executable": false, "data": [data, "base64"], "rentEpoch": 0})
+        };
+        let clock = [slot, 0, 3, 4, 1_800_000_000 + slot].map(u64::to_le_bytes);
+        let value = [account(lamports, &[]), account(1, clock.as_flattened())];
+        let answer = json!({"result": {"context": {"slot": slot}, "value": value}});
         Proxy::with_answers(node.url(), move |call| (call["method"] == "getMultipleAccounts").then(|| answer.clone()))
     };
     let report_beside = |second: Proxy| {

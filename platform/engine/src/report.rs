@@ -132,6 +132,9 @@ pub struct ReportTrust {
     /// How many reads have each strength. Left out unless the run proved or cross-checked.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub reads: BTreeMap<Trust, u32>,
+    /// How many reads were contradicted, and so failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disputed: Option<u32>,
     /// The kinds of read that were made and for which no proof exists.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unprovable: Vec<String>,

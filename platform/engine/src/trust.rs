@@ -14,7 +14,10 @@ const MAX_LISTED: usize = 20;
 pub(crate) fn summary(transcript: &Transcript, terms: Terms) -> ReportTrust {
     let mut summary = ReportTrust { vouched_by: transcript.voucher, ..ReportTrust::default() };
     for (_, standing) in used(transcript).filter(|_| terms.prove || terms.cross_check) {
-        *summary.reads.entry(standing.trust).or_default() += 1;
+        *match standing.dispute {
+            Some(_) => summary.disputed.get_or_insert_default(),
+            None => summary.reads.entry(standing.trust).or_default(),
+        } += 1;
         if let Some(Shortfall::Unprovable(kind)) = standing.shortfall
             && !summary.unprovable.iter().any(|known| known == kind)
         {

@@ -4,12 +4,16 @@ use inquest_evidence::{Delivery, ReadEntry};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CallOutcome, Log, Logs, Receipt, Terms,
+    CallOutcome, Log, Logs, Receipt, SolanaAccount, Terms,
     answer::Answer,
     ledger::{Ledger, Unusable},
     pin::Anchor,
     read::Read,
 };
+
+/// Tools read it along with their subject, and it differs in every slot.
+const SOLANA_CLOCK: &str = "SysvarC1ock11111111111111111111111111111111";
+const MAX_CLOCK_SKEW_SECONDS: u64 = 60;
 
 /// Why a read can be believed, weakest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -161,7 +165,7 @@ impl Case<'_> {
         if !ours.is_disjoint(&theirs) {
             return Ok(Check::same_provider());
         }
-        Ok(match compare(self.answer, &other) {
+        Ok(match compare(self.read, self.answer, &other) {
             Ok(true) => Check::Passed,
             Ok(false) => {
                 let [ours, theirs] = [ours, theirs].map(|sources| Vec::from_iter(sources).join(", "));
@@ -173,7 +177,7 @@ impl Case<'_> {
 }
 
 /// Whether two answers are the same. Fails where honest nodes can differ.
-fn compare(ours: &Answer, theirs: &Answer) -> Result<bool, &'static str> {
+fn compare(read: &Read, ours: &Answer, theirs: &Answer) -> Result<bool, &'static str> {
     match (ours, theirs) {
         _ if ours == theirs => Ok(true),
         (Answer::Call(CallOutcome::Reverted(ours)), Answer::Call(CallOutcome::Reverted(theirs)))
@@ -191,14 +195,25 @@ fn compare(ours: &Answer, theirs: &Answer) -> Result<bool, &'static str> {
         (Answer::Receipt(ours), Answer::Receipt(theirs)) if without_fees(ours) == without_fees(theirs) => {
             Err("the providers report a receipt's fees in different ways")
         }
-        (Answer::SolanaAccounts(ours), Answer::SolanaAccounts(theirs)) => match ours.accounts == theirs.accounts {
-            false if ours.slot != theirs.slot => {
-                Err("the providers read at different slots, and their accounts differ")
-            }
-            is_same => Ok(is_same),
-        },
+        (Answer::SolanaAccounts(ours), Answer::SolanaAccounts(theirs)) if ours.slot != theirs.slot => {
+            let is_clock = read.addresses().into_iter().map(|address| address.to_string() == SOLANA_CLOCK);
+            let mut pairs = ours.accounts.iter().zip(&theirs.accounts).zip(is_clock);
+            let is_same =
+                pairs.all(|((ours, theirs), is_clock)| ours == theirs || is_clock && is_same_time(ours, theirs));
+            is_same.then_some(true).ok_or("the providers read at different slots, and their accounts differ")
+        }
         _ => Ok(false),
     }
+}
+
+/// Whether two readings of Solana's clock are of one epoch, and moments apart.
+fn is_same_time(ours: &Option<SolanaAccount>, theirs: &Option<SolanaAccount>) -> bool {
+    let parse = |clock: &Option<SolanaAccount>| match clock.as_ref()?.data.as_chunks() {
+        ([_, _, epoch, _, time], []) => Some((*epoch, i64::from_le_bytes(*time))),
+        _ => None,
+    };
+    let clocks = parse(ours).zip(parse(theirs));
+    clocks.is_some_and(|(ours, theirs)| ours.0 == theirs.0 && ours.1.abs_diff(theirs.1) <= MAX_CLOCK_SKEW_SECONDS)
 }
 
 fn logs_since(logs: &Logs, first: u64) -> impl Iterator<Item = &Log> {

@@ -103,7 +103,8 @@ fn heading(page: &mut Page, report: &Report) {
 /// `Reads: 40 proven, 2 observed (no proof exists for logs). One provider vouches for the block's hash.`
 fn trust_line(report: &Report) -> Option<String> {
     let trust = &report.trust;
-    let counts: Vec<_> = trust.reads.iter().rev().map(|(trust, count)| format!("{count} {}", trust.as_str())).collect();
+    let counts = trust.reads.iter().rev().map(|(trust, count)| format!("{count} {}", trust.as_str()));
+    let counts: Vec<_> = counts.chain(trust.disputed.map(|count| format!("{count} disputed"))).collect();
     let unprovable = match trust.unprovable.as_slice() {
         [] => String::new(),
         kinds => format!(" (no proof exists for {})", kinds.join(", or ")),
@@ -121,7 +122,8 @@ fn trust_line(report: &Report) -> Option<String> {
 
 fn entry(finding: &ReportFinding) -> Entry {
     let origin = (finding.origin == FindingOrigin::Creator).then(|| format!("creator's check {}", finding.check));
-    let trust = (finding.trust > Trust::Observed).then(|| finding.trust.as_str().to_owned());
+    let is_checked = finding.trust > Trust::Observed && finding.outcome != Outcome::NotChecked;
+    let trust = is_checked.then(|| finding.trust.as_str().to_owned());
     let aside = origin.into_iter().chain(trust).chain(citations(&finding.evidence)).collect::<Vec<_>>().join("; ");
     Entry { severity: None, text: finding.title.clone(), aside, details: finding.details.clone() }
 }
