@@ -183,7 +183,12 @@ impl Warden {
     /// charged again, and it admits nothing.
     pub fn allows_in_passing(&self, address: &Address) -> bool {
         let is_reachable = self.follows_chain() && !self.policy.blocked_addresses.contains(address);
-        !self.is_out_of_time && (is_reachable || self.check_address(address).is_ok())
+        !self.is_out_of_time && (is_reachable || self.is_in_scope(address))
+    }
+
+    /// Whether the run may read this address.
+    pub fn is_in_scope(&self, address: &Address) -> bool {
+        self.check_address(address).is_ok()
     }
 
     /// Whether the run may read its network at all.

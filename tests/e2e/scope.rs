@@ -165,3 +165,16 @@ fn a_transaction_admits_its_parties_only_if_the_user_gave_it() {
     let report = agent.run(&Inquest::new(), &scene.signpost, &options).exits(0).json();
     assert_eq!(step(&report, "probe")["status"], "done");
 }
+
+#[test]
+fn nothing_is_derived_from_an_address_that_is_out_of_scope() {
+    let scene = Scene::new();
+    for tool in ["evm.powers", "evm.trade", "evm.holders", "evm.proxy", "evm.control", "evm.holdings", "evm.approvals"]
+    {
+        let report = scene.run(&Agent::new().step("probe", tool, json!({"address": STRANGER})));
+        assert_eq!(refused_rules(&report)[0], "probe: address_scope", "{tool}");
+        let admitted = report["scope"].as_array().unwrap().iter().filter(|entry| entry.to_string().contains("reason"));
+        assert_eq!(admitted.collect::<Vec<_>>(), Vec::<&Value>::new(), "{tool}");
+    }
+    assert!(!scene.proxy.saw(STRANGER));
+}

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Rises whenever the engine, the gateway or the policy can give another result from the same replies.
-const REVISION: u32 = 2;
+const REVISION: u32 = 1;
 
 /// Runs declarations with a fixed set of tools.
 #[derive(Debug)]

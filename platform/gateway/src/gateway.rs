@@ -195,7 +195,10 @@ impl Gateway {
         self.desks.get(desk).map(|desk| desk.step.clone()).unwrap_or_default()
     }
 
-    fn admit(&mut self, desk: usize, Returned { address, reason, read }: Returned) {
+    fn admit(&mut self, desk: usize, Returned { address, reason, read, parent }: Returned) {
+        if parent.is_some_and(|parent| !self.warden.is_in_scope(&parent)) {
+            return;
+        }
         let origin = Origin::Chain { step: self.step_of(desk), reason, read: read.map(|read| read.0) };
         match read.and_then(|read| self.allowed.get_index(read.0 as usize)) {
             Some((Read::Receipt(hash), _)) => self.warden.admit_from_transaction(*hash, address, origin),

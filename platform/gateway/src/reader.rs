@@ -50,6 +50,8 @@ pub(crate) struct Returned {
     pub(crate) address: Address,
     pub(crate) reason: String,
     pub(crate) read: Option<ReadId>,
+    /// The address that it is derived from, if no read is behind it.
+    pub(crate) parent: Option<Address>,
 }
 
 /// The future of one typed read.
@@ -147,10 +149,18 @@ impl Reader {
     /// Offers an address for the run's scope, from the next round on. `reason` says what it is, and `source` is
     /// what it was taken or derived from. Never offer an address that was found in text.
     pub fn admit(&self, address: impl Into<Address>, reason: impl Into<String>, source: &Citations) {
-        let returned = Returned { address: address.into(), reason: reason.into(), read: source.reads().next_back() };
+        let returned =
+            Returned { address: address.into(), reason: reason.into(), read: source.reads().next_back(), parent: None };
         if matches!(self.purpose, Purpose::Own) {
             self.outbox.lock().addresses.push(returned);
         }
+    }
+
+    /// Offers an address that is computed from `parent` alone, such as a token's pair. It enters the scope only if `parent` is there.
+    pub fn admit_derived(&self, address: impl Into<Address>, reason: impl Into<String>, parent: impl Into<Address>) {
+        let derived =
+            Returned { address: address.into(), reason: reason.into(), read: None, parent: Some(parent.into()) };
+        self.outbox.lock().addresses.push(derived);
     }
 
     /// Notes that the chain named a transaction, so that the addresses in its receipt can be followed.

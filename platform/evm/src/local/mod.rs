@@ -6,7 +6,6 @@
 //! let mut world = World::open(&reader, token, &[]).await?;
 //! let supply = world.settle(|lab| lab.view(&State::pinned(), token, &totalSupplyCall {})).await?;
 //! ```
-#![allow(dead_code, unused_imports, reason = "the research tools are being added")]
 
 mod call;
 mod executor;

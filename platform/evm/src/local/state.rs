@@ -73,11 +73,6 @@ impl State {
         self.set(|changes| _ = changes.codes.insert(address, entry.clone()));
     }
 
-    /// How many calls have been sent.
-    pub(crate) fn call_count(&self) -> usize {
-        self.blocks.iter().map(|block| block.calls.len()).sum()
-    }
-
     /// The parameters for `eth_simulateV1` that repeat every override and every call that was sent.
     pub(crate) fn demonstration(&self, pinned: &Header) -> Value {
         let blocks = self.blocks.iter().zip(1..).map(|(block, position)| {

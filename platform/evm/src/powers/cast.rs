@@ -1,7 +1,7 @@
 //! The accounts that experiments on a token are played with.
 
 use alloy::{
-    primitives::{Address, Bytes, U256, address},
+    primitives::{Address, Bytes, U256},
     sol,
     sol_types::SolCall,
 };
@@ -21,8 +21,6 @@ sol! {
     function implementation();
     function upgradeTo(address code);
 }
-
-const BURN: Address = address!("0x000000000000000000000000000000000000dEaD");
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cast {
@@ -134,7 +132,9 @@ pub(super) fn as_address(word: U256) -> Option<Address> {
 
 /// Whether nobody can ever call from this address.
 pub(super) fn is_nobody(address: Address) -> bool {
-    address == BURN || is_precompile(&address.into()) || address == Address::repeat_byte(0xff)
+    crate::control::BURN_ADDRESSES.contains(&address)
+        || is_precompile(&address.into())
+        || address == Address::repeat_byte(0xff)
 }
 
 /// Whether a function is one of those with which holders move or approve their own tokens.

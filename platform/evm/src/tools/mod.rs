@@ -14,7 +14,6 @@ use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
 use inquest_engine::{Tool, text};
 use inquest_policies::{Family, ToolId};
 
-#[allow(unused_imports, reason = "the research tools are being added")]
 pub(crate) use self::{
     account::delegate_of,
     token::{Token, first_word},

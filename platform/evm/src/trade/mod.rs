@@ -61,7 +61,7 @@ pub(crate) fn tools() -> Vec<Tool> {
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
     let (address, named) = (arguments.evm_address("address")?, named_pool(&arguments)?);
     let network = reader.network();
-    let survey = Leads::survey(&reader, address, &Citations::default());
+    let survey = Leads::survey(&reader, address);
     // A world admits whatever it reaches, so the user's pool is first read here, where the scope applies.
     let in_scope = if let Some(Named::Address(pool)) = named { Some(reader.code_and_balance(pool)) } else { None };
     let (world, leads) = join(World::open(&reader, address, &usual_route(network, address)), survey).await;
@@ -85,7 +85,7 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
             for member in [token, quote] {
                 reader.admit(member, format!("a token of the pool {address}"), &cites);
             }
-            let (leads, named) = (Leads::survey(&reader, token, &cites).await?, Named::Address(address));
+            let (leads, named) = (Leads::survey(&reader, token).await?, Named::Address(address));
             let study = examine(&reader, &mut world, leads, Some(named), cites.clone()).await;
             let pool = study.1.value.markets.iter().map(|market| &market.pool).find(|pool| named.is(pool));
             let exchange = pool.filter(|pool| pool.origin == Origin::Factory).map(|pool| pool.exchange);

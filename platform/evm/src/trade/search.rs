@@ -46,12 +46,11 @@ impl Leads {
     pub(super) fn survey(
         reader: &Reader,
         token: Address,
-        source: &Citations,
     ) -> impl Future<Output = Result<Cited<Self>, StepError>> + use<> {
         let network = reader.network();
         let listed: Vec<_> = exchanges::all_listings(network, token).into_iter().map(|listing| listing.pool).collect();
         for pool in &listed {
-            reader.admit(pool.address, format!("where {} would keep a pool of {token}", pool.exchange), source);
+            reader.admit_derived(pool.address, format!("where {} would keep a pool of {token}", pool.exchange), token);
         }
         let keyed: Vec<_> = exchanges::manager(network)
             .into_iter()
