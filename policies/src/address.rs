@@ -75,7 +75,7 @@ impl AddressError {
     pub fn hint(&self) -> &'static str {
         match self {
             Self::Checksum => "copy the address again from its source; do not retype it",
-            Self::Transaction(_) => "give the address of the token, contract or wallet that the transaction involves",
+            Self::Transaction(_) => "`inquest inspect` shows what a transaction does",
             Self::Name => "`inquest run inquest/name --input name=NAME` gives its address",
             Self::Unrecognised => "Solana addresses are case-sensitive, and never hold 0, O, I or l",
             _ => "copy the whole address, with the explorer's or wallet's copy button",

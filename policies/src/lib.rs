@@ -4,6 +4,8 @@
 
 mod address;
 mod catalogue;
+mod mentions;
+mod number;
 mod operator;
 mod permissions;
 mod scope;
@@ -13,10 +15,12 @@ mod warden;
 
 pub use address::{Address, AddressError, Family, SolanaAddress};
 pub use catalogue::{Catalogue, Chain, EvmRules, FixedAddress, Network, NetworkKind, UnknownNetworkError};
+pub use mentions::{address_in_word, addresses_in_bytes};
+pub use number::{describe_value, parse_decimal, parse_integer, strip_hex_prefix};
 pub use operator::{OperatorLimits, OperatorPolicy, PolicyError};
 pub use permissions::{Limits, Permissions, ToolId, ToolIdError, ToolPermission};
 pub use scope::{Admission, Origin};
-pub use subject::{Name, Subject, SubjectError};
+pub use subject::{ExplorerPage, Name, Subject, SubjectError, unwrapped};
 pub use units::{Size, Span, UnitError};
 pub use warden::{Claim, Refusal, Rule, Warden, is_precompile};
 

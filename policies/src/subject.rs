@@ -25,6 +25,17 @@ pub struct Name {
     pub network: Option<&'static Network>,
 }
 
+/// A link to a page of a known explorer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ExplorerPage {
+    /// The network that the explorer shows.
+    pub network: &'static Network,
+    /// The path's first segment in lower case, such as `token` or `tx`.
+    pub kind: String,
+    /// The second segment, or nothing.
+    pub name: String,
+}
+
 /// Why a text names no address.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SubjectError {
@@ -93,7 +104,8 @@ impl Name {
     }
 }
 
-fn unwrapped(text: &str) -> &str {
+/// A text without the spaces, quotes and punctuation that came along when it was copied.
+pub fn unwrapped(text: &str) -> &str {
     let text = text.trim_matches(is_wrapping);
     // One full stop ends a sentence; more of them mean that the address was cut off.
     text.strip_suffix('.').filter(|rest| !rest.ends_with('.')).unwrap_or(text).trim_matches(is_wrapping)
@@ -125,28 +137,36 @@ fn from_prefixed(text: &str) -> Result<Subject, SubjectError> {
 }
 
 fn from_link(text: &str) -> Result<Subject, SubjectError> {
-    let catalogue = Catalogue::built_in();
-    let link = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("https://{text}")) };
-    let link = link.map_err(|_| AddressError::Unrecognised)?;
-    let host = link.host_str().unwrap_or_default().trim_start_matches("www.");
-    let mut network = catalogue
-        .networks()
-        .iter()
-        .find(|network| network.explorers.iter().any(|explorer| explorer == host))
-        .ok_or_else(|| SubjectError::UnknownExplorer(host.to_owned()))?;
-    // One Solana explorer serves every cluster: `devnet` on most, `devnet-solana` on SolanaFM.
-    if let Some((_, cluster)) = link.query_pairs().find(|(key, _)| key == "cluster")
-        && network.family() == Family::Solana
-    {
-        network = catalogue.find(&format!("solana-{}", cluster.split('-').next().unwrap_or_default()))?;
-    }
-    let mut segments = link.path_segments().into_iter().flatten().filter(|segment| !segment.is_empty());
-    match (segments.next(), segments.next()) {
-        (Some(page), Some(address)) if ADDRESS_PAGES.contains(&page.to_lowercase().as_str()) => {
-            Ok(Subject { address: address.parse()?, network: Some(network) })
-        }
-        (Some("tx"), Some(_)) => Err(AddressError::Transaction("link").into()),
+    let ExplorerPage { network, kind, name } = ExplorerPage::of(text)?;
+    match kind.as_str() {
+        _ if name.is_empty() => Err(SubjectError::NotAnAddressPage),
+        kind if ADDRESS_PAGES.contains(&kind) => Ok(Subject { address: name.parse()?, network: Some(network) }),
+        "tx" => Err(AddressError::Transaction("link").into()),
         _ => Err(SubjectError::NotAnAddressPage),
+    }
+}
+
+impl ExplorerPage {
+    /// Reads a link, with or without its scheme.
+    pub fn of(text: &str) -> Result<Self, SubjectError> {
+        let catalogue = Catalogue::built_in();
+        let link = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("https://{text}")) };
+        let link = link.map_err(|_| AddressError::Unrecognised)?;
+        let host = link.host_str().unwrap_or_default().trim_start_matches("www.");
+        let mut network = catalogue
+            .networks()
+            .iter()
+            .find(|network| network.explorers.iter().any(|explorer| explorer == host))
+            .ok_or_else(|| SubjectError::UnknownExplorer(host.to_owned()))?;
+        // One Solana explorer serves every cluster: `devnet` on most, `devnet-solana` on SolanaFM.
+        if let Some((_, cluster)) = link.query_pairs().find(|(key, _)| key == "cluster")
+            && network.family() == Family::Solana
+        {
+            network = catalogue.find(&format!("solana-{}", cluster.split('-').next().unwrap_or_default()))?;
+        }
+        let mut segments = link.path_segments().into_iter().flatten().filter(|segment| !segment.is_empty());
+        let kind = segments.next().unwrap_or_default().to_lowercase();
+        Ok(Self { network, kind, name: segments.next().unwrap_or_default().to_owned() })
     }
 }
 

@@ -3,7 +3,6 @@
 mod check;
 mod document;
 mod model;
-mod number;
 mod problem;
 mod template;
 mod tool;
@@ -11,7 +10,7 @@ mod value_type;
 
 pub use check::Checked;
 pub use model::{Condition, Declaration, DeclaredFinding, Expression, Input, Severity, Step};
-pub use number::parse_integer;
+pub use inquest_policies::parse_integer;
 pub use problem::{Problem, Problems};
 pub use template::{Reference, Root, Segment, Template};
 pub use tool::{ArgumentProblem, Parameter, Refine, Refinement, Shape, ToolDescription};

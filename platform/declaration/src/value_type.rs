@@ -1,8 +1,7 @@
 use alloy::hex;
-use inquest_policies::Subject;
+use inquest_policies::{Subject, describe_value, parse_decimal, parse_integer, strip_hex_prefix};
+use inquest_transaction::Submission;
 use serde_json::Value;
-
-use crate::number::{parse_decimal, parse_integer};
 
 /// The type of an input, an argument or a result's field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +20,8 @@ pub enum ValueType {
     Bytes32,
     /// Any number of bytes in hex.
     Bytes,
+    /// A transaction of either family, in any form that `inquest inspect` reads. It loses its signatures.
+    Transaction,
     /// Any value, lists and records included. Only tools' parameters have this type.
     Any,
 }
@@ -36,6 +37,7 @@ impl ValueType {
             Self::Uint256 => "uint256",
             Self::Bytes32 => "bytes32",
             Self::Bytes => "bytes",
+            Self::Transaction => "transaction",
             Self::Any => "any",
         }
     }
@@ -65,6 +67,9 @@ impl ValueType {
             (Self::Bytes32, Value::String(text)) => {
                 normalise_hex(strip_hex_prefix(text.trim()).unwrap_or(text.trim()), Some(64))
             }
+            (Self::Transaction, _) => {
+                Submission::from_value(value).map(|submission| submission.to_value()).map_err(|error| error.message)
+            }
             _ => Err(self.mismatch(value)),
         }
     }
@@ -79,6 +84,7 @@ impl ValueType {
             Self::Uint256 => "a whole number",
             Self::Bytes32 => "32 bytes in hex",
             Self::Bytes => "bytes in hex",
+            Self::Transaction => "a transaction",
             Self::Any => "a value",
         }
     }
@@ -93,29 +99,14 @@ impl ValueType {
             Self::Uint256 => "write a whole number, like 1000, 1e18 or 0xff",
             Self::Bytes32 => "write 0x and 64 hex digits",
             Self::Bytes => "write 0x and two hex digits for each byte",
+            Self::Transaction => "write a request with `from`, `to` and `data`, raw bytes, or a hash",
             Self::Any => "give it a value, or remove the key",
         }
     }
 
     pub(crate) fn mismatch(self, value: &Value) -> String {
-        format!("expected {}, found {}", self.noun(), describe(value))
+        format!("expected {}, found {}", self.noun(), describe_value(value))
     }
-}
-
-/// What kind of value this is, in words that fit in a sentence.
-pub(crate) fn describe(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "no value",
-        Value::Bool(_) => "a boolean",
-        Value::Number(_) => "a number",
-        Value::String(_) => "text",
-        Value::Array(_) => "a list",
-        Value::Object(_) => "a mapping",
-    }
-}
-
-pub(crate) fn strip_hex_prefix(text: &str) -> Option<&str> {
-    text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
 }
 
 fn normalise_hex(digits: &str, length: Option<usize>) -> Result<Value, String> {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use inquest_declaration::{Condition, Expression, Parameter, Reference, Root, Segment, Step, Template};
 use inquest_gateway::Citations;
 use inquest_policies::{Family, Network};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::{Arguments, Inputs, Output, StepError, text};
 
@@ -29,6 +29,8 @@ pub(crate) enum Absent {
 pub(crate) struct Values {
     inputs: Value,
     network: Value,
+    /// The transactions that the user gave, in canonical JSON.
+    users_transactions: Vec<Value>,
     /// In the declaration's order; `None` until the step ends.
     pub(crate) steps: IndexMap<String, Option<Ending>>,
 }
@@ -39,6 +41,7 @@ impl Values {
         Self {
             inputs: inputs.values.clone().into(),
             network: json!({ "id": network.id, "evm": family == Family::Evm, "solana": family == Family::Solana }),
+            users_transactions: inputs.users_transactions().map(|(_, submission)| submission.to_value()).collect(),
             steps: steps.iter().map(|step| (step.id.clone(), None)).collect(),
         }
     }
@@ -69,18 +72,21 @@ impl Values {
         if !self.holds(&step.when)? {
             return Err(Absent::Skipped);
         }
-        let mut arguments = Map::new();
+        let mut arguments = Arguments::default();
         for Parameter { name, value_type, required, .. } in parameters {
             match step.with.get(*name).map(|expression| self.argument(expression)).transpose()? {
                 None | Some(Value::Null) if *required => return Err(failed(format!("`{name}` has no value"))),
                 None | Some(Value::Null) => {}
                 Some(value) => {
                     let value = value_type.normalise(&value).map_err(|cause| failed(format!("`{name}`: {cause}")))?;
-                    arguments.insert((*name).to_owned(), value);
+                    if self.users_transactions.contains(&value) {
+                        arguments.users_transactions.push(name);
+                    }
+                    arguments.values.insert((*name).to_owned(), value);
                 }
             }
         }
-        Ok(Arguments(arguments))
+        Ok(arguments)
     }
 
     /// A null that is written inside an argument means "any", so a reference must not turn into one.

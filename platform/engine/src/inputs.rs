@@ -1,5 +1,6 @@
 use inquest_declaration::{Declaration, ValueType};
 use inquest_policies::{Address, Network, Subject, Warden, closest};
+use inquest_transaction::{Pasted, Submission};
 use serde_json::{Map, Value};
 
 /// A run's inputs: every declared one, checked and in its type's one spelling.
@@ -7,7 +8,9 @@ use serde_json::{Map, Value};
 pub struct Inputs {
     pub(crate) values: Map<String, Value>,
     subjects: Vec<(String, Subject)>,
-    transactions: Vec<String>,
+    transactions: Vec<Pasted>,
+    /// The transactions and hashes that are not defaults, with their inputs' names.
+    users_transactions: Vec<(String, Submission)>,
 }
 
 /// An input that is missing, unknown or wrong.
@@ -32,7 +35,8 @@ impl Inputs {
             };
             return Err(InputError { message: format!("{} has no input named {unknown:?}", declaration.name), hint });
         }
-        let mut inputs = Self { values: Map::new(), subjects: Vec::new(), transactions: Vec::new() };
+        let mut inputs =
+            Self { values: Map::new(), subjects: Vec::new(), transactions: Vec::new(), users_transactions: Vec::new() };
         for (name, input) in &declaration.inputs {
             let wrong = |cause: &dyn std::fmt::Display, hint: &str| InputError {
                 message: format!("input `{name}`: {cause}"),
@@ -47,11 +51,19 @@ impl Inputs {
                     inputs.subjects.push((name.clone(), subject));
                     subject.address.to_string().into()
                 }
+                (value, ValueType::Transaction) => {
+                    let pasted = Pasted::read(value, None).map_err(|error| wrong(&error, error.hint))?;
+                    let value = pasted.submission.to_value();
+                    inputs.transactions.push(pasted);
+                    value
+                }
                 (value, value_type) => value_type.normalise(value).map_err(|cause| wrong(&cause, &usage))?,
             };
             // A default is the creator's word, not the user's, so it opens no scope.
-            if input.value_type == ValueType::Bytes32 && input.default.as_ref() != Some(&value) {
-                inputs.transactions.extend(value.as_str().map(str::to_owned));
+            if matches!(input.value_type, ValueType::Bytes32 | ValueType::Transaction)
+                && input.default.as_ref() != Some(&value)
+            {
+                inputs.users_transactions.extend(Submission::from_value(&value).map(|given| (name.clone(), given)));
             }
             inputs.values.insert(name.clone(), value);
         }
@@ -65,15 +77,28 @@ impl Inputs {
 
     /// The networks that links and prefixes among them name.
     pub fn networks(&self) -> impl Iterator<Item = &'static Network> + '_ {
-        self.subjects.iter().filter_map(|(_, subject)| subject.network)
+        let of_transactions = self.transactions.iter().filter_map(|pasted| pasted.network);
+        self.subjects.iter().filter_map(|(_, subject)| subject.network).chain(of_transactions)
+    }
+
+    /// The transactions among them.
+    pub fn transactions(&self) -> impl Iterator<Item = &Submission> {
+        self.transactions.iter().map(|pasted| &pasted.submission)
+    }
+
+    pub(crate) fn users_transactions(&self) -> impl Iterator<Item = &(String, Submission)> {
+        self.users_transactions.iter()
     }
 
     pub(crate) fn admit_to(&self, warden: &mut Warden) {
         for (name, subject) in &self.subjects {
             warden.admit_input(name, subject.address);
         }
-        for hash in self.transactions.iter().filter_map(|hash| hash.parse().ok()) {
-            warden.admit_input_transaction(hash);
+        for (name, submission) in &self.users_transactions {
+            submission.addresses().into_iter().for_each(|address| warden.admit_input(name, address));
+            if let Submission::EvmHash { hash, .. } = submission {
+                warden.admit_input_transaction(*hash);
+            }
         }
     }
 }

@@ -3,6 +3,7 @@ use futures::future::BoxFuture;
 use inquest_declaration::{ArgumentProblem, ToolDescription, parse_integer};
 use inquest_gateway::{Citations, ReadError, Reader};
 use inquest_policies::{Address, SolanaAddress};
+use inquest_transaction::Submission;
 use serde_json::{Map, Value};
 
 use crate::Finding;
@@ -53,7 +54,11 @@ pub struct StepError {
 
 /// A step's `with`, evaluated and normalised to its parameters' types. Null values are left out.
 #[derive(Clone, Debug, Default)]
-pub struct Arguments(pub(crate) Map<String, Value>);
+pub struct Arguments {
+    pub(crate) values: Map<String, Value>,
+    /// The names of the transactions that are the user's own.
+    pub(crate) users_transactions: Vec<&'static str>,
+}
 
 impl Output {
     /// A result with no finding of its own.
@@ -92,12 +97,12 @@ impl From<ArgumentProblem> for StepError {
 impl Arguments {
     /// All of them.
     pub fn as_map(&self) -> &Map<String, Value> {
-        &self.0
+        &self.values
     }
 
     /// The argument of this name, if the step set it.
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name)
+        self.values.get(name)
     }
 
     /// A required EVM address.
@@ -114,6 +119,17 @@ impl Arguments {
             Address::Solana(address) => Ok(address),
             other => Err(StepError::new(format!("`{name}`: {other} is not a Solana address"))),
         }
+    }
+
+    /// A required transaction.
+    pub fn transaction(&self, name: &str) -> Result<Submission, StepError> {
+        Submission::from_value(self.get(name).unwrap_or(&Value::Null))
+            .map_err(|error| StepError::new(format!("`{name}`: {error}")))
+    }
+
+    /// Whether this transaction is one that the user gave, unchanged. Any other is the creator's, and admits nothing.
+    pub fn is_users_transaction(&self, name: &str) -> bool {
+        self.users_transactions.contains(&name)
     }
 
     /// An optional whole number that must fit `T`.

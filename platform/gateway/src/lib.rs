@@ -8,7 +8,6 @@ mod cited;
 mod courier;
 mod gateway;
 mod ledger;
-mod mentions;
 mod pin;
 mod read;
 mod reader;
@@ -22,7 +21,7 @@ pub use answer::{Account, CallOutcome, Header, Log, Logs, ReadError, Receipt, So
 pub use cited::{Citations, Cited, ReadId};
 pub use courier::{ConnectError, Connection, Greeting, Identity, greet};
 pub use gateway::{Gateway, GatewayError};
-pub use mentions::{address_in_word, addresses_in_bytes};
+pub use inquest_policies::{address_in_word, addresses_in_bytes};
 pub use pin::{BlockId, Terms, Voucher};
 pub use read::{BlockSelector, Call, LogFilter, LogStart};
 pub use reader::{ReadResult, Reader};

@@ -9,7 +9,6 @@ use crate::{
     parse_integer,
     problem::{Place, likely, suggest},
     template::is_name_character,
-    value_type::describe,
 };
 
 pub(super) const MAX_NAME_BYTES: usize = 64;
@@ -121,5 +120,5 @@ impl Checker<'_> {
 }
 
 fn kind(node: &Node) -> &'static str {
-    if node.is_null() { "empty" } else { describe(&node.to_json()) }
+    if node.is_null() { "empty" } else { inquest_policies::describe_value(&node.to_json()) }
 }

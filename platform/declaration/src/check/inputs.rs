@@ -9,7 +9,7 @@ use crate::{Input, ValueType, document::Node, problem::suggest};
 
 const MAX_INPUTS: usize = 256;
 
-const TYPES: [ValueType; 7] = [
+const TYPES: [ValueType; 8] = [
     ValueType::Address,
     ValueType::String,
     ValueType::Boolean,
@@ -17,6 +17,7 @@ const TYPES: [ValueType; 7] = [
     ValueType::Uint256,
     ValueType::Bytes32,
     ValueType::Bytes,
+    ValueType::Transaction,
 ];
 
 /// A faulty input keeps its name, so that references to it are not reported too.

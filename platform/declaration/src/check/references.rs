@@ -117,7 +117,7 @@ fn check_fit(shape: &Shape, mention: &Mention, faults: &mut Faults) {
 
 /// Whether some value of one type is also a value of another.
 fn may_convert(found: ValueType, wanted: ValueType) -> bool {
-    use ValueType::{Address, Bytes, Bytes32, Number, String, Uint256};
+    use ValueType::{Address, Bytes, Bytes32, Number, String, Transaction, Uint256};
     matches!(
         (found, wanted),
         (String, _)
@@ -125,6 +125,7 @@ fn may_convert(found: ValueType, wanted: ValueType) -> bool {
             | (Number | Uint256 | Bytes | Bytes32, Number | Uint256)
             | (Address | Bytes32, Bytes)
             | (Bytes, Address | Bytes32)
+            | (Bytes32, Transaction)
     )
 }
 

@@ -4,6 +4,7 @@ use std::{collections::HashMap, ops::Range};
 
 use indexmap::IndexMap;
 use inquest_policies::{Address, Permissions, Subject};
+use inquest_transaction::Submission;
 
 use super::{Checker, references::Wanted};
 use crate::{
@@ -146,6 +147,12 @@ impl<'a> Checker<'a> {
                 }
                 addresses.push((address, entry.value.place));
             }
+            if parameter.value_type == ValueType::Transaction
+                && argument.references().is_empty()
+                && let Ok(written) = Submission::from_value(&argument.known_part())
+            {
+                addresses.extend(written.addresses().into_iter().map(|address| (address, entry.value.place)));
+            }
             with.insert(key.clone(), argument);
         }
         let mut is_sound = with.len() == entries.len();
@@ -181,7 +188,8 @@ impl<'a> Checker<'a> {
 
     fn argument(&mut self, parameter: &Parameter, node: &Node) -> Option<Expression> {
         let argument = self.expression(node, Wanted::Argument(*parameter))?;
-        if matches!(argument, Expression::Reference(_) | Expression::Text(_)) {
+        let is_unfinished = parameter.value_type == ValueType::Transaction && !argument.references().is_empty();
+        if is_unfinished || matches!(argument, Expression::Reference(_) | Expression::Text(_)) {
             return Some(argument);
         }
         let value = self.typed(node, parameter.value_type)?;

@@ -3,8 +3,6 @@
 use alloy::primitives::U256;
 use serde_json::Value;
 
-use crate::{ValueType, value_type::strip_hex_prefix};
-
 /// Keeps `1e999999999` from being written out.
 const MAX_EXPONENT: u16 = 1000;
 
@@ -13,7 +11,7 @@ const MAX_EXPONENT: u16 = 1000;
 /// Text may be decimal, `0x` hex or an exact exponent form such as `1.5e18`, with `_` between digits.
 pub fn parse_integer(value: &Value) -> Result<U256, String> {
     if !value.is_number() && !value.is_string() {
-        return Err(ValueType::Uint256.mismatch(value));
+        return Err(format!("expected a whole number, found {}", describe_value(value)));
     }
     let decimal = parse_decimal(value)?;
     if decimal.starts_with('-') {
@@ -26,14 +24,14 @@ pub fn parse_integer(value: &Value) -> Result<U256, String> {
 }
 
 /// Reads any number, and writes it in decimal with no exponent and no needless zero.
-pub(crate) fn parse_decimal(value: &Value) -> Result<String, String> {
+pub fn parse_decimal(value: &Value) -> Result<String, String> {
     let text = match value {
         Value::Number(number) if number.is_f64() => {
             return Err(format!("{number} may have been rounded as a JSON number; write it in quotes"));
         }
         Value::Number(number) => return Ok(number.to_string()),
         Value::String(text) => text.trim(),
-        _ => return Err(ValueType::Number.mismatch(value)),
+        _ => return Err(format!("expected a number, found {}", describe_value(value))),
     };
     if text.is_empty() {
         return Err("the number is empty".to_owned());
@@ -63,6 +61,23 @@ pub(crate) fn parse_decimal(value: &Value) -> Result<String, String> {
     let (whole, fraction) = digits(whole, 10).zip(digits(fraction, 10)).ok_or_else(malformed)?;
     let magnitude = shift_point(&whole, &fraction, exponent as isize);
     Ok(if text.starts_with('-') && magnitude != "0" { format!("-{magnitude}") } else { magnitude })
+}
+
+/// What kind of value this is, in words that fit in a sentence.
+pub fn describe_value(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "no value",
+        Value::Bool(_) => "a boolean",
+        Value::Number(_) => "a number",
+        Value::String(_) => "text",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "a mapping",
+    }
+}
+
+/// What follows `0x`, if the text starts with it.
+pub fn strip_hex_prefix(text: &str) -> Option<&str> {
+    text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
 }
 
 /// The digits of `text` without their separators, if it holds nothing else.
