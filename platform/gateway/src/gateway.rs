@@ -131,9 +131,13 @@ impl Gateway {
     /// Judges all that the steps have asked, delivers what is allowed, and wakes them. Call it when every running
     /// step waits. Gives `false` if nothing was asked.
     pub async fn round(&mut self) -> Result<bool, GatewayError> {
+        // A step that only repeats reads is answered ahead of the others, so that its next reads can still join theirs.
+        let only_repeats = |desk: &Desk| desk.reader.asks_only(|read| self.allowed.contains_key(read));
+        let is_round = !self.desks.iter().any(only_repeats);
+        let served = self.desks.iter().enumerate().filter(|(_, desk)| is_round || only_repeats(desk));
+        let outboxes: Vec<_> = served.map(|(position, desk)| (position, desk.reader.take_outbox())).collect();
         let mut asks = Vec::new();
-        let outboxes: Vec<_> = self.desks.iter().map(|desk| desk.reader.take_outbox()).collect();
-        for (desk, outbox) in outboxes.into_iter().enumerate() {
+        for (desk, outbox) in outboxes {
             outbox.transactions.into_iter().for_each(|hash| self.warden.admit_returned_transaction(hash));
             outbox.addresses.into_iter().for_each(|returned| self.admit(desk, returned));
             asks.extend(outbox.asks.into_iter().map(|ask| (desk, ask)));
@@ -141,14 +145,18 @@ impl Gateway {
         if asks.is_empty() {
             return Ok(false);
         }
-        self.watch_the_clock();
-        self.round += 1;
+        if is_round {
+            self.watch_the_clock();
+            self.round += 1;
+        }
         let verdicts: Vec<_> = asks
             .into_iter()
             .map(|(desk, (read, purpose, reply_to))| (desk, self.judge(desk, read, &purpose), purpose, reply_to))
             .collect();
-        self.deliver_new_reads().await?;
-        self.watch_the_clock();
+        if is_round {
+            self.deliver_new_reads().await?;
+            self.watch_the_clock();
+        }
         for (desk, verdict, purpose, reply_to) in verdicts {
             // A tool that has already failed no longer listens.
             let _ = reply_to.send(verdict.and_then(|read| self.answer(desk, read, purpose)));

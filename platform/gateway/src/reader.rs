@@ -4,10 +4,11 @@ use alloy::primitives::{Address as EvmAddress, B256, Bytes, U256};
 use futures::channel::oneshot;
 use inquest_policies::{Address, Network, SolanaAddress};
 use parking_lot::Mutex;
+use solana_message::{VersionedMessage, v0::LoadedAddresses};
 
 use crate::{
     Account, BlockSelector, Call, CallOutcome, Citations, Cited, Header, LogFilter, Logs, ReadError, ReadId, Receipt,
-    SolanaAccounts, answer::Answer, read::Read,
+    SolanaAccounts, answer::Answer, read::Read, wire::solana_simulation::{SolanaSimulation, Trial},
 };
 
 /// A cited answer, or why there is none.
@@ -64,6 +65,12 @@ macro_rules! ask {
 impl Reader {
     pub(crate) fn new(network: Arc<Network>, proves: bool) -> Self {
         Self { network, outbox: Arc::default(), proves, purpose: Purpose::Own }
+    }
+
+    /// Whether the step waits for reads, and all of them are of this kind.
+    pub(crate) fn asks_only(&self, is_of_kind: impl Fn(&Read) -> bool) -> bool {
+        let asks = &self.outbox.lock().asks;
+        !asks.is_empty() && asks.iter().all(|(read, ..)| is_of_kind(read))
     }
 
     pub(crate) fn take_outbox(&self) -> Outbox {
@@ -144,6 +151,16 @@ impl Reader {
         addresses: Vec<SolanaAddress>,
     ) -> impl Future<Output = ReadResult<Arc<SolanaAccounts>>> + use<> {
         ask!(self, Read::SolanaAccounts(addresses), SolanaAccounts)
+    }
+
+    /// Has the node simulate a message, with signature checks off and the blockhash replaced. `loaded` is what its lookup
+    /// tables give. Every account and table that it names is held to the scope.
+    pub fn solana_simulate(
+        &self,
+        message: &VersionedMessage,
+        loaded: &LoadedAddresses,
+    ) -> impl Future<Output = ReadResult<Arc<SolanaSimulation>>> + use<> {
+        ask!(self, Read::SolanaSimulation(Trial::new(message, loaded)), SolanaSimulation)
     }
 
     /// Offers an address for the run's scope, from the next round on. `reason` says what it is, and `source` is

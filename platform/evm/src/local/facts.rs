@@ -1,8 +1,8 @@
 //! What has been fetched of the pinned block, and the database that executions see over it.
 
-use std::{collections::HashMap, convert::Infallible, sync::Arc};
+use std::{convert::Infallible, sync::Arc};
 
-use alloy::primitives::{Address, B256, Bytes, U256, keccak256};
+use alloy::primitives::{Address, B256, Bytes, U256, keccak256, map::HashMap};
 use inquest_engine::StepError;
 use inquest_gateway::{Cited, Header};
 use revm::{
@@ -10,7 +10,7 @@ use revm::{
     state::{AccountInfo, Bytecode},
 };
 
-use super::{Cell, analyse, state::Changes};
+use super::{Cell, analyse, memo::Sight, state::Changes};
 
 /// A piece of state that can be fetched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,6 +45,8 @@ pub(super) struct Layers<'w> {
     pub(super) changes: Arc<Changes>,
     /// Every key that was not answered by `changes`.
     pub(super) consulted: Vec<Key>,
+    /// Every answer given.
+    pub(super) sights: Vec<Sight>,
 }
 
 impl KnownAccount {
@@ -75,11 +77,13 @@ impl Database for Layers<'_> {
             .get(&address)
             .cloned()
             .or(known.map(|account| (account.code_hash, account.code.clone())));
-        Ok(match (balance.unwrap_or_default(), code.filter(|(_, code)| !code.is_empty())) {
+        let info = match (balance.unwrap_or_default(), code.filter(|(_, code)| !code.is_empty())) {
             (balance, None) => (!balance.is_zero()).then(|| AccountInfo::from_balance(balance)),
             // A nonce decides only where `CREATE` deploys, and cannot be read in bulk.
             (balance, Some((hash, code))) => Some(AccountInfo::new(balance, 1, hash, code)),
-        })
+        };
+        self.sights.push(Sight::of_account(address, info.as_ref()));
+        Ok(info)
     }
 
     // Never asked, since every account comes with its code.
@@ -89,10 +93,12 @@ impl Database for Layers<'_> {
 
     fn storage(&mut self, address: Address, slot: U256) -> Result<U256, Infallible> {
         let cell = Cell { address, slot };
-        Ok(self.changes.slots.get(&cell).copied().unwrap_or_else(|| {
+        let value = self.changes.slots.get(&cell).copied().unwrap_or_else(|| {
             self.consulted.push(Key::Slot(cell));
             self.facts.slots.get(&cell).map_or(U256::ZERO, |slot| slot.value)
-        }))
+        });
+        self.sights.push(Sight::Slot(cell, value));
+        Ok(value)
     }
 
     // Contracts use these as randomness, so for blocks whose hash is not at hand any unpredictable value will do.

@@ -16,6 +16,7 @@ use revm::{
 use super::{
     BlockContext, Cell, Message, Run, State, Verdict,
     facts::{Facts, Key, Layers},
+    memo::{Memo, Question},
     state::Changes,
     tracer::Tracer,
     world::Needs,
@@ -27,6 +28,8 @@ const PROBE_PREFIX_BYTES: usize = 19;
 const MAX_PASS_WORK: u64 = 100_000_000;
 /// Hashing, copying and precompiles take time in few instructions, so this much gas counts as one too.
 const GAS_PER_INSTRUCTION: u64 = 50;
+/// What looking for an earlier run costs, in instructions.
+const RECALL_WORK: u64 = 200;
 
 /// Where an experiment executes. Unknown state reads as zero here; [`World`](super::World) fetches it and starts again.
 pub(crate) struct Lab<'w> {
@@ -39,18 +42,20 @@ pub(crate) struct Lab<'w> {
     can_fetch: bool,
     guesses: u64,
     needs: Needs,
+    memo: &'w mut Memo,
 }
 
 impl<'w> Lab<'w> {
     pub(super) fn new(
         facts: &'w Facts,
+        memo: &'w mut Memo,
         header: &'w Header,
         network: &'w Network,
         work_left: u64,
         can_fetch: bool,
     ) -> Self {
         let block = BlockContext::of(header, &network.chain);
-        let layers = Layers { facts, header, changes: Arc::default(), consulted: Vec::new() };
+        let layers = Layers { facts, header, changes: Arc::default(), consulted: Vec::new(), sights: Vec::new() };
         Self {
             evm: Context::mainnet()
                 .with_cfg(block.config())
@@ -64,6 +69,7 @@ impl<'w> Lab<'w> {
             can_fetch,
             guesses: 0,
             needs: Needs::default(),
+            memo,
         }
     }
 
@@ -107,6 +113,11 @@ impl<'w> Lab<'w> {
         if !self.is_probe(address) && !is_precompile(&address.into()) {
             self.needs.contracts.insert(address);
         }
+    }
+
+    /// The same for one slot.
+    pub(crate) fn expect_slot(&mut self, cell: Cell) {
+        self.needs.expected.insert(cell);
     }
 
     /// The node's own answer to a getter without arguments, asked for with this pass's misses. It tells what to fetch
@@ -170,22 +181,11 @@ impl<'w> Lab<'w> {
             self.give_up(StepError::new("the contract takes more computation than one report may use"));
             return Run::unknown();
         }
-        let (blocks, seconds) = state.offset();
-        let rules = match self.network.chain {
-            Chain::Evm { rules, .. } => rules,
-            Chain::Solana { .. } => EvmRules::Ethereum,
-        };
         self.layers(state);
-        self.evm.ctx.block = self.block.environment(blocks, seconds, message);
-        self.evm.inspector.start(follows_values, rules, self.header.number.saturating_add(blocks));
-        let outcome = self.evm.inspect_tx(message.to_transaction());
-        let mut run = self.evm.inspector.finish(Verdict::of(outcome.as_ref().map(|outcome| &outcome.result)));
-        if let Ok(outcome) = outcome {
-            run.gas_used = outcome.result.tx_gas_used();
-            run.logs = outcome.result.into_logs();
-            run.effects = effects(outcome.state);
-        }
-        self.needs.work += run.instructions + run.gas_used / GAS_PER_INSTRUCTION;
+        let (question, offset) = ((message.clone(), follows_values), state.offset());
+        let recalled = self.memo.recall(&question, offset, &mut self.evm.ctx.journaled_state.database);
+        self.needs.work += RECALL_WORK;
+        let run = recalled.unwrap_or_else(|| self.execute_afresh(question, offset));
 
         for frame in run.frames.iter().filter(|frame| frame.code == frame.context && !frame.input.is_empty()) {
             self.expect(frame.code);
@@ -211,6 +211,28 @@ impl<'w> Lab<'w> {
         }
     }
 
+    fn execute_afresh(&mut self, question: Question, (blocks, seconds): (u64, u64)) -> Run {
+        let (message, follows_values) = &question;
+        let rules = match self.network.chain {
+            Chain::Evm { rules, .. } => rules,
+            Chain::Solana { .. } => EvmRules::Ethereum,
+        };
+        self.evm.ctx.journaled_state.database.sights.clear();
+        self.evm.ctx.block = self.block.environment(blocks, seconds, message);
+        self.evm.inspector.start(*follows_values, rules, self.header.number.saturating_add(blocks));
+        let outcome = self.evm.inspect_tx(message.to_transaction());
+        let mut run = self.evm.inspector.finish(Verdict::of(outcome.as_ref().map(|outcome| &outcome.result)));
+        if let Ok(outcome) = outcome {
+            run.gas_used = outcome.result.tx_gas_used();
+            run.logs = outcome.result.into_logs();
+            run.effects = effects(outcome.state);
+        }
+        self.needs.work += run.instructions + run.gas_used / GAS_PER_INSTRUCTION;
+        let sights = self.evm.ctx.journaled_state.database.sights.clone();
+        self.memo.remember(question, (blocks, seconds), sights, &run);
+        run
+    }
+
     fn account(&mut self, state: &State, address: Address) -> AccountInfo {
         let Ok(account) = self.layers(state).basic(address);
         self.settle_accounts(|_| false);
@@ -229,6 +251,7 @@ impl<'w> Lab<'w> {
         let (facts, consulted) = (layers.facts, std::mem::take(&mut layers.consulted));
         // The state is free to change in place once nothing else holds it.
         layers.changes = Arc::default();
+        layers.sights.clear();
         let mut is_whole = true;
         for key in consulted {
             let (Key::Account(address) | Key::Slot(Cell { address, .. })) = key;

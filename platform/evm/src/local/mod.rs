@@ -11,6 +11,7 @@ mod call;
 mod executor;
 mod facts;
 mod lab;
+mod memo;
 mod run;
 pub(crate) mod slots;
 mod state;

@@ -34,6 +34,8 @@ pub(crate) struct Run {
     /// The input of each short hash, by which a mapping's slot is traced to its keys.
     pub(super) preimages: BTreeMap<U256, Vec<u8>>,
     pub(super) instructions: u64,
+    /// Whether it asked for the block's number, time or a hash.
+    pub(super) reads_clock: bool,
 }
 
 /// One call within a run.
@@ -75,6 +77,7 @@ impl Run {
             looked_at: BTreeSet::new(),
             preimages: BTreeMap::new(),
             instructions: 0,
+            reads_clock: false,
         }
     }
 

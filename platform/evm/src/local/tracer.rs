@@ -3,7 +3,8 @@ use inquest_policies::EvmRules;
 use revm::{
     Inspector,
     bytecode::opcode::{
-        BALANCE, CALLCODE, DELEGATECALL, EXTCODECOPY, EXTCODEHASH, EXTCODESIZE, JUMPI, KECCAK256, SLOAD,
+        BALANCE, BLOCKHASH, CALLCODE, DELEGATECALL, EXTCODECOPY, EXTCODEHASH, EXTCODESIZE, JUMPI, KECCAK256, NUMBER,
+        SLOAD, TIMESTAMP,
     },
     context::ContextTr,
     interpreter::{
@@ -84,6 +85,7 @@ impl<C: ContextTr> Inspector<C> for Tracer {
             (SLOAD, [.., slot]) => {
                 _ = self.run.reads.insert(Cell { address: interpreter.input.target_address, slot: *slot })
             }
+            (TIMESTAMP | NUMBER | BLOCKHASH, _) => self.run.reads_clock = true,
             (DELEGATECALL | CALLCODE, _) => self.site = interpreter.bytecode.pc(),
             (KECCAK256, [.., length, offset]) => self.hashing = Some((offset.saturating_to(), length.saturating_to())),
             (BALANCE | EXTCODESIZE | EXTCODEHASH | EXTCODECOPY, [.., account]) => {
@@ -115,6 +117,7 @@ impl<C: ContextTr> Inspector<C> for Tracer {
         let is_height = self.rules == EvmRules::Arbitrum
             && inputs.bytecode_address == ARB_SYS
             && input.starts_with(&ARB_BLOCK_NUMBER);
+        self.run.reads_clock |= is_height;
         if self.is_native(code) && !is_height {
             self.run.native.get_or_insert(inputs.bytecode_address);
         }

@@ -1,11 +1,11 @@
 //! Fetches state for experiments in rounds: guess zero, collect every miss, fetch them together, run again.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::BTreeSet,
     sync::{Arc, LazyLock},
 };
 
-use alloy::primitives::{Address, Bytes, U256, keccak256};
+use alloy::primitives::{Address, Bytes, U256, keccak256, map::HashSet};
 use futures::future::{join, join_all};
 use inquest_engine::StepError;
 use inquest_gateway::{Call, CallOutcome, Citations, Cited, Header, Reader};
@@ -13,6 +13,7 @@ use inquest_gateway::{Call, CallOutcome, Citations, Cited, Header, Reader};
 use super::{
     Cell, Lab,
     facts::{Facts, Key, KnownAccount},
+    memo::Memo,
     slots,
 };
 
@@ -53,6 +54,7 @@ pub(crate) struct World {
     header: Cited<Arc<Header>>,
     subject: Address,
     facts: Facts,
+    memo: Memo,
     prefetched: HashSet<Address>,
     work_left: u64,
 }
@@ -73,6 +75,7 @@ pub(super) struct Needs {
     pub(super) missed: BTreeSet<Key>,
     /// Contracts that it called, whose usual slots are worth fetching at once.
     pub(super) contracts: BTreeSet<Address>,
+    pub(super) expected: BTreeSet<Cell>,
     pub(super) hints: BTreeSet<(Address, Bytes)>,
     pub(super) used: HashSet<Key>,
     pub(super) gap: Option<StepError>,
@@ -93,7 +96,15 @@ impl World {
             return Err(failure);
         }
         let prefetched = contracts.into_iter().collect();
-        Ok(Self { reader: reader.clone(), header: header.await?, subject, facts, prefetched, work_left: MAX_WORK })
+        Ok(Self {
+            reader: reader.clone(),
+            header: header.await?,
+            subject,
+            facts,
+            memo: Memo::default(),
+            prefetched,
+            work_left: MAX_WORK,
+        })
     }
 
     pub(crate) fn header(&self) -> &Header {
@@ -113,8 +124,14 @@ impl World {
         loop {
             let is_spent = rounds >= MAX_ROUNDS || self.facts.accounts.len() + self.facts.slots.len() >= MAX_FETCHED;
             let (value, needs) = {
-                let mut lab =
-                    Lab::new(&self.facts, &self.header.value, self.reader.network(), self.work_left, !is_spent);
+                let mut lab = Lab::new(
+                    &self.facts,
+                    &mut self.memo,
+                    &self.header.value,
+                    self.reader.network(),
+                    self.work_left,
+                    !is_spent,
+                );
                 (experiment(&mut lab), lab.finish())
             };
             for key in &needs.used {
@@ -134,6 +151,7 @@ impl World {
                 needs.contracts.into_iter().filter(|address| self.prefetched.insert(*address)).collect();
             let mut keys = needs.missed;
             keys.extend(new_contracts.into_iter().flat_map(with_usual_slots));
+            keys.extend(needs.expected.into_iter().map(Key::Slot));
             keys.retain(|key| !self.facts.knows(key) && !self.facts.failures.contains_key(key));
             let reached: BTreeSet<_> =
                 keys.iter().map(|(Key::Account(address) | Key::Slot(Cell { address, .. }))| *address).collect();

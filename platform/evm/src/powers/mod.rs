@@ -67,7 +67,9 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
 async fn examine(reader: &Reader, address: Address) -> Result<Vec<Finding>, StepError> {
     let pair = Vec::from_iter(crate::trade::likely_pools(reader.network(), address).first().copied());
     pair.iter().for_each(|pair| reader.admit_derived(*pair, format!("the Uniswap V2 pair of {address}"), address));
-    let mut world = World::open(reader, address, &pair).await?;
+    // A sale swaps the token's fees on the exchange, and minting and burning name the zero address.
+    let likely = [crate::trade::usual_route(reader.network(), address), vec![Address::ZERO]].concat();
+    let mut world = World::open(reader, address, &likely).await?;
     let code = world.settle(|lab| lab.code(&State::pinned(), address)).await?.value;
     if b20::is_b20(reader.network(), address, &code) {
         return Ok(b20::powers(reader, address).await);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use alloy::primitives::{Address, Bytes, U256};
+use alloy::primitives::{Address, Bytes, U256, keccak256};
 use indexmap::IndexSet;
 
 use super::{
@@ -122,6 +122,26 @@ impl Stage {
             script.wait(NOTICE_SECONDS);
         }
         script
+    }
+
+    /// Has the entries of real accounts fetched ahead, in each of the token's mappings in which a test account was looked up.
+    pub(super) fn expect_entries(&self, lab: &mut Lab<'_>, reads: &BTreeSet<&Cell>) {
+        let Cast { token, victim, operator, pool, .. } = self.cast;
+        let entry = |key: Address, position: u8| {
+            let preimage = [key.into_word().0, U256::from(position).to_be_bytes()].concat();
+            Cell { address: token, slot: keccak256(preimage).into() }
+        };
+        let real: Vec<_> = [token, pool, Address::ZERO]
+            .iter()
+            .chain(&self.suspects)
+            .copied()
+            .filter(|key| !lab.is_probe(*key))
+            .collect();
+        for position in
+            (0..64).filter(|position| [victim, operator].iter().any(|key| reads.contains(&entry(*key, *position))))
+        {
+            real.iter().for_each(|key| lab.expect_slot(entry(*key, position)));
+        }
     }
 
     /// The slots that hold an account's balance, which no guard's override may touch.

@@ -55,6 +55,11 @@ impl Memory {
         let stranger = Access::stranger(stage.cast.operator);
         let alone: Vec<_> =
             targets.iter().map(|target| self.explore(lab, &stage, target, stranger.clone(), depth, None)).collect();
+        let reads = alone.iter().map(|explored| &explored.reads);
+        stage.expect_entries(
+            lab,
+            &reads.chain(stage.baselines.working.iter().map(|baseline| &baseline.reads)).flatten().collect(),
+        );
         let mut powers: Vec<Power> = alone.iter().flat_map(|explored| explored.powers.clone()).collect();
 
         if is_firm {

@@ -210,7 +210,7 @@ fn output(pools: Vec<Address>, sellable: Option<bool>, findings: Vec<Finding>) -
 }
 
 /// What a trade on the token's V2 pair with wrapped ether runs through. Most tokens need nothing else.
-fn usual_route(network: &Network, token: Address) -> Vec<Address> {
+pub(crate) fn usual_route(network: &Network, token: Address) -> Vec<Address> {
     let listings = exchanges::all_listings(network, token);
     let route =
         listings.first().map(|listing| [Some(listing.pool.address), Some(listing.pool.quote), listing.pool.router()]);
