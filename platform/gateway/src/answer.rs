@@ -21,6 +21,7 @@ pub(crate) enum Answer {
     Block(Arc<Header>),
     Receipt(Arc<Receipt>),
     SolanaAccounts(Arc<SolanaAccounts>),
+    SolanaSimulation(Arc<crate::SolanaSimulation>),
 }
 
 /// Why a read has no answer. Whatever needed it is `not_checked`.

@@ -30,3 +30,4 @@ pub use transport::{
     Endpoint, EndpointError, EndpointLimits, EndpointSettings, Fault, NodeError, Reply, SendError, Upstream,
 };
 pub use trust::{Shortfall, Standing, Trust};
+pub use wire::solana_simulation::{SolanaBalances, SolanaFailure, SolanaSimulation, SolanaTokenBalance};

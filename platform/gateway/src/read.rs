@@ -24,6 +24,7 @@ pub(crate) enum Read {
     Receipt(B256),
     /// Solana cannot be pinned, so what belongs together is one read.
     SolanaAccounts(Vec<SolanaAddress>),
+    SolanaSimulation(crate::wire::solana_simulation::Trial),
 }
 
 /// A contract call that changes nothing.
@@ -77,7 +78,7 @@ pub enum BlockSelector {
 impl Read {
     pub(crate) fn family(&self) -> Family {
         match self {
-            Self::SolanaAccounts(_) => Family::Solana,
+            Self::SolanaSimulation(_) | Self::SolanaAccounts(_) => Family::Solana,
             _ => Family::Evm,
         }
     }
@@ -109,6 +110,7 @@ impl Read {
                 filter.addresses.iter().copied().chain(in_topics).map(Address::from).collect()
             }
             Self::Header | Self::Block(_) | Self::Receipt(_) => Vec::new(),
+            Self::SolanaSimulation(trial) => trial.named.iter().map(|address| (*address).into()).collect(),
             Self::SolanaAccounts(addresses) => addresses.iter().map(|address| (*address).into()).collect(),
         }
     }
@@ -127,6 +129,7 @@ impl fmt::Display for Read {
             Self::Header | Self::Block(BlockSelector::Pinned) => f.write_str("the run's block"),
             Self::Block(BlockSelector::Number(number)) => write!(f, "block {number}"),
             Self::Receipt(hash) => write!(f, "the receipt of {hash}"),
+            Self::SolanaSimulation(_) => f.write_str("the simulation of a transaction"),
             Self::SolanaAccounts(addresses) => {
                 write!(f, "the accounts {}", addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
             }

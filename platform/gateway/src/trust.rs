@@ -133,6 +133,7 @@ impl Case<'_> {
             Read::Logs(_) => Some("logs"),
             Read::Block(_) => Some("blocks with their transactions"),
             Read::Receipt(_) => Some("receipts"),
+            Read::SolanaSimulation(_) => Some("Solana simulations"),
             Read::SolanaAccounts(_) => Some("Solana accounts"),
             _ => None,
         }
@@ -195,6 +196,7 @@ fn compare(read: &Read, ours: &Answer, theirs: &Answer) -> Result<bool, &'static
         (Answer::Receipt(ours), Answer::Receipt(theirs)) if without_fees(ours) == without_fees(theirs) => {
             Err("the providers report a receipt's fees in different ways")
         }
+        (Answer::SolanaSimulation(ours), Answer::SolanaSimulation(theirs)) => ours.agrees_with(theirs),
         (Answer::SolanaAccounts(ours), Answer::SolanaAccounts(theirs)) if ours.slot != theirs.slot => {
             let is_clock = read.addresses().into_iter().map(|address| address.to_string() == SOLANA_CLOCK);
             let mut pairs = ours.accounts.iter().zip(&theirs.accounts).zip(is_clock);

@@ -9,6 +9,7 @@ pub(crate) mod logs;
 pub(crate) mod proof;
 pub(crate) mod seal;
 pub(crate) mod solana;
+pub(crate) mod solana_simulation;
 
 use inquest_evidence::Item;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -90,6 +91,7 @@ pub(crate) fn malformed() -> Unusable {
 /// The requests that answer a read in one go. Logs have none, since their pages depend on the node.
 pub(crate) fn requests(read: &Read, pinned: Option<&Header>) -> Result<Vec<Request>, String> {
     match (read, pinned) {
+        (Read::SolanaSimulation(trial), _) => Ok(vec![trial.request()]),
         (Read::SolanaAccounts(addresses), _) => Ok(vec![solana::accounts_request(addresses)]),
         (_, Some(pinned)) => evm::requests(read, pinned),
         (_, None) => Err("no block is pinned".into()),
@@ -107,6 +109,7 @@ pub(crate) fn decode(read: &Read, items: &[&Item], pinned: Option<&Header>) -> R
     }
     expected.iter().zip(items).try_for_each(|(request, item)| request.check(item))?;
     match (read, items, pinned) {
+        (Read::SolanaSimulation(trial), [item], _) => trial.decode(item),
         (Read::SolanaAccounts(addresses), [item], _) => solana::decode_accounts(addresses, item),
         (_, _, Some(pinned)) => evm::decode(read, items, pinned),
         _ => Err(malformed()),

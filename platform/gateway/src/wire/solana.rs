@@ -35,7 +35,7 @@ pub(super) fn decode_accounts(addresses: &[SolanaAddress], item: &Item) -> Resul
     Ok(Answer::SolanaAccounts(Arc::new(SolanaAccounts { slot: context.slot, accounts })))
 }
 
-fn decode_account(account: &UiAccount) -> Result<SolanaAccount, Unusable> {
+pub(super) fn decode_account(account: &UiAccount) -> Result<SolanaAccount, Unusable> {
     Ok(SolanaAccount {
         lamports: account.lamports,
         owner: account.owner.parse().map_err(|_| malformed())?,
