@@ -1,0 +1,103 @@
+//! Who gains and loses what.
+
+use std::collections::BTreeMap;
+
+use inquest_gateway::{SolanaAccount, SolanaBalances};
+use inquest_policies::SolanaAddress;
+
+use super::ours;
+use crate::token::TokenState;
+
+/// One party's net change in one asset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Change {
+    pub(super) party: SolanaAddress,
+    /// `None` for SOL.
+    pub(super) mint: Option<SolanaAddress>,
+    pub(super) amount: i128,
+}
+
+/// What one account holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Holding {
+    pub(super) lamports: u64,
+    pub(super) tokens: Option<Tokens>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Tokens {
+    pub(super) owner: SolanaAddress,
+    pub(super) mint: SolanaAddress,
+    pub(super) amount: u64,
+}
+
+/// Accounts, each with what it holds before and after.
+#[derive(Debug, Default)]
+pub(super) struct Ledger(pub(super) Vec<(SolanaAddress, [Holding; 2])>);
+
+impl Holding {
+    pub(super) fn of(account: Option<&SolanaAccount>) -> Self {
+        let tokens = match account.and_then(TokenState::of) {
+            Some(TokenState::Account(held)) => {
+                Some(Tokens { owner: ours(&held.owner), mint: ours(&held.mint), amount: held.amount })
+            }
+            _ => None,
+        };
+        Self { lamports: account.map_or(0, |account| account.lamports), tokens }
+    }
+}
+
+impl Ledger {
+    /// From a node's own lists. `None` if they are not of these accounts.
+    pub(super) fn reported(addresses: &[SolanaAddress], sides: &[SolanaBalances; 2]) -> Option<Self> {
+        let fits = |side: &SolanaBalances| {
+            side.lamports.len() == addresses.len()
+                && side.tokens.iter().all(|held| usize::from(held.account_index) < addresses.len())
+        };
+        let entry = |(index, address): (usize, &SolanaAddress)| {
+            let holding =
+                |side: &SolanaBalances| Holding {
+                    lamports: side.lamports.get(index).copied().unwrap_or(0),
+                    tokens: side.tokens.iter().find(|held| usize::from(held.account_index) == index).map(|held| {
+                        Tokens { owner: held.owner.unwrap_or(*address), mint: held.mint, amount: held.amount }
+                    }),
+                };
+            (*address, sides.each_ref().map(holding))
+        };
+        sides.iter().all(fits).then(|| Self(addresses.iter().enumerate().map(entry).collect()))
+    }
+
+    pub(super) fn get(&self, address: SolanaAddress) -> Option<&[Holding; 2]> {
+        self.0.iter().find(|(listed, _)| *listed == address).map(|(_, sides)| sides)
+    }
+
+    /// The tokens in an account: those before, or else those after.
+    pub(super) fn tokens(&self, address: SolanaAddress) -> Option<Tokens> {
+        self.get(address).and_then(|[before, after]| before.tokens.or(after.tokens))
+    }
+
+    /// The lamports that leave the accounts altogether. Programs can only move them, so this is the fee.
+    pub(super) fn burnt(&self) -> Option<u64> {
+        let lost = |(_, [before, after]): &(_, [Holding; 2])| i128::from(before.lamports) - i128::from(after.lamports);
+        self.0.iter().map(lost).sum::<i128>().try_into().ok()
+    }
+
+    /// The changes apart from the fee, by party in the order of the accounts. SOL counts for the account that holds
+    /// it, and tokens for the account's owner at each moment, so a new owner gains the whole balance.
+    pub(super) fn changes(&self, payer: SolanaAddress, fee: u64) -> Vec<Change> {
+        let mut sums = BTreeMap::<_, i128>::new();
+        for (address, sides) in &self.0 {
+            *sums.entry((*address, None)).or_default() += if *address == payer { fee.into() } else { 0 };
+            for (sign, Holding { lamports, tokens }) in [-1, 1].into_iter().zip(sides) {
+                *sums.entry((*address, None)).or_default() += sign * i128::from(*lamports);
+                if let Some(Tokens { owner, mint, amount }) = tokens {
+                    *sums.entry((*owner, Some(*mint))).or_default() += sign * i128::from(*amount);
+                }
+            }
+        }
+        let changes = sums.into_iter().map(|((party, mint), amount)| Change { party, mint, amount });
+        let mut changes: Vec<_> = changes.filter(|change| change.amount != 0).collect();
+        changes.sort_by_key(|change| self.0.iter().take_while(|(address, _)| *address != change.party).count());
+        changes
+    }
+}
