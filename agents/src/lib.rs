@@ -11,4 +11,5 @@ pub const BUILT_IN: &[(&str, &str)] = &[
     ("inquest/control", include_str!("../built-in/control.yaml")),
     ("inquest/name", include_str!("../built-in/name.yaml")),
     ("inquest/token", include_str!("../built-in/token.yaml")),
+    ("inquest/transaction", include_str!("../built-in/transaction.yaml")),
 ];

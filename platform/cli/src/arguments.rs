@@ -11,7 +11,17 @@ use inquest_service::{NodeChoice, Whereabouts};
 
 use crate::output::Output;
 
-/// Cited, verifiable reports on EVM and Solana addresses. Inquest only reads: it cannot sign or broadcast.
+const EXPECT_HELP: &str = "\
+Statements for --expect:
+  sender loses at most 1.5 ETH            also `at least N`, `N to M`, an exact N, or `any`
+  ADDRESS gains 100 units of TOKEN        base units; `tokens of` counts whole tokens; an NFT is TOKEN#ID
+  others gain anything                    a party is an address, `sender`, `others` or `anyone`
+  sender approves ADDRESS for 5 tokens of TOKEN
+  ADDRESS changes owner to ADDRESS
+  fee at most 0.01 ETH
+  nothing";
+
+/// Cited, verifiable reports on EVM and Solana addresses and transactions. Inquest only reads: it cannot sign or broadcast.
 #[derive(Parser)]
 #[command(
     name = "inquest",
@@ -38,6 +48,21 @@ pub(crate) enum Command {
     Report {
         /// An address, an explorer link, `base:0x…` or a CAIP-10 id
         subject: String,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// Show what a transaction or a signature would do, without sending it
+    #[command(after_help = EXPECT_HELP)]
+    Inspect {
+        /// A file, `-` for standard input, or the thing itself: a JSON request, raw bytes, a Safe transaction, typed
+        /// data, a Solana transaction or message, or a mined transaction's hash, signature or link
+        transaction: String,
+        /// The sender, signer or Safe, for an EVM input that names none
+        #[arg(long, value_name = "ADDRESS")]
+        from: Option<String>,
+        /// An effect that you intend; repeat it for each. Exit with 3 on any other, and with 4 if the report is partial
+        #[arg(long, value_name = "STATEMENT")]
+        expect: Vec<String>,
         #[command(flatten)]
         options: RunOptions,
     },
@@ -93,7 +118,7 @@ pub(crate) struct RunOptions {
     /// Exit with 3 if something of this severity or above is found, and with 4 if the report is partial
     #[arg(long, value_name = "SEVERITY", ignore_case = true, value_parser = severity())]
     pub(crate) fail_on: Option<Severity>,
-    /// With --fail-on, let a partial report pass
+    /// Let a partial report pass --fail-on and --expect
     #[arg(long)]
     pub(crate) allow_partial: bool,
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    EvidenceEntry, Inputs, Outcome, Report, ReportNetwork, ResolvedName, Tool, Usage, conclude::Conclusion,
+    EvidenceEntry, Inputs, Inspection, Outcome, Report, ReportNetwork, ResolvedName, Tool, Usage, conclude::Conclusion,
     evaluate::Values, report::json_of, schedule::run_steps, size, trust,
 };
 
@@ -229,6 +229,7 @@ impl Engine {
             && findings.iter().all(|finding| finding.outcome != Outcome::NotChecked);
         let is_unanswered = !transcript.reads.is_empty()
             && transcript.reads.iter().all(|read| matches!(read.outcome, Delivery::Undelivered(_)));
+        let block = transcript.pin.as_ref().and_then(|pin| pin.block.clone());
         let mut report = Report {
             run,
             agent: AgentId {
@@ -241,12 +242,13 @@ impl Engine {
                 false if is_unanswered && transcript.deadline_round.is_none() => Status::Failed,
                 false => Status::Partial,
             },
+            inspection: inputs.transactions().next().map(|submission| Inspection::of(submission, block.as_ref())),
             network: ReportNetwork {
                 id: network.id.clone(),
                 title: network.title.clone(),
                 snapshot: options.snapshot.clone(),
                 searched: options.searched.clone(),
-                block: transcript.pin.as_ref().and_then(|pin| pin.block.clone()),
+                block,
             },
             trust: trust::summary(&transcript, options.terms),
             inputs: inputs.values.clone(),

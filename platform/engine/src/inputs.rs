@@ -1,5 +1,5 @@
 use inquest_declaration::{Declaration, ValueType};
-use inquest_policies::{Address, Network, Subject, Warden, closest};
+use inquest_policies::{Address, Family, Network, Subject, Warden, closest};
 use inquest_transaction::{Pasted, Submission};
 use serde_json::{Map, Value};
 
@@ -84,6 +84,11 @@ impl Inputs {
     /// The transactions among them.
     pub fn transactions(&self) -> impl Iterator<Item = &Submission> {
         self.transactions.iter().map(|pasted| &pasted.submission)
+    }
+
+    /// The family of the first address or transaction among them.
+    pub fn family(&self) -> Option<Family> {
+        self.addresses().map(|address| address.family()).chain(self.transactions().map(Submission::family)).next()
     }
 
     pub(crate) fn users_transactions(&self) -> impl Iterator<Item = &(String, Submission)> {

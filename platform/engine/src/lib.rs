@@ -1,10 +1,12 @@
 //! One declaration and its inputs in, one report out.
 
 mod conclude;
+pub mod control;
 mod engine;
 mod evaluate;
 mod finding;
 mod inputs;
+mod inspection;
 mod report;
 mod schedule;
 mod size;
@@ -16,6 +18,7 @@ pub use engine::{Engine, Finished, Progress, Replay, ReplayError, RunError, RunO
 pub use finding::Finding;
 pub use inputs::{InputError, Inputs};
 pub use inquest_gateway::{BlockId, Terms, Trust, Voucher};
+pub use inspection::Inspection;
 pub use report::{
     EvidenceEntry, FindingOrigin, Outcome, Report, ReportFinding, ReportNetwork, ReportTrust, ResolvedName, StepReport,
     StepStatus, Usage,

@@ -7,6 +7,8 @@ use inquest_policies::Admission;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Inspection;
+
 /// What a run found. This is the JSON that `--json` prints.
 ///
 /// Stored reports are read back through this type, so a field that is added needs a default.
@@ -18,6 +20,9 @@ pub struct Report {
     pub agent: AgentId,
     /// How far it got.
     pub status: Status,
+    /// If an input is a transaction: what it is, and that it was not broadcast.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inspection: Option<Inspection>,
     /// What it read.
     pub network: ReportNetwork,
     /// How far what it read can be believed.
@@ -64,7 +69,7 @@ pub struct ReportNetwork {
     pub title: String,
     /// The name of the state file, if the run read one and no live chain.
     pub snapshot: Option<String>,
-    /// If the user named no network: those that were searched, of which only this one knew the address.
+    /// If the user named no network: those that were searched, of which only this one knew the address or hash.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub searched: Vec<String>,
     /// The pinned block, on EVM.

@@ -1,20 +1,25 @@
-use std::path::Path;
+use std::{fmt::Display, path::Path};
 
 use crate::{ErrorCode, ServiceError};
 
-/// Reads a text file: UTF-8, or what its byte order mark says.
+/// Reads a text file.
 pub(crate) fn read_text(path: &Path) -> Result<String, ServiceError> {
-    let unreadable = |cause: &dyn std::fmt::Display| {
-        ServiceError::new(ErrorCode::InvalidInput, format!("cannot read {}: {cause}", path.display()))
-    };
-    let bytes = std::fs::read(path).map_err(|error| unreadable(&error))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
+    decode_text(&std::fs::read(path).map_err(|error| unreadable(path.display(), error))?, path.display())
+}
+
+/// UTF-8, or what the byte order mark says.
+pub(crate) fn decode_text(bytes: &[u8], name: impl Display) -> Result<String, ServiceError> {
+    match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => Err(unreadable(&"it is not UTF-8 text").with_hint("save it as UTF-8")),
+        (_, _, true) => Err(unreadable(name, "it is not UTF-8 text").with_hint("save it as UTF-8")),
     }
 }
 
-/// The same for a file that need not exist, which then counts as empty.
+pub(crate) fn unreadable(name: impl Display, cause: impl Display) -> ServiceError {
+    ServiceError::new(ErrorCode::InvalidInput, format!("cannot read {name}: {cause}"))
+}
+
+/// Reads a text file that need not exist, which then counts as empty.
 pub(crate) fn read_optional_text(path: &Path) -> Result<String, ServiceError> {
     // A link that leads nowhere is an error: a policy that was meant to apply must not silently vanish.
     match path.symlink_metadata() {

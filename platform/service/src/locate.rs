@@ -2,16 +2,13 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use futures::future::join_all;
 use inquest_declaration::Declaration;
-use inquest_engine::{BlockId, Inputs, Outcome, RunOptions, RunRequest, Terms};
+use inquest_engine::{BlockId, Inputs, RunOptions, Terms};
 use inquest_gateway::{Connection, Endpoint, EndpointLimits, EndpointSettings, Greeting, greet};
-use inquest_policies::{Address, Catalogue, Family, Network, NetworkKind, Warden};
+use inquest_policies::{Catalogue, Family, Network, NetworkKind, Warden};
 use inquest_snapshot::Snapshot;
-use inquest_store::LOCAL_ACCOUNT;
-use serde_json::Map;
 
-use crate::{Agent, ErrorCode, Service, ServiceError, Stage, engine, files::read_text};
+use crate::{ErrorCode, Service, ServiceError, Stage, files::read_text};
 
 /// What the user said of where to read.
 #[derive(Clone, Default)]
@@ -110,7 +107,14 @@ impl Service {
                 network.id
             )));
         }
-        Ok(())
+        match inputs.transactions().find(|transaction| transaction.family() != network.family()) {
+            Some(transaction) => Err(invalid(format!(
+                "this is a transaction of the {} family, which {} cannot run",
+                transaction.family(),
+                network.id
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Asks the nodes in turn which network they are, and puts the first that answers first.
@@ -122,12 +126,9 @@ impl Service {
         declared: &[&Network],
         block: Option<BlockId>,
     ) -> Result<(&'static Network, Greeting), ServiceError> {
-        let family = inputs
-            .addresses()
-            .next()
-            .map(|address| address.family())
-            .or(declared.first().map(|network| network.family()));
+        let family = inputs.family().or(declared.first().map(|network| network.family()));
         let time_limit = self.policy.cap(declaration.permissions.limits).time;
+        let drafts = crate::foresight::drafts(declaration, inputs, &self.policy);
         let mut reasons = Vec::new();
         let (source, greeting) = loop {
             let Some(endpoint) = endpoints.get(reasons.len()) else {
@@ -137,7 +138,7 @@ impl Service {
                 )
                 .with_hint("check the URL, and that the node is running"));
             };
-            match greet(endpoint, family.unwrap_or(Family::Evm), block, time_limit).await {
+            match greet(endpoint, family.unwrap_or(Family::Evm), block, &drafts, time_limit).await {
                 Ok(greeting) => break (endpoint.source().to_owned(), greeting),
                 Err(error) => reasons.push(error.to_string()),
             }
@@ -152,84 +153,6 @@ impl Service {
             .with_hint("it reads Ethereum, Base, Robinhood Chain, their test networks, and a local chain with id 31337")
         })?;
         Ok((network, greeting))
-    }
-
-    /// Looks for the first address on each main network of its family. Only a unanimous, single answer counts.
-    async fn search(
-        &self,
-        declared: &[&'static Network],
-        inputs: &Inputs,
-        options: &mut RunOptions,
-        progress: &(dyn Fn(Stage) + Sync),
-    ) -> Result<&'static Network, ServiceError> {
-        let address = inputs.addresses().next();
-        let is_choice = |network: &&Network| {
-            self.policy.allows_network(&network.id)
-                && address.is_none_or(|address| address.family() == network.family())
-        };
-        let choices: Vec<_> = declared.iter().copied().filter(is_choice).collect();
-        let ids: Vec<_> = choices.iter().map(|network| network.id.as_str()).collect();
-        let choose = |code, message: String| {
-            ServiceError::new(code, message).with_hint(format!("name one with --network: {}", ids.join(", ")))
-        };
-        let main: Vec<_> = choices.iter().copied().filter(|network| network.kind == NetworkKind::Main).collect();
-        let Some(address) = address.filter(|_| !main.is_empty()) else {
-            return Err(match choices.as_slice() {
-                [] => ServiceError::new(ErrorCode::NotAllowed, "the agent has no allowed network that fits its inputs"),
-                _ => choose(ErrorCode::NetworkRequired, "the agent can run on several networks".into()),
-            });
-        };
-        options.searched = main.iter().map(|network| network.title.clone()).collect();
-        progress(Stage::Searching(options.searched.clone()));
-        let answers = join_all(main.iter().map(|network| self.knows(network, address))).await;
-        let mut knowing = main.iter().zip(&answers).filter(|(_, answer)| matches!(answer, Ok(Some(_))));
-        let has_silent = answers.iter().any(Result::is_err);
-        let (code, headline) = match (knowing.next(), knowing.next()) {
-            (Some((network, _)), None) if !has_silent => return Ok(network),
-            _ if answers.iter().all(Result::is_err) => (ErrorCode::Upstream, "no network answered"),
-            _ if has_silent => {
-                (ErrorCode::NetworkRequired, "not every network answered, so it cannot be told which is meant")
-            }
-            (Some(_), _) => (ErrorCode::NetworkRequired, "several networks know this address"),
-            (None, _) => (ErrorCode::NetworkRequired, "no main network knows this address"),
-        };
-        let line = |(network, answer): (&&Network, &Result<Option<String>, String>)| match answer {
-            Ok(Some(title)) => format!("\n{}: {title}", network.id),
-            Ok(None) => format!("\n{}: nothing there", network.id),
-            Err(reason) => format!("\n{}: no answer ({})", network.id, crate::render::escape(reason)),
-        };
-        Err(choose(
-            code,
-            main.iter().zip(&answers).map(line).fold(format!("{headline}:"), |message, line| message + &line),
-        ))
-    }
-
-    /// What a network has at an address. The look is a run of `inquest/balance` under the same policy, not stored.
-    async fn knows(&self, network: &'static Network, address: Address) -> Result<Option<String>, String> {
-        let look = async {
-            let agent = Agent::built_in("inquest/balance").ok_or_else(|| invalid("inquest/balance is missing"))??;
-            let inputs = Inputs::bind(
-                &agent.declaration,
-                &Map::from_iter([("address".to_owned(), address.to_string().into())]),
-            )?;
-            let options = &RunOptions::default();
-            let request = RunRequest {
-                account: LOCAL_ACCOUNT,
-                declaration: &agent.declaration,
-                inputs: &inputs,
-                network,
-                policy: &self.policy,
-                options,
-            };
-            let connection = Connection { endpoints: self.endpoints(network)?, ..Connection::default() };
-            Ok::<_, ServiceError>(engine().run(request, connection, &|_| ()).await)
-        };
-        let finished = look.await.map_err(|error| error.message)?.map_err(|error| error.to_string())?;
-        let finding = finished.report.findings.into_iter().next().ok_or("no finding")?;
-        match finding.outcome {
-            Outcome::NotChecked => Err(finding.reason.unwrap_or_default()),
-            _ => Ok((finding.data.get("exists") == Some(&true.into())).then_some(finding.title)),
-        }
     }
 }
 
@@ -292,6 +215,6 @@ fn network_for_snapshot(snapshot: &Snapshot, declared: &[&'static Network]) -> R
     })
 }
 
-fn invalid(message: impl ToString) -> ServiceError {
+pub(crate) fn invalid(message: impl ToString) -> ServiceError {
     ServiceError::new(ErrorCode::InvalidInput, message)
 }

@@ -8,7 +8,7 @@ use crate::{Service, ServiceError, Whereabouts, engine, locate::Venue, names::Re
 /// What a run is doing, for a progress display.
 #[derive(Clone, Debug)]
 pub enum Stage {
-    /// Looking for the address on these networks.
+    /// Looking for the address or hash on these networks.
     Searching(Vec<String>),
     /// Waiting for the node.
     Reading(Progress),

@@ -85,6 +85,20 @@ impl Submission {
         }
     }
 
+    /// The EVM calls that it comes down to. A Safe's are from the Safe; a hash and typed data have none.
+    pub fn evm_calls(&self) -> Vec<EvmTransaction> {
+        let of_calls = |from, calls: &[Call]| {
+            let transaction = |Call { to, value, data }| EvmTransaction { from, to, value, data, ..Default::default() };
+            calls.iter().cloned().map(transaction).collect()
+        };
+        match self {
+            Self::Evm(transaction) => vec![(**transaction).clone()],
+            Self::EvmBatch(batch) => of_calls(batch.from, &batch.calls),
+            Self::Safe(safe) => of_calls(Some(safe.safe), safe.action.calls()),
+            _ => Vec::new(),
+        }
+    }
+
     /// Its call data, or the addresses and bytes of its message.
     fn payloads(&self) -> Vec<Bytes> {
         let data = |calls: &[Call]| calls.iter().map(|call| call.data.clone()).collect();

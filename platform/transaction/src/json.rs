@@ -19,6 +19,7 @@ pub(crate) fn parse(text: &str) -> Result<Value> {
     match serde_json::from_str(&strict) {
         Ok(Unambiguous(value)) => Ok(value),
         Err(error) if error.classify() == Category::Eof => refuse("the JSON is cut off"),
+        Err(_) if !text.trim_end().ends_with(['}', ']']) => refuse("the JSON is cut off, or other text follows it"),
         Err(error) => {
             // The added quotes have moved the columns.
             let cause = error.to_string();

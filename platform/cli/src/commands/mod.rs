@@ -6,7 +6,7 @@ mod verify;
 
 use std::path::Path;
 
-use inquest_service::{Agent, Service, ServiceError};
+use inquest_service::{Agent, Expectation, InspectionRequest, Service, ServiceError, read_transaction};
 
 use crate::{Exit, arguments::Command, output::Output};
 
@@ -22,6 +22,14 @@ pub(crate) async fn dispatch(command: Command, home: &Path, output: Output) -> E
                 run::run(service, service.agent("inquest/address").await?, inputs, &options, output).await
             })
             .await
+        }
+        Command::Inspect { transaction, from, expect, options } => {
+            let request = InspectionRequest {
+                expectation: (!expect.is_empty()).then(|| Expectation::parse(&expect)).transpose()?,
+                transaction: read_transaction(&transaction, std::io::stdin())?.into(),
+                from,
+            };
+            with_service(home, async |service| run::inspect(service, request, &options, output).await).await
         }
         Command::Run { agent, inputs, options } => {
             with_service(home, async |service| {

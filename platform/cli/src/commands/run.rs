@@ -1,6 +1,6 @@
 use inquest_engine::Report;
 use inquest_evidence::Status;
-use inquest_service::{Agent, ErrorCode, Service, ServiceError};
+use inquest_service::{Agent, ErrorCode, InspectionRequest, Service, ServiceError, VerdictOutcome};
 use serde_json::Map;
 
 use super::Ended;
@@ -33,18 +33,36 @@ pub(super) async fn run(
     drop(spinner);
     let report = report?;
     output.page(&report)?;
+    Ok(conclude(&report, None, options, output))
+}
+
+pub(super) async fn inspect(
+    service: &Service,
+    request: InspectionRequest,
+    options: &RunOptions,
+    output: Output,
+) -> Ended {
+    let spinner = Spinner::start();
+    let inspected = service.inspect(request, &options.whereabouts(), &|stage| spinner.show(stage)).await;
+    drop(spinner);
+    let inspected = inspected?;
+    output.page(&inspected)?;
+    Ok(conclude(&inspected.report, inspected.expectation.map(|verdict| verdict.outcome), options, output))
+}
+
+fn conclude(report: &Report, verdict: Option<VerdictOutcome>, options: &RunOptions, output: Output) -> Exit {
     output.note(&format!(
         "For a file that anyone can check offline: inquest evidence export {} -o bundle.json",
         report.run
     ));
-    Ok(exit_for(&report, options))
-}
-
-fn exit_for(report: &Report, options: &RunOptions) -> Exit {
-    match (report.status, options.fail_on) {
-        (Status::Failed, _) => Exit::Failure,
-        (_, Some(bar)) if report.reaches(bar) => Exit::FindingReached,
-        (Status::Partial, Some(_)) if !options.allow_partial => Exit::NoVerdict,
+    let is_stopped =
+        verdict == Some(VerdictOutcome::Violated) || options.fail_on.is_some_and(|bar| report.reaches(bar));
+    let is_open =
+        verdict == Some(VerdictOutcome::Unknown) || (options.fail_on.is_some() && report.status == Status::Partial);
+    match report.status {
+        Status::Failed => Exit::Failure,
+        _ if is_stopped => Exit::FindingReached,
+        _ if is_open && !options.allow_partial => Exit::NoVerdict,
         _ => Exit::Success,
     }
 }

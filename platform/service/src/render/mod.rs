@@ -2,6 +2,7 @@
 
 mod agent;
 mod escape;
+mod inspection;
 mod page;
 mod report;
 

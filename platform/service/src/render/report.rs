@@ -5,19 +5,34 @@ use inquest_evidence::{ItemId, Status};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Page, page::Entry};
+use super::{Page, inspection, page::Entry};
+use crate::{Inspected, Verdict};
 
 /// More ranges of items than this are left to the JSON.
 const MAX_CITED_RANGES: usize = 4;
 
 impl From<&Report> for Page {
-    /// What matters, by severity; then what could not be checked; then detail.
     fn from(report: &Report) -> Self {
+        Self::of_report(report, None)
+    }
+}
+
+impl From<&Inspected> for Page {
+    fn from(inspected: &Inspected) -> Self {
+        Self::of_report(&inspected.report, inspected.expectation.as_ref())
+    }
+}
+
+impl Page {
+    /// What matters, by severity; then what could not be checked; then detail.
+    fn of_report(report: &Report, verdict: Option<&Verdict>) -> Self {
         let mut page = Self::default();
         heading(&mut page, report);
+        verdict.into_iter().for_each(|verdict| inspection::verdict(&mut page, verdict));
         let with_outcome = |outcome| report.findings.iter().filter(move |finding| finding.outcome == outcome);
         let mut found: Vec<_> = with_outcome(Outcome::Found).collect();
         found.sort_by_key(|finding| Reverse(finding.severity));
+        inspection::take_effects(&mut page, &mut found);
 
         page.section(
             None,
@@ -64,17 +79,21 @@ fn is_built_in(report: &Report) -> bool {
 fn heading(page: &mut Page, report: &Report) {
     let network = &report.network;
     let subject = match report.inputs.values().collect::<Vec<_>>().as_slice() {
-        [only] if is_built_in(report) => text::shown(only),
+        [only] if is_built_in(report) => {
+            report.inspection.as_ref().map_or_else(|| text::shown(only), |inspection| inspection.subject.clone())
+        }
         _ => report.agent.name.clone(),
     };
+    let sought = if report.inspection.is_some() { "transaction" } else { "address" };
     let choice = match network.searched.as_slice() {
         [] => String::new(),
-        [_] => " (no network was given, and it knows this address)".into(),
+        [_] => format!(" (no network was given, and it knows this {sought})"),
         [others @ .., last] => {
-            format!(" (no network was given; of {} and {last}, only it knows this address)", others.join(", "))
+            format!(" (no network was given; of {} and {last}, only it knows this {sought})", others.join(", "))
         }
     };
     page.title(format!("{subject} on {}{choice}", network.title));
+    report.inspection.iter().flat_map(|inspection| &inspection.notices).for_each(|notice| page.line(notice.clone()));
     if subject == report.agent.name && !report.inputs.is_empty() {
         let inputs: Vec<_> = report
             .inputs
@@ -120,7 +139,7 @@ fn trust_line(report: &Report) -> Option<String> {
     Some(format!("Reads: {reads}{unprovable}.{voucher}"))
 }
 
-fn entry(finding: &ReportFinding) -> Entry {
+pub(super) fn entry(finding: &ReportFinding) -> Entry {
     let origin = (finding.origin == FindingOrigin::Creator).then(|| format!("creator's check {}", finding.check));
     let is_checked = finding.trust > Trust::Observed && finding.outcome != Outcome::NotChecked;
     let trust = is_checked.then(|| finding.trust.as_str().to_owned());

@@ -1,0 +1,103 @@
+//! Shows what a transaction does, and whether that is what the user intends.
+
+use std::{io::Read, path::Path};
+
+use inquest_engine::Report;
+use inquest_policies::{Address, Subject};
+use inquest_transaction::{MAX_TEXT_BYTES, Pasted, Submission, SubmissionError};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::{
+    ErrorCode, Expectation, Service, ServiceError, Stage, Verdict, Whereabouts,
+    files::{decode_text, unreadable},
+};
+
+const AGENT: &str = "inquest/transaction";
+
+/// What the user asks of an inspection.
+#[derive(Clone)]
+pub struct InspectionRequest {
+    /// Text in any form, or a request's JSON. It may hold signatures.
+    pub transaction: Value,
+    /// The sender, for a transaction that names none.
+    pub from: Option<String>,
+    /// The effects that are intended.
+    pub expectation: Option<Expectation>,
+}
+
+/// An inspection. Its JSON is the report's, with `expectation` added.
+#[derive(Clone, Debug, Serialize)]
+pub struct Inspected {
+    /// What the transaction does.
+    #[serde(flatten)]
+    pub report: Report,
+    /// Whether that was intended. It follows from the report, and is not stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expectation: Option<Verdict>,
+}
+
+impl Service {
+    /// Runs `inquest/transaction`.
+    pub async fn inspect(
+        &self,
+        request: InspectionRequest,
+        whereabouts: &Whereabouts,
+        progress: &(dyn Fn(Stage) + Sync),
+    ) -> Result<Inspected, ServiceError> {
+        let from = request.from.as_deref().map(evm_sender).transpose()?;
+        let Pasted { submission, network } = Pasted::read(&request.transaction, from)?;
+        if matches!(submission, Submission::Evm(_) | Submission::EvmBatch(_)) && submission.sender().is_none() {
+            return Err(ServiceError::new(ErrorCode::InvalidInput, "the transaction is unsigned, and has no `from`")
+                .with_hint("name its sender with --from ADDRESS, since what it does depends on who sends it"));
+        }
+        // A link goes on as it came, so that it still names its network.
+        let transaction = if network.is_some() { request.transaction } else { submission.to_value() };
+        let given = Map::from_iter([("transaction".to_owned(), transaction)]);
+        let report = self.run(&self.agent(AGENT).await?.declaration, &given, whereabouts, progress).await?;
+        let expectation =
+            request.expectation.map(|expected| expected.judge(&report, submission.sender())).transpose()?;
+        Ok(Inspected { report, expectation })
+    }
+}
+
+/// The text of a transaction that is given on a command line: as a file's name, as `-` for `input`, or as itself.
+pub fn read_transaction(argument: &str, input: impl Read) -> Result<String, ServiceError> {
+    let path = Path::new(argument);
+    if argument == "-" {
+        return read_bounded(input, "standard input");
+    }
+    let is_plain = !argument.contains(['{', '[', ':', '\n']) && !argument.starts_with("0x");
+    let has_extension = path.extension().is_some_and(|ending| (2..=6).contains(&ending.len()));
+    // Base64 may hold a slash but never a dot, and an error must not repeat a signed transaction.
+    if path.exists() || (is_plain && has_extension && argument.len() < 256 && !argument.contains("...")) {
+        return read_bounded(std::fs::File::open(path).map_err(|error| unreadable(argument, error))?, argument);
+    }
+    Ok(argument.to_owned())
+}
+
+/// Stops early, so that an endless stream is refused as quickly as a large file.
+fn read_bounded(source: impl Read, name: &str) -> Result<String, ServiceError> {
+    // UTF-16 takes two bytes for each character.
+    let limit = 2 * MAX_TEXT_BYTES + 2;
+    let mut bytes = Vec::new();
+    match source.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, error))? {
+        size if size > limit => Err(unreadable(name, "it is too large: the limit is 2 MiB")),
+        _ => decode_text(&bytes, name),
+    }
+}
+
+fn evm_sender(text: &str) -> Result<alloy::primitives::Address, ServiceError> {
+    let invalid =
+        |cause: &dyn std::fmt::Display| ServiceError::new(ErrorCode::InvalidInput, format!("--from: {cause}"));
+    match text.parse::<Subject>().map_err(|error| invalid(&error).with_hint(error.hint()))?.address {
+        Address::Evm(address) => Ok(address),
+        Address::Solana(_) => Err(invalid(&"a Solana transaction names its own signers")),
+    }
+}
+
+impl From<SubmissionError> for ServiceError {
+    fn from(error: SubmissionError) -> Self {
+        Self::new(ErrorCode::InvalidInput, error.message).with_hint(error.hint)
+    }
+}

@@ -1,0 +1,150 @@
+//! Chooses a network when the user named none.
+
+use alloy::primitives::B256;
+use futures::future::join_all;
+use inquest_declaration::Declaration;
+use inquest_engine::{Inputs, Outcome, Report, RunOptions, RunRequest};
+use inquest_gateway::Connection;
+use inquest_policies::{Address, Catalogue, Family, Network, NetworkKind};
+use inquest_store::LOCAL_ACCOUNT;
+use inquest_transaction::Submission;
+use serde_json::{Map, json};
+
+use crate::{Agent, ErrorCode, Service, ServiceError, Stage, engine, locate::invalid};
+
+/// What the networks are asked for.
+#[derive(Clone, Copy)]
+enum Sought {
+    Address(Address),
+    Hash(B256),
+}
+
+impl Service {
+    /// Takes the chain that a transaction was made for. Else it looks for a hash, or for the first address, on each
+    /// main network of its family. For an address, only a unanimous, single answer counts.
+    pub(crate) async fn search(
+        &self,
+        declared: &[&'static Network],
+        inputs: &Inputs,
+        options: &mut RunOptions,
+        progress: &(dyn Fn(Stage) + Sync),
+    ) -> Result<&'static Network, ServiceError> {
+        let is_choice = |network: &&Network| {
+            self.policy.allows_network(&network.id) && inputs.family().is_none_or(|family| family == network.family())
+        };
+        let choices: Vec<_> = declared.iter().copied().filter(is_choice).collect();
+        let ids: Vec<_> = choices.iter().map(|network| network.id.as_str()).collect();
+        let choose = |code, message: String| {
+            ServiceError::new(code, message).with_hint(format!("name one with --network: {}", ids.join(", ")))
+        };
+        let main: Vec<_> = choices.iter().copied().filter(|network| network.kind == NetworkKind::Main).collect();
+        if let Some(id) = inputs.transactions().find_map(Submission::chain_id) {
+            let unknown =
+                || invalid(format!("the transaction is for chain id {id}, which is no network that Inquest reads"));
+            return Catalogue::built_in().by_chain_id(id).ok_or_else(unknown);
+        }
+        let sought = match (inputs.transactions().next(), inputs.addresses().next(), main.as_slice()) {
+            _ if choices.is_empty() => {
+                return Err(ServiceError::new(
+                    ErrorCode::NotAllowed,
+                    "the agent has no allowed network that fits its inputs",
+                ));
+            }
+            // A Solana transaction never names its cluster.
+            (Some(transaction), _, [only]) if transaction.family() == Family::Solana => return Ok(only),
+            (Some(Submission::EvmHash { hash, .. }), _, [_, ..]) => Sought::Hash(*hash),
+            (Some(_), ..) => {
+                return Err(choose(
+                    ErrorCode::NetworkRequired,
+                    "the transaction does not say which network it is for".into(),
+                ));
+            }
+            (None, Some(address), [_, ..]) => Sought::Address(address),
+            (None, ..) => {
+                return Err(choose(ErrorCode::NetworkRequired, "the agent can run on several networks".into()));
+            }
+        };
+        options.searched = main.iter().map(|network| network.title.clone()).collect();
+        progress(Stage::Searching(options.searched.clone()));
+        let answers = join_all(main.iter().map(|network| self.knows(network, sought))).await;
+        let mut knowing = main.iter().zip(&answers).filter(|(_, answer)| matches!(answer, Ok(Some(_))));
+        let is_hash = matches!(sought, Sought::Hash(_));
+        let has_silent = answers.iter().any(Result::is_err);
+        let (code, headline) = match (knowing.next(), knowing.next()) {
+            (Some((network, _)), None) if !has_silent => return Ok(network),
+            // A hash, unlike an address, means the same wherever it is found.
+            (Some((network, _)), None) if is_hash => {
+                options.searched = vec![network.title.clone()];
+                return Ok(network);
+            }
+            (None, _) if is_hash => (ErrorCode::NetworkRequired, "no main network gave this transaction"),
+            (Some(_), _) if is_hash => (ErrorCode::NetworkRequired, "several networks know this transaction"),
+            _ if answers.iter().all(Result::is_err) => (ErrorCode::Upstream, "no network answered"),
+            _ if has_silent => {
+                (ErrorCode::NetworkRequired, "not every network answered, so it cannot be told which is meant")
+            }
+            (Some(_), _) => (ErrorCode::NetworkRequired, "several networks know this address"),
+            (None, _) => (ErrorCode::NetworkRequired, "no main network knows this address"),
+        };
+        let line = |(network, answer): (&&Network, &Result<Option<String>, String>)| match answer {
+            Ok(Some(title)) => format!("\n{}: {title}", network.id),
+            Ok(None) => format!("\n{}: nothing there", network.id),
+            Err(reason) if is_hash => format!("\n{}: {}", network.id, crate::render::escape(reason)),
+            Err(reason) => format!("\n{}: no answer ({})", network.id, crate::render::escape(reason)),
+        };
+        Err(choose(
+            code,
+            main.iter().zip(&answers).map(line).fold(format!("{headline}:"), |message, line| message + &line),
+        ))
+    }
+
+    /// What a network has of it. The look is a run under the same policy, and is not stored.
+    async fn knows(&self, network: &'static Network, sought: Sought) -> Result<Option<String>, String> {
+        let report = self.look(network, sought).await.map_err(|error| error.message)??;
+        match (sought, report.findings.into_iter().next()) {
+            (_, Some(finding)) if finding.outcome == Outcome::NotChecked => Err(finding.reason.unwrap_or_default()),
+            (Sought::Hash(_), _) => Ok(Some("mined there".into())),
+            (Sought::Address(_), Some(finding)) => {
+                Ok((finding.data.get("exists") == Some(&true.into())).then_some(finding.title))
+            }
+            (Sought::Address(_), None) => Err("no finding".into()),
+        }
+    }
+
+    async fn look(&self, network: &'static Network, sought: Sought) -> Result<Result<Report, String>, ServiceError> {
+        let (declaration, given) = match sought {
+            Sought::Address(address) => {
+                let agent =
+                    Agent::built_in("inquest/balance").ok_or_else(|| invalid("inquest/balance is missing"))??;
+                (agent.declaration, Map::from_iter([("address".to_owned(), address.to_string().into())]))
+            }
+            Sought::Hash(hash) => (receipt_agent(network, hash)?, Map::new()),
+        };
+        let request = RunRequest {
+            account: LOCAL_ACCOUNT,
+            declaration: &declaration,
+            inputs: &Inputs::bind(&declaration, &given)?,
+            network,
+            policy: &self.policy,
+            options: &RunOptions::default(),
+        };
+        let connection = Connection { endpoints: self.endpoints(network)?, ..Connection::default() };
+        let finished = engine().run(request, connection, &|_| ()).await;
+        Ok(finished.map(|finished| finished.report).map_err(|error| error.to_string()))
+    }
+}
+
+fn receipt_agent(network: &Network, hash: B256) -> Result<Declaration, ServiceError> {
+    let agent = json!({
+        "name": "inquest/receipt",
+        "version": "1.0.0",
+        "description": "Looks for a mined transaction.",
+        "permissions": {
+            "networks": [network.id],
+            "tools": { "evm.receipt@1": { "max_calls": 1 } },
+            "limits": { "calls": 1, "time": "30s", "report_size": "8MiB" },
+        },
+        "steps": [{ "id": "receipt", "tool": "evm.receipt", "with": { "hash": hash } }],
+    });
+    Ok(Declaration::check("inquest/receipt", &agent.to_string(), engine().descriptions())?.declaration)
+}
