@@ -32,6 +32,14 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", amount(number, 0), if number == 1 { "" } else { "s" })
 }
 
+/// A wait, in the largest unit that gives it exactly: `172800` is `2 days`.
+pub fn delay(seconds: impl Display + Copy + TryInto<usize>) -> String {
+    let Ok(seconds) = seconds.try_into() else { return format!("{} seconds", amount(seconds, 0)) };
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
+    let (length, unit) = units.into_iter().find(|(length, _)| seconds % length == 0).unwrap_or((1, "second"));
+    if seconds == 0 { "no delay".into() } else { count(seconds / length, unit) }
+}
+
 /// Text that a stranger chose, bounded.
 pub fn foreign(text: &str) -> String {
     cut(text, MAX_FOREIGN_CHARS)

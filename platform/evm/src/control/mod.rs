@@ -2,15 +2,14 @@
 
 mod graph;
 mod roles;
-mod safe;
+pub(crate) mod safe;
 mod tool;
-mod tree;
 mod walk;
 
 use alloy::primitives::Address;
 use inquest_engine::Tool;
 
-pub(crate) use self::{graph::Graph, walk::BURN_ADDRESSES};
+pub(crate) use self::{graph::Graph, roles::{hasRoleCall, name as role_name}, walk::{BURN_ADDRESSES, is_nobody, posts}};
 use crate::local::Lab;
 
 pub(crate) fn tools() -> Vec<Tool> {

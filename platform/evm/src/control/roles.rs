@@ -94,7 +94,7 @@ impl Roles {
     }
 }
 
-pub(super) fn name(role: B256) -> String {
+pub(crate) fn name(role: B256) -> String {
     NAMES.get(&role).cloned().unwrap_or_else(|| format!("role {role}"))
 }
 

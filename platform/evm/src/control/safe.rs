@@ -17,22 +17,26 @@ sol! {
     function getThreshold() returns (uint256);
 }
 
-const MODULES: U256 = uint!(1_U256);
-const OWNERS: U256 = uint!(2_U256);
-const OWNER_COUNT: U256 = uint!(3_U256);
-const THRESHOLD: U256 = uint!(4_U256);
-const GUARD: U256 = uint!(0x4a204f620c8c5ccdca3fd54d003badd85ba500436a431f0cbda4f558c93c34c8_U256);
-const MODULE_GUARD: U256 = uint!(0xb104e0b93118902c651344349b610029d694cfdec91c589c91ebafbcd0289947_U256);
-const FALLBACK_HANDLER: U256 = uint!(0x6c9a6c4a39284e37ed1cf53d337577d14212a4870fb976a4366c693b939918d5_U256);
+pub(crate) const SINGLETON: U256 = U256::ZERO;
+pub(crate) const MODULES: U256 = uint!(1_U256);
+pub(crate) const OWNERS: U256 = uint!(2_U256);
+pub(crate) const OWNER_COUNT: U256 = uint!(3_U256);
+pub(crate) const THRESHOLD: U256 = uint!(4_U256);
+pub(crate) const NONCE: U256 = uint!(5_U256);
+pub(crate) const SIGNED_MESSAGES: U256 = uint!(7_U256);
+pub(crate) const APPROVED_HASHES: U256 = uint!(8_U256);
+pub(crate) const GUARD: U256 = uint!(0x4a204f620c8c5ccdca3fd54d003badd85ba500436a431f0cbda4f558c93c34c8_U256);
+pub(crate) const MODULE_GUARD: U256 = uint!(0xb104e0b93118902c651344349b610029d694cfdec91c589c91ebafbcd0289947_U256);
+pub(crate) const FALLBACK_HANDLER: U256 = uint!(0x6c9a6c4a39284e37ed1cf53d337577d14212a4870fb976a4366c693b939918d5_U256);
 /// Both ends of a Safe's linked lists.
-const SENTINEL: Address = Address::with_last_byte(1);
+pub(crate) const SENTINEL: Address = Address::with_last_byte(1);
 pub(super) const SIGNER: &str = "signer";
 const MAX_LISTED: usize = 40;
 /// A longer list of signers takes more rounds to walk than asking the node for it does.
 const SHORT_LIST: U256 = uint!(1_U256);
 
 #[derive(Clone, Debug)]
-pub(super) struct Safe {
+pub(crate) struct Safe {
     pub(super) threshold: U256,
     pub(super) owner_count: U256,
     pub(super) owners: Vec<Address>,

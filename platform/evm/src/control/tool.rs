@@ -5,17 +5,15 @@ use futures::{
     FutureExt,
     future::{join, join_all},
 };
-use indexmap::IndexSet;
 use inquest_declaration::{Parameter, Severity, Shape, ValueType};
-use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
+use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, control::out_of_bounds, text};
 use inquest_gateway::{Citations, Reader};
 use serde_json::{Value, json};
 
 use super::{
     graph::{Graph, Kind},
     roles::{Grants, RoleGranted},
-    tree,
-    walk::{MAX_DEPTH, MAX_NODES, getters, is_nobody, walk},
+    walk::{getters, is_nobody, walk},
 };
 use crate::{
     local::{Settled, World},
@@ -29,7 +27,6 @@ const HOLDERS: Parameter =
 /// Members found in logs can have role tables of their own, as a timelock that holds a token's role does.
 const MAX_LOG_READS: usize = 3;
 const MAX_LOG_PAGES: u32 = 3;
-const NAMED_IN_TITLE: usize = 2;
 
 /// An account that the caller knows to have a say over the subject.
 struct Holder {
@@ -86,18 +83,10 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
         return Ok(Output::value(value));
     }
     let is_cut = graph.nodes.values().any(|node| node.is_cut || gap.is_none() && matches!(node.kind, Kind::Unexamined));
-    let bound = (is_cut || !logged.unread_tables(&graph).is_empty()).then(|| {
-        let reason = format!(
-            "it goes beyond what one report follows: {MAX_DEPTH} steps, {MAX_NODES} accounts, \
-             and the first members of each list"
-        );
-        StepError::citing(reason, cites.clone())
-    });
+    let bound = (is_cut || !logged.unread_tables(&graph).is_empty()).then(|| out_of_bounds(&cites));
     let gaps: Vec<_> = gap.into_iter().chain(bound).chain(logged.gaps).collect();
     let finding = match title(&graph, subject) {
-        Some(title) => {
-            Some(Finding::found(CHECK, severity(&graph), title, &cites).with_details(tree::draw(&graph, subject)))
-        }
+        Some(title) => Some(Finding::found(CHECK, severity(&graph), title, &cites).with_details(graph.draw(subject))),
         None if gaps.is_empty() => {
             let title = "No owner, admin or role holder was found, which does not show that it has none";
             let tried = format!("Tried: proxy admins, beacons, roles, {}", getters().collect::<Vec<_>>().join(", "));
@@ -155,57 +144,18 @@ impl LoggedRoles {
 
 /// `None` if nothing was found.
 fn title(graph: &Graph, subject: Address) -> Option<String> {
-    let keys = text::count(graph.keys().len(), "key");
     match graph.kind(subject) {
-        Kind::Key { .. } => {
-            return Some("It is controlled by its own key, and by whatever its delegate's code allows".into());
-        }
+        Kind::Key { .. } => Some("It is controlled by its own key, and by whatever its delegate's code allows".into()),
         Kind::Safe(safe) => {
             let caveat = match safe.modules.len() {
                 _ if !safe.is_official() => ", but its code is not official".into(),
                 0 => String::new(),
                 modules => format!(", and {} can act without them", text::count(modules, "module")),
             };
-            return Some(format!(
-                "It is a Safe that needs {} of its {} signers{caveat}",
-                safe.threshold, safe.owner_count
-            ));
+            Some(format!("It is a Safe that needs {} of its {} signers{caveat}", safe.threshold, safe.owner_count))
         }
-        _ => {}
+        _ => graph.summary(subject),
     }
-    let (nobodies, deciders): (Vec<_>, Vec<_>) =
-        deciders(graph, subject).into_iter().partition(|address| matches!(graph.kind(*address), Kind::Nobody));
-    if deciders.is_empty() {
-        return nobodies.first().map(|nobody| format!("The only controller that it names is {}", graph.name(*nobody)));
-    }
-    let mut names: Vec<_> = deciders.iter().take(NAMED_IN_TITLE).map(|address| graph.name(*address)).collect();
-    names.extend((deciders.len() > NAMED_IN_TITLE).then(|| text::count(deciders.len() - NAMED_IN_TITLE, "other")));
-    let ending = if graph.nodes.keys().any(|address| *address != subject && graph.is_opaque(*address)) {
-        "; not every contract among its controllers can be seen through".into()
-    } else if graph.keys().is_empty() || deciders.iter().all(|address| matches!(graph.kind(*address), Kind::Key { .. }))
-    {
-        String::new()
-    } else {
-        format!(", with {keys} at the end")
-    };
-    Some(format!("It is controlled by {}{ending}", names.join(" and ")))
-}
-
-/// The nearest controllers that are more than a go-between, as a proxy admin or a beacon is.
-fn deciders(graph: &Graph, subject: Address) -> Vec<Address> {
-    let is_go_between =
-        |address| matches!(graph.kind(address), Kind::Contract | Kind::ProxyAdmin) && !graph.is_opaque(address);
-    let mut reached = IndexSet::from([subject]);
-    let mut next = 0;
-    while let Some(&address) = reached.get_index(next) {
-        if address == subject || is_go_between(address) {
-            reached.extend(graph.edges_from(address).map(|edge| edge.to));
-        }
-        next += 1;
-    }
-    let (between, ends): (Vec<_>, Vec<_>) = reached.into_iter().skip(1).partition(|address| is_go_between(*address));
-    // Contracts that only own each other have no end.
-    if ends.is_empty() { between } else { ends }
 }
 
 /// Having an owner is a plain fact. A Safe whose threshold may not bind is not what it seems.

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use alloy::primitives::{Address, B256, Selector, U256, address, keccak256};
+use inquest_engine::control::{MAX_DEPTH, MAX_NODES};
 use inquest_policies::is_precompile;
 
 use super::{
@@ -15,9 +16,6 @@ use crate::{
     proxy::{self, UNKNOWN_SELECTOR, address_in, bytecode, selector},
 };
 
-/// A token, its proxy admin, a timelock, a Safe, a Safe among its signers and a key take five steps.
-pub(super) const MAX_DEPTH: usize = 8;
-pub(super) const MAX_NODES: usize = 64;
 pub(crate) const BURN_ADDRESSES: [Address; 2] = [Address::ZERO, address!("0x000000000000000000000000000000000000dEaD")];
 /// Getters whose zero means that the post was given up, with what they name.
 const MAIN_GETTERS: [(&str, &str); 4] =
@@ -54,7 +52,12 @@ pub(crate) fn is_nobody(address: Address) -> bool {
 
 /// The getters that are tried on each contract.
 pub(super) fn getters() -> impl Iterator<Item = &'static str> {
-    MAIN_GETTERS.iter().chain(&OTHER_GETTERS).map(|(getter, _)| *getter)
+    posts().map(|(getter, _)| getter)
+}
+
+/// The same, each with what it names.
+pub(crate) fn posts() -> impl Iterator<Item = (&'static str, &'static str)> {
+    MAIN_GETTERS.into_iter().chain(OTHER_GETTERS)
 }
 
 pub(super) fn walk(lab: &mut Lab<'_>, roots: &[Address], grants: &Grants) -> Graph {
