@@ -20,6 +20,12 @@ permissions:
     evm.approvals@1: { max_calls: 7000 }
     solana.account@1: { max_calls: 1 }
     solana.mint@1: { max_calls: 2 }
+    solana.holders@1: { max_calls: 20 }
+    solana.transfer@1: { max_calls: 60 }
+    solana.market@1: { max_calls: 100 }
+    solana.program@1: { max_calls: 2 }
+    solana.holdings@1: { max_calls: 25 }
+    solana.control@1: { max_calls: 100 }
   limits: { calls: 20000, time: 2m, report_size: 8MiB }
 steps:
   - id: account
@@ -77,4 +83,28 @@ steps:
   - id: mint
     tool: solana.mint
     when: "{{solana_account.is_mint}}"
+    with: { address: "{{input.address}}" }
+  - id: program
+    tool: solana.program
+    when: "{{solana_account.is_program}}"
+    with: { address: "{{input.address}}" }
+  - id: solana_control
+    tool: solana.control
+    when: "{{network.solana}}"
+    with: { address: "{{input.address}}" }
+  - id: transfer
+    tool: solana.transfer
+    when: "{{solana_account.is_mint}}"
+    with: { address: "{{input.address}}" }
+  - id: market
+    tool: solana.market
+    when: "{{solana_account.is_mint}}"
+    with: { address: "{{input.address}}" }
+  - id: solana_holders
+    tool: solana.holders
+    when: "{{solana_account.is_mint}}"
+    with: { address: "{{input.address}}" }
+  - id: solana_holdings
+    tool: solana.holdings
+    when: "{{solana_account.is_wallet}}"
     with: { address: "{{input.address}}" }

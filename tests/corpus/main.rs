@@ -12,8 +12,11 @@
 mod powers;
 mod proofs;
 mod proxies;
+mod replay;
 mod rpc_errors;
 mod solana;
+mod solana_accounts;
+mod solana_transactions;
 mod trade;
 mod vectors;
 mod worlds;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use inquest_tests::{Inquest, Surfpool, corpus, corpus_json, finding};
+use inquest_tests::{Inquest, Surfpool, corpus, corpus_json, finding, findings};
 use serde_json::{Map, Value, json};
 
 /// How the reference decoder writes an extension's address that is not set.
@@ -56,8 +56,12 @@ fn as_reported(recorded: &Value) -> Value {
     reported.into()
 }
 
+fn has_unknown_extension(report: &Value) -> bool {
+    findings(report, "solana.extension").iter().any(|finding| finding["outcome"] == "not_checked")
+}
+
 fn assert_matches_truth(report: &Value, address: &str, truth: &Value) {
-    assert_eq!(report["status"], "complete", "{report:#}");
+    assert!(!has_unknown_extension(report), "{report:#}");
     let data = &finding(report, "solana.mint")["data"];
     for name in ["mintAuthority", "freezeAuthority", "supply", "decimals"] {
         assert_eq!(data.get(snake_case(name)), truth.get(name), "{name} of {address}");
@@ -97,7 +101,7 @@ fn every_recorded_mint_is_reported_as_the_reference_decoder_reads_it() {
         let report = inquest.json(&["report", address, "--rpc", node.url()]);
         if !has_truth(mint) {
             // The reference decoder rejects these, whose group extensions have an old layout.
-            assert_eq!(report["status"], "partial", "{report:#}");
+            assert!(has_unknown_extension(&report), "{report:#}");
             assert_eq!(finding(&report, "solana.mint")["outcome"], "found", "{report:#}");
         } else {
             assert_matches_truth(&report, address, &mint["truth"]);

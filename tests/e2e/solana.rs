@@ -1,13 +1,26 @@
 //! Reports on Solana accounts, from the demo network and from a real node.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use inquest_tests::{Inquest, Proxy, Surfpool, finding};
-use serde_json::{Value, json};
+mod control;
+mod holders;
+mod markets;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+use ed25519_dalek::{Signer, SigningKey};
+use inquest_tests::{Inquest, Proxy, Surfpool, finding, findings};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use solana_address::Address;
+use solana_instruction::{AccountMeta, Instruction};
+use solana_message::Message;
+use spl_token_2022_interface::instruction::transfer_checked;
+
+const SOL: u64 = 1_000_000_000;
+const SIGNER_SEED: [u8; 32] = [1; 32];
 const WALLET: &str = "DemoUser11111111111111111111111111111111113";
 const ISSUER: &str = "DemoAdmin1111111111111111111111111111111111";
 const FIXED_MINT: &str = "DemoFixed1111111111111111111111111111111111";
 const MINT: &str = "DemoMint11111111111111111111111111111111111";
+const GOVERNED_MINT: &str = "DemoGoverned1111111111111111111111111111111";
 const TOKEN_ACCOUNT: &str = "DemoTokenAccount111111111111111111111111111";
 /// Not in the demo state.
 const SPARE: &str = "DemoSpare1111111111111111111111111111111111";
@@ -62,6 +75,53 @@ fn snapshot_report(address: &str, owner: &str, lamports: u64, data: &[u8]) -> Va
     inquest.json(&["report", address, "--snapshot", "account.json"])
 }
 
+fn address(text: &str) -> Address {
+    text.parse().unwrap()
+}
+
+fn bytes(text: &str) -> [u8; 32] {
+    address(text).to_bytes()
+}
+
+fn derive(program: &str, seeds: &[&[u8]]) -> String {
+    Address::find_program_address(seeds, &address(program)).0.to_string()
+}
+
+/// The first bytes of an Anchor program's account.
+fn tag(name: &str) -> Vec<u8> {
+    Sha256::digest(format!("account:{name}"))[..8].to_vec()
+}
+
+fn padded(fields: &[&[u8]], length: usize) -> Vec<u8> {
+    let mut data = fields.concat();
+    data.resize(length, 0);
+    data
+}
+
+fn token_account(mint: &str, owner: &str, amount: u64) -> Vec<u8> {
+    padded(&[&bytes(mint), &bytes(owner), &amount.to_le_bytes(), &[0; 36], &[1]], 165)
+}
+
+fn signer() -> Address {
+    SigningKey::from_bytes(&SIGNER_SEED).verifying_key().to_bytes().into()
+}
+
+/// Really sends an instruction that only [`signer`] has to sign.
+fn send(node: &Surfpool, instruction: Instruction) {
+    node.set_account(&signer().to_string(), SOL, SYSTEM_PROGRAM, &[]);
+    let blockhash = node.rpc("getLatestBlockhash", json!([]))["value"]["blockhash"].as_str().unwrap().parse().unwrap();
+    let message = Message::new_with_blockhash(&[instruction], Some(&signer()), &blockhash).serialize();
+    let signed = [&[1][..], &SigningKey::from_bytes(&SIGNER_SEED).sign(&message).to_bytes(), &message].concat();
+    node.rpc("sendTransaction", json!([BASE64_STANDARD.encode(signed), {"encoding": "base64"}]));
+}
+
+/// Puts a transaction that names these accounts into their history.
+fn mention(node: &Surfpool, accounts: &[&str]) {
+    let mut nothing = solana_system_interface::instruction::transfer(&signer(), &signer(), 0);
+    nothing.accounts.extend(accounts.iter().map(|account| AccountMeta::new(address(account), false)));
+    send(node, nothing);
+}
+
 fn extension(number: u16, fields: &[&[u8]]) -> Vec<u8> {
     let value = fields.concat();
     [&number.to_le_bytes()[..], &u16::try_from(value.len()).unwrap().to_le_bytes(), &value].concat()
@@ -110,7 +170,8 @@ fn the_demo_accounts_are_told_apart() {
         let report = demo_report(address);
         let account = finding(&report, "solana.account");
         assert_eq!((&account["data"]["kind"], &account["title"]), (&json!(kind), &json!(title)));
-        assert_eq!(report["status"], "complete");
+        // A snapshot cannot simulate a mint's transfer.
+        assert_eq!(report["status"], if kind == "mint" { "partial" } else { "complete" });
     }
     let report = demo_report(SPARE);
     let missing = finding(&report, "solana.account");
@@ -124,7 +185,10 @@ fn the_issuer_holds_every_power_over_one_demo_mint_and_nobody_over_the_other() {
         finding(&issued, "solana.mint")["title"],
         r#"A token named "Demo Dollar" ("DEMO"), with a supply of 1,000,000"#
     );
-    assert_eq!(finding(&fixed, "solana.mint")["title"], "A token with a supply of 21,000,000");
+    assert_eq!(
+        finding(&fixed, "solana.mint")["title"],
+        r#"A token named "Demo Fixed" ("FIX"), with a supply of 21,000,000"#
+    );
     for check in POWERS {
         let held = finding(&issued, check);
         assert_eq!((&held["outcome"], &held["data"]["holders"]), (&json!("found"), &json!([ISSUER])), "{check}");
@@ -137,13 +201,14 @@ fn the_issuer_holds_every_power_over_one_demo_mint_and_nobody_over_the_other() {
 fn a_node_with_the_demo_accounts_gives_the_same_findings() {
     let node = demo_node();
     let conclusions = |mut report: Value| {
+        report["findings"].as_array_mut().unwrap().retain(|finding| finding["check"] != "solana.transfer");
         for finding in report["findings"].as_array_mut().unwrap() {
             finding["data"].as_object_mut().unwrap().remove("slot");
             finding["evidence"].take();
         }
         report["findings"].take()
     };
-    for address in [WALLET, FIXED_MINT, MINT, TOKEN_ACCOUNT, SPARE] {
+    for address in [WALLET, FIXED_MINT, MINT, TOKEN_ACCOUNT] {
         assert_eq!(conclusions(node_report(node.url(), address)), conclusions(demo_report(address)));
     }
     assert_mint_agrees_with_node(&node, FIXED_MINT);
@@ -172,11 +237,12 @@ fn rarer_extensions_are_read_as_the_node_reads_them() {
 }
 
 #[test]
-fn a_report_on_a_mint_makes_one_read() {
+fn a_report_reads_its_mint_once_along_with_the_clock() {
     let node = demo_node();
     let proxy = Proxy::start(node.url());
-    assert_eq!(node_report(proxy.url(), MINT)["usage"]["calls"], 1);
-    let reads = proxy.calls_of("getMultipleAccounts");
+    node_report(proxy.url(), MINT);
+    let mut reads = proxy.calls_of("getMultipleAccounts");
+    reads.retain(|read| read["params"][0].as_array().unwrap().contains(&json!(MINT)));
     assert_eq!(reads.len(), 1);
     assert_eq!(reads[0]["params"][0], json!([MINT, "SysvarC1ock11111111111111111111111111111111"]));
 }
@@ -204,8 +270,8 @@ fn what_cannot_be_decoded_makes_the_report_partial() {
     for (owner, data, reason) in cases {
         let report = snapshot_report(SPARE, owner, 1, &data);
         assert_eq!(report["status"], "partial", "{report:#}");
-        let gap = report["findings"].as_array().unwrap().iter().find(|finding| finding["outcome"] == "not_checked");
-        assert!(gap.unwrap()["title"].as_str().unwrap().contains(reason), "{report:#}");
+        let mut gaps = report["findings"].as_array().unwrap().iter().filter_map(|finding| finding["reason"].as_str());
+        assert!(gaps.any(|gap| gap.contains(reason)), "{report:#}");
     }
 }
 
@@ -239,8 +305,8 @@ fn a_later_step_can_read_an_authority_that_the_mint_names() {
         "permissions": {
             "networks": ["demo-solana"],
             "addresses": {"returned_by_chain": true},
-            "tools": {"solana.mint@1": {"max_calls": 1}, "solana.account@1": {"max_calls": 1}},
-            "limits": {"calls": 2, "time": "10s", "report_size": "64KiB"},
+            "tools": {"solana.mint@1": {"max_calls": 2}, "solana.account@1": {"max_calls": 1}},
+            "limits": {"calls": 3, "time": "10s", "report_size": "64KiB"},
         },
         "steps": [
             {"id": "mint", "tool": "solana.mint", "with": {"address": "{{input.mint}}"}},

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use alloy::{
+    eips::eip2930::AccessList,
     primitives::{Address, B256, Bytes, U256},
     serde::quantity,
 };
@@ -8,6 +9,7 @@ use inquest_policies::{Refusal, SolanaAddress};
 use serde::Deserialize;
 
 use crate::Citations;
+use crate::{EvmSimulation, MinedTransaction, NextBlock, SolanaSignature, SolanaTransaction};
 
 /// The decoded reply to a read; one variant for each kind of read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,7 +22,16 @@ pub(crate) enum Answer {
     Logs(Arc<Logs>),
     Block(Arc<Header>),
     Receipt(Arc<Receipt>),
+    Receipts(Arc<Vec<Receipt>>),
+    AccessList(Arc<AccessList>),
+    Mined(Arc<MinedTransaction>),
+    NextBlock(Arc<NextBlock>),
+    EvmSimulation(Arc<EvmSimulation>),
     SolanaAccounts(Arc<SolanaAccounts>),
+    SolanaAddresses(Vec<SolanaAddress>),
+    SolanaTokenAccounts(Arc<[(SolanaAddress, SolanaAccount)]>),
+    SolanaSignatures(Vec<SolanaSignature>),
+    SolanaTransaction(Arc<SolanaTransaction>),
     SolanaSimulation(Arc<crate::SolanaSimulation>),
 }
 
@@ -88,15 +99,27 @@ pub struct Header {
     /// The randomness that `PREVRANDAO` gives.
     #[serde(default)]
     pub mix_hash: Option<B256>,
+    /// Zero from the Merge on.
+    #[serde(default)]
+    pub difficulty: U256,
     /// Present from Shanghai on.
     #[serde(default)]
     pub withdrawals_root: Option<B256>,
     /// Present from Cancun on.
     #[serde(default, with = "quantity::opt")]
     pub excess_blob_gas: Option<u64>,
+    /// Present from Cancun on.
+    #[serde(default)]
+    pub parent_beacon_block_root: Option<B256>,
     /// Present from Prague on.
     #[serde(default)]
     pub requests_hash: Option<B256>,
+    /// Present from Amsterdam on.
+    #[serde(default)]
+    pub block_access_list_hash: Option<B256>,
+    /// What `SLOTNUM` gives, from Amsterdam on.
+    #[serde(default, with = "quantity::opt")]
+    pub slot_number: Option<u64>,
     /// On Arbitrum chains, what `block.number` gives.
     #[serde(default, with = "quantity::opt")]
     pub l1_block_number: Option<u64>,
@@ -161,6 +184,12 @@ pub struct Receipt {
     /// The gas that it used.
     #[serde(with = "quantity")]
     pub gas_used: u64,
+    /// The same with all before it in its block.
+    #[serde(default, with = "quantity::opt")]
+    pub cumulative_gas_used: Option<u64>,
+    /// On Arbitrum chains, the part of its gas that paid for L1.
+    #[serde(default, with = "quantity::opt")]
+    pub gas_used_for_l1: Option<u64>,
     /// What it paid for each unit of gas, in wei.
     pub effective_gas_price: Option<U256>,
     /// The blob gas that it used.

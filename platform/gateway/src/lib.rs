@@ -12,6 +12,7 @@ mod pin;
 mod read;
 mod reader;
 mod recording;
+mod transaction;
 mod transcript;
 mod transport;
 mod trust;
@@ -25,9 +26,11 @@ pub use inquest_policies::{address_in_word, addresses_in_bytes};
 pub use pin::{BlockId, Terms, Voucher};
 pub use read::{BlockSelector, Call, LogFilter, LogStart};
 pub use reader::{ReadResult, Reader};
+pub use transaction::{Draft, EvmSimulation, MinedTransaction, NextBlock};
 pub use transcript::Transcript;
 pub use transport::{
     Endpoint, EndpointError, EndpointLimits, EndpointSettings, Fault, NodeError, Reply, SendError, Upstream,
 };
 pub use trust::{Shortfall, Standing, Trust};
+pub use wire::solana_query::{SolanaSignature, SolanaTransaction};
 pub use wire::solana_simulation::{SolanaBalances, SolanaFailure, SolanaSimulation, SolanaTokenBalance};

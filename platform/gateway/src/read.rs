@@ -4,6 +4,8 @@ use alloy::primitives::{Address as EvmAddress, B256, Bytes, U256};
 use inquest_policies::{Address, Family, SolanaAddress};
 use serde::Serialize;
 
+use crate::{BlockId, Draft, wire::solana_query::Query};
+
 use crate::address_in_word;
 
 /// Everything that a tool can ask of a chain. No variant signs or sends.
@@ -22,9 +24,24 @@ pub(crate) enum Read {
     Logs(LogFilter),
     Block(BlockSelector),
     Receipt(B256),
+    EvmTransaction(TransactionRead),
     /// Solana cannot be pinned, so what belongs together is one read.
     SolanaAccounts(Vec<SolanaAddress>),
+    SolanaQuery(Query),
     SolanaSimulation(crate::wire::solana_simulation::Trial),
+}
+
+/// What running an EVM transaction needs besides state.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum TransactionRead {
+    /// Only a hint. It is asked at the block that the user named or at the newest, so it need not wait for the pin.
+    AccessList(Draft, Option<BlockId>),
+    /// A transaction and its receipt, from the block after the pinned one at the latest.
+    Mined(B256),
+    NextBlock,
+    NextReceipts,
+    Simulation(Draft),
 }
 
 /// A contract call that changes nothing.
@@ -78,7 +95,7 @@ pub enum BlockSelector {
 impl Read {
     pub(crate) fn family(&self) -> Family {
         match self {
-            Self::SolanaSimulation(_) | Self::SolanaAccounts(_) => Family::Solana,
+            Self::SolanaSimulation(_) | Self::SolanaAccounts(_) | Self::SolanaQuery(_) => Family::Solana,
             _ => Family::Evm,
         }
     }
@@ -105,12 +122,17 @@ impl Read {
                 .chain(&call.mentions)
                 .map(|address| (*address).into())
                 .collect(),
+            Self::EvmTransaction(TransactionRead::AccessList(draft, _) | TransactionRead::Simulation(draft)) => {
+                draft.addresses()
+            }
+            Self::EvmTransaction(_) => Vec::new(),
             Self::Logs(filter) => {
                 let in_topics = filter.topics.iter().flatten().filter_map(address_in_word);
                 filter.addresses.iter().copied().chain(in_topics).map(Address::from).collect()
             }
             Self::Header | Self::Block(_) | Self::Receipt(_) => Vec::new(),
             Self::SolanaSimulation(trial) => trial.named.iter().map(|address| (*address).into()).collect(),
+            Self::SolanaQuery(query) => query.addresses().into_iter().map(Address::from).collect(),
             Self::SolanaAccounts(addresses) => addresses.iter().map(|address| (*address).into()).collect(),
         }
     }
@@ -128,8 +150,16 @@ impl fmt::Display for Read {
             Self::Logs(_) => f.write_str("a range of logs"),
             Self::Header | Self::Block(BlockSelector::Pinned) => f.write_str("the run's block"),
             Self::Block(BlockSelector::Number(number)) => write!(f, "block {number}"),
+            Self::EvmTransaction(TransactionRead::AccessList(..)) => f.write_str("a transaction's access list"),
+            Self::EvmTransaction(TransactionRead::Mined(hash)) => write!(f, "the transaction {hash}"),
+            Self::EvmTransaction(TransactionRead::NextBlock) => f.write_str("the block after the run's"),
+            Self::EvmTransaction(TransactionRead::NextReceipts) => {
+                f.write_str("the receipts of the block after the run's")
+            }
+            Self::EvmTransaction(TransactionRead::Simulation(_)) => f.write_str("the simulation of a transaction"),
             Self::Receipt(hash) => write!(f, "the receipt of {hash}"),
             Self::SolanaSimulation(_) => f.write_str("the simulation of a transaction"),
+            Self::SolanaQuery(query) => query.fmt(f),
             Self::SolanaAccounts(addresses) => {
                 write!(f, "the accounts {}", addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
             }

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use alloy::eips::eip2930::AccessList;
 use alloy::primitives::{Address as EvmAddress, B256, Bytes, U256};
 use futures::channel::oneshot;
 use inquest_policies::{Address, Network, SolanaAddress};
@@ -7,8 +8,14 @@ use parking_lot::Mutex;
 use solana_message::{VersionedMessage, v0::LoadedAddresses};
 
 use crate::{
-    Account, BlockSelector, Call, CallOutcome, Citations, Cited, Header, LogFilter, Logs, ReadError, ReadId, Receipt,
-    SolanaAccounts, answer::Answer, read::Read, wire::solana_simulation::{SolanaSimulation, Trial},
+    Account, BlockSelector, Call, CallOutcome, Citations, Cited, Draft, EvmSimulation, Header, LogFilter, Logs,
+    MinedTransaction, NextBlock, ReadError, ReadId, Receipt, SolanaAccount, SolanaAccounts, SolanaSignature,
+    SolanaTransaction, Terms,
+    answer::Answer,
+    read::Read,
+    read::TransactionRead,
+    wire::solana_query::Query,
+    wire::solana_simulation::{SolanaSimulation, Trial},
 };
 
 /// A cited answer, or why there is none.
@@ -22,7 +29,9 @@ pub type ReadResult<T> = Result<Cited<T>, ReadError>;
 pub struct Reader {
     network: Arc<Network>,
     outbox: Arc<Mutex<Outbox>>,
-    proves: bool,
+    terms: Terms,
+    /// Whether what it admits is reached by a transaction that the user gave.
+    is_for_input: bool,
     purpose: Purpose,
 }
 
@@ -33,6 +42,8 @@ pub(crate) enum Purpose {
     Own,
     /// It only tells what to read next, so the step does not cite it.
     Hint,
+    /// The same as its own, but slow: it is sent at once, and answered only when no step has anything else to ask.
+    Background,
     /// It is needed to run this [`Read::LocalCall`].
     Behind(Arc<Read>),
 }
@@ -53,6 +64,7 @@ pub(crate) struct Returned {
     pub(crate) read: Option<ReadId>,
     /// The address that it is derived from, if no read is behind it.
     pub(crate) parent: Option<Address>,
+    pub(crate) is_for_input: bool,
 }
 
 /// The future of one typed read.
@@ -63,8 +75,8 @@ macro_rules! ask {
 }
 
 impl Reader {
-    pub(crate) fn new(network: Arc<Network>, proves: bool) -> Self {
-        Self { network, outbox: Arc::default(), proves, purpose: Purpose::Own }
+    pub(crate) fn new(network: Arc<Network>, terms: Terms) -> Self {
+        Self { network, outbox: Arc::default(), terms, is_for_input: false, purpose: Purpose::Own }
     }
 
     /// Whether the step waits for reads, and all of them are of this kind.
@@ -84,7 +96,18 @@ impl Reader {
 
     /// Whether the run proves the state that it reads. A node's answer to a call cannot be proven, so calls then run locally.
     pub fn proves(&self) -> bool {
-        self.proves
+        self.terms.prove
+    }
+
+    /// Whether the user named the block to read.
+    pub fn has_named_block(&self) -> bool {
+        self.terms.block.is_some()
+    }
+
+    /// A handle for running a transaction that the user gave, which counts as an input with all that it reaches.
+    #[must_use]
+    pub fn for_input(&self) -> Self {
+        Self { is_for_input: true, ..self.clone() }
     }
 
     /// Reads the pinned block's header, without the hashes of its transactions.
@@ -135,6 +158,11 @@ impl Reader {
         ask!(self, Read::Logs(filter), Logs)
     }
 
+    /// The same without holding up other steps' rounds, for a range so long that a node may take seconds over it.
+    pub fn logs_in_background(&self, filter: LogFilter) -> impl Future<Output = ReadResult<Arc<Logs>>> + use<> {
+        Self { purpose: Purpose::Background, ..self.clone() }.logs(filter)
+    }
+
     /// Reads a block's header.
     pub fn block(&self, block: BlockSelector) -> impl Future<Output = ReadResult<Arc<Header>>> + use<> {
         ask!(self, Read::Block(block), Block)
@@ -143,6 +171,33 @@ impl Reader {
     /// Reads a mined transaction's receipt.
     pub fn receipt(&self, hash: B256) -> impl Future<Output = ReadResult<Arc<Receipt>>> + use<> {
         ask!(self, Read::Receipt(hash), Receipt)
+    }
+
+    /// Reads a mined transaction with its receipt. If a run's first round asks this of its input and the user named no
+    /// block, the run is pinned to the parent of that transaction's block, where the node still has its state.
+    pub fn mined_transaction(&self, hash: B256) -> impl Future<Output = ReadResult<Arc<MinedTransaction>>> + use<> {
+        ask!(self, Read::EvmTransaction(TransactionRead::Mined(hash)), Mined)
+    }
+
+    /// Reads the block after the pinned one, with its transactions.
+    pub fn next_block(&self) -> impl Future<Output = ReadResult<Arc<NextBlock>>> + use<> {
+        ask!(self, Read::EvmTransaction(TransactionRead::NextBlock), NextBlock)
+    }
+
+    /// Reads that block's receipts.
+    pub fn next_receipts(&self) -> impl Future<Output = ReadResult<Arc<Vec<Receipt>>>> + use<> {
+        ask!(self, Read::EvmTransaction(TransactionRead::NextReceipts), Receipts)
+    }
+
+    /// Asks what a transaction would read, as a hint. In a run's first round it shares the round trip that pins the block.
+    pub fn access_list(&self, draft: Draft) -> impl Future<Output = ReadResult<Arc<AccessList>>> + use<> {
+        let read = Read::EvmTransaction(TransactionRead::AccessList(draft, self.terms.block));
+        ask!(Self { purpose: Purpose::Hint, ..self.clone() }, read, AccessList)
+    }
+
+    /// Has the node simulate a transaction.
+    pub fn evm_simulation(&self, draft: Draft) -> impl Future<Output = ReadResult<Arc<EvmSimulation>>> + use<> {
+        ask!(self, Read::EvmTransaction(TransactionRead::Simulation(draft)), EvmSimulation)
     }
 
     /// Reads Solana accounts from one slot, as one call. Public endpoints take at most 10.
@@ -163,11 +218,59 @@ impl Reader {
         ask!(self, Read::SolanaSimulation(Trial::new(message, loaded)), SolanaSimulation)
     }
 
+    /// The same with at most `length` bytes of each account's data.
+    pub fn solana_heads(
+        &self,
+        addresses: Vec<SolanaAddress>,
+        length: usize,
+    ) -> impl Future<Output = ReadResult<Arc<SolanaAccounts>>> + use<> {
+        ask!(self, Read::SolanaQuery(Query::Heads { addresses, length }), SolanaAccounts)
+    }
+
+    /// Reads which 20 token accounts hold the most of a mint. Public endpoints refuse it.
+    pub fn solana_largest_accounts(
+        &self,
+        mint: SolanaAddress,
+    ) -> impl Future<Output = ReadResult<Vec<SolanaAddress>>> + use<> {
+        ask!(self, Read::SolanaQuery(Query::LargestAccounts { mint }), SolanaAddresses)
+    }
+
+    /// Reads an owner's token accounts under one token program, in the order of their addresses.
+    pub fn solana_token_accounts(
+        &self,
+        owner: SolanaAddress,
+        program: SolanaAddress,
+    ) -> impl Future<Output = ReadResult<Arc<[(SolanaAddress, SolanaAccount)]>>> + use<> {
+        ask!(self, Read::SolanaQuery(Query::TokenAccounts { owner, program }), SolanaTokenAccounts)
+    }
+
+    /// Lists the newest transactions that name an address, newest first. A short list may be the node's, not the chain's.
+    pub fn solana_signatures(
+        &self,
+        address: SolanaAddress,
+        limit: u16,
+    ) -> impl Future<Output = ReadResult<Vec<SolanaSignature>>> + use<> {
+        ask!(self, Read::SolanaQuery(Query::Signatures { address, limit }), SolanaSignatures)
+    }
+
+    /// Reads a finalized Solana transaction. Admit what it names only if the user or the chain gave its signature.
+    pub fn solana_transaction(
+        &self,
+        signature: [u8; 64],
+    ) -> impl Future<Output = ReadResult<Arc<SolanaTransaction>>> + use<> {
+        ask!(self, Read::SolanaQuery(Query::Transaction(bs58::encode(signature).into_string())), SolanaTransaction)
+    }
+
     /// Offers an address for the run's scope, from the next round on. `reason` says what it is, and `source` is
     /// what it was taken or derived from. Never offer an address that was found in text.
     pub fn admit(&self, address: impl Into<Address>, reason: impl Into<String>, source: &Citations) {
-        let returned =
-            Returned { address: address.into(), reason: reason.into(), read: source.reads().next_back(), parent: None };
+        let returned = Returned {
+            address: address.into(),
+            reason: reason.into(),
+            read: source.reads().next_back(),
+            parent: None,
+            is_for_input: self.is_for_input,
+        };
         if matches!(self.purpose, Purpose::Own) {
             self.outbox.lock().addresses.push(returned);
         }
@@ -175,8 +278,13 @@ impl Reader {
 
     /// Offers an address that is computed from `parent` alone, such as a token's pair. It enters the scope only if `parent` is there.
     pub fn admit_derived(&self, address: impl Into<Address>, reason: impl Into<String>, parent: impl Into<Address>) {
-        let derived =
-            Returned { address: address.into(), reason: reason.into(), read: None, parent: Some(parent.into()) };
+        let derived = Returned {
+            address: address.into(),
+            reason: reason.into(),
+            read: None,
+            parent: Some(parent.into()),
+            is_for_input: self.is_for_input,
+        };
         self.outbox.lock().addresses.push(derived);
     }
 

@@ -8,7 +8,7 @@ use crate::{
     answer::Answer,
     ledger::{Ledger, Unusable},
     pin::Anchor,
-    read::Read,
+    read::{Read, TransactionRead},
 };
 
 /// Tools read it along with their subject, and it differs in every slot.
@@ -133,7 +133,12 @@ impl Case<'_> {
             Read::Logs(_) => Some("logs"),
             Read::Block(_) => Some("blocks with their transactions"),
             Read::Receipt(_) => Some("receipts"),
+            Read::EvmTransaction(TransactionRead::AccessList(..) | TransactionRead::Simulation(_)) => {
+                Some("transactions that the node had to run")
+            }
+            Read::EvmTransaction(_) => Some("mined transactions"),
             Read::SolanaSimulation(_) => Some("Solana simulations"),
+            Read::SolanaQuery(_) => Some("Solana's indexes, history and accounts"),
             Read::SolanaAccounts(_) => Some("Solana accounts"),
             _ => None,
         }
@@ -193,10 +198,33 @@ fn compare(read: &Read, ours: &Answer, theirs: &Answer) -> Result<bool, &'static
                 is_same => Ok(is_same),
             }
         }
+        (Answer::AccessList(_), _) => Err("an access list is only a hint"),
+        (Answer::EvmSimulation(ours), Answer::EvmSimulation(theirs))
+            if (ours.success, &ours.logs) == (theirs.success, &theirs.logs) =>
+        {
+            Err("the providers report a simulation's gas or output in different ways")
+        }
+        (Answer::Mined(ours), Answer::Mined(theirs))
+            if ours.transaction == theirs.transaction
+                && without_fees(&ours.receipt) == without_fees(&theirs.receipt) =>
+        {
+            Err("the providers report a receipt's fees in different ways")
+        }
+        (Answer::Receipts(ours), Answer::Receipts(theirs))
+            if ours.iter().map(without_fees).eq(theirs.iter().map(without_fees)) =>
+        {
+            Err("the providers report a receipt's fees in different ways")
+        }
         (Answer::Receipt(ours), Answer::Receipt(theirs)) if without_fees(ours) == without_fees(theirs) => {
             Err("the providers report a receipt's fees in different ways")
         }
         (Answer::SolanaSimulation(ours), Answer::SolanaSimulation(theirs)) => ours.agrees_with(theirs),
+        (Answer::SolanaAddresses(_) | Answer::SolanaTokenAccounts(_) | Answer::SolanaSignatures(_), _) => {
+            Err("the providers' lists differ, as lists from different moments do")
+        }
+        (Answer::SolanaTransaction(ours), Answer::SolanaTransaction(theirs)) if ours.has_effects_of(theirs) => {
+            Err("the providers keep different details of a transaction")
+        }
         (Answer::SolanaAccounts(ours), Answer::SolanaAccounts(theirs)) if ours.slot != theirs.slot => {
             let is_clock = read.addresses().into_iter().map(|address| address.to_string() == SOLANA_CLOCK);
             let mut pairs = ours.accounts.iter().zip(&theirs.accounts).zip(is_clock);
@@ -223,5 +251,12 @@ fn logs_since(logs: &Logs, first: u64) -> impl Iterator<Item = &Log> {
 }
 
 fn without_fees(receipt: &Receipt) -> Receipt {
-    Receipt { effective_gas_price: None, blob_gas_used: None, blob_gas_price: None, l1_fee: None, ..receipt.clone() }
+    Receipt {
+        effective_gas_price: None,
+        blob_gas_used: None,
+        blob_gas_price: None,
+        l1_fee: None,
+        gas_used_for_l1: None,
+        ..receipt.clone()
+    }
 }

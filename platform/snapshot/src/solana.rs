@@ -1,11 +1,12 @@
-//! Solana accounts, as `solana account --output json` writes them, behind the two methods that reads use.
+//! Solana accounts, as `solana account --output json` writes them, behind the methods that read state.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use inquest_policies::SolanaAddress;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use spl_generic_token::generic_token::Account as TokenAccount;
 
 use crate::{RpcError, State};
 
@@ -18,6 +19,8 @@ const DEFAULT_TIME: u64 = 1_798_761_600;
 const SLOTS_PER_EPOCH: u64 = 432_000;
 /// A node's own limit for `getMultipleAccounts`.
 const MAX_ACCOUNTS: usize = 100;
+/// The length of a node's answer to `getTokenLargestAccounts`.
+const LARGEST_ACCOUNTS: usize = 20;
 
 /// The accounts of one slot.
 #[derive(Debug)]
@@ -80,9 +83,43 @@ impl SolanaState {
 
     fn multiple_accounts(&self, params: &[Value]) -> Option<Value> {
         let addresses = params.first()?.as_array().filter(|addresses| addresses.len() <= MAX_ACCOUNTS)?;
-        let look_up = |address: &Value| Some(self.accounts.get(&address.as_str()?.parse().ok()?).map(Account::to_json));
-        let accounts = addresses.iter().map(look_up).collect::<Option<Vec<_>>>()?;
-        Some(json!({ "context": { "slot": self.slot }, "value": accounts }))
+        let length = params.get(1).and_then(|config| config.pointer("/dataSlice/length")?.as_u64()?.try_into().ok());
+        let look_up = |address| Some(self.accounts.get(&address_in(address)?).map(|account| account.to_json(length)));
+        Some(self.at_slot(addresses.iter().map(look_up).collect::<Option<Value>>()?))
+    }
+
+    fn largest_accounts(&self, params: &[Value]) -> Option<Value> {
+        let mint = address_in(params.first()?)?;
+        let mut held: Vec<_> = self.token_accounts().filter(|(.., token)| token.mint.to_bytes() == mint.0).collect();
+        held.sort_by_key(|(.., token)| Reverse(token.amount));
+        let largest = held.iter().take(LARGEST_ACCOUNTS);
+        Some(
+            self.at_slot(
+                largest
+                    .map(|(address, _, token)| json!({ "address": address, "amount": token.amount.to_string() }))
+                    .collect(),
+            ),
+        )
+    }
+
+    fn accounts_by_owner(&self, params: &[Value]) -> Option<Value> {
+        let (owner, program) = (address_in(params.first()?)?, address_in(params.get(1)?.get("programId")?)?);
+        let held = self
+            .token_accounts()
+            .filter(|(_, account, token)| account.owner == program && token.owner.to_bytes() == owner.0);
+        Some(self.at_slot(
+            held.map(|(address, account, _)| json!({ "pubkey": address, "account": account.to_json(None) })).collect(),
+        ))
+    }
+
+    fn token_accounts(&self) -> impl Iterator<Item = (&SolanaAddress, &Account, TokenAccount)> {
+        self.accounts.iter().filter_map(|(address, account)| {
+            Some((address, account, TokenAccount::unpack(&account.data, &account.owner.0.into())?))
+        })
+    }
+
+    fn at_slot(&self, value: Value) -> Value {
+        json!({ "context": { "slot": self.slot }, "value": value })
     }
 }
 
@@ -90,6 +127,8 @@ impl State for SolanaState {
     fn answer(&self, method: &str, params: &[Value]) -> Result<Value, RpcError> {
         match method {
             "getGenesisHash" => Ok(self.genesis.as_str().into()),
+            "getTokenLargestAccounts" => self.largest_accounts(params).ok_or_else(RpcError::invalid_params),
+            "getTokenAccountsByOwner" => self.accounts_by_owner(params).ok_or_else(RpcError::invalid_params),
             "getMultipleAccounts" => self.multiple_accounts(params).ok_or_else(RpcError::invalid_params),
             _ => Err(RpcError::unknown_method(method)),
         }
@@ -117,10 +156,12 @@ impl WrittenAccount {
 }
 
 impl Account {
-    fn to_json(&self) -> Value {
+    /// With at most `length` bytes of its data.
+    fn to_json(&self, length: Option<usize>) -> Value {
+        let data = length.and_then(|length| self.data.get(..length)).unwrap_or(&self.data);
         json!({
             "lamports": self.lamports,
-            "data": [BASE64_STANDARD.encode(&self.data), "base64"],
+            "data": [BASE64_STANDARD.encode(data), "base64"],
             "owner": self.owner,
             "executable": self.executable,
             "rentEpoch": self.rent_epoch,
@@ -133,6 +174,10 @@ fn default_clock(owner: SolanaAddress) -> Account {
     // The slot, the epoch's start, the epoch, the leader schedule's epoch, and the time.
     let fields = [DEFAULT_EPOCH * SLOTS_PER_EPOCH, DEFAULT_TIME, DEFAULT_EPOCH, DEFAULT_EPOCH + 1, DEFAULT_TIME];
     Account { lamports: 1, data: fields.map(u64::to_le_bytes).concat(), owner, executable: false, rent_epoch: u64::MAX }
+}
+
+fn address_in(param: &Value) -> Option<SolanaAddress> {
+    param.as_str()?.parse().ok()
 }
 
 fn parse_address(field: &str, text: &str) -> Result<SolanaAddress, String> {

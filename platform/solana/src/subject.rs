@@ -1,11 +1,14 @@
-//! The one read that both tools make, so that the second of them in a run costs no call.
+//! The read with which every tool on an address starts, so that a run makes it once.
 
-use inquest_declaration::{Parameter, ValueType};
-use inquest_engine::{Arguments, StepError};
+use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
+use inquest_engine::{Arguments, StepError, Tool, ToolFuture, Workload};
 use inquest_gateway::{Citations, Cited, Reader, SolanaAccount};
-use inquest_policies::SolanaAddress;
+use inquest_policies::{Family, SolanaAddress, ToolId};
+use jiff::Timestamp;
 use solana_address::Address;
 use solana_sdk_ids::sysvar;
+
+use crate::token::{MintState, TokenState};
 
 pub(crate) const ADDRESS: Parameter = Parameter::required("address", ValueType::Address, "The account's address");
 
@@ -25,6 +28,27 @@ pub(crate) struct Clock {
     pub(crate) unix_timestamp: i64,
 }
 
+/// A tool whose one argument is an address.
+pub(crate) fn tool(name: &str, summary: &'static str, output: Shape, run: fn(Reader, Arguments) -> ToolFuture) -> Tool {
+    let description = ToolDescription {
+        id: ToolId { name: name.into(), version: 1 },
+        revision: 1,
+        capability: Family::Solana,
+        summary,
+        parameters: vec![ADDRESS],
+        output,
+        least_calls: 1,
+        refine: None,
+    };
+    Tool { description, workload: Workload::Light, run }
+}
+
+/// A time of the chain's clock, in words.
+pub(crate) fn time(unix_timestamp: i64) -> String {
+    Timestamp::from_second(unix_timestamp)
+        .map_or_else(|_| format!("Unix time {unix_timestamp}"), |time| time.to_string())
+}
+
 impl Subject {
     pub(crate) async fn read(reader: &Reader, arguments: &Arguments) -> Result<Self, StepError> {
         let address = arguments.solana_address(ADDRESS.name)?;
@@ -35,6 +59,14 @@ impl Subject {
         };
         let clock = clock.as_ref().and_then(|clock| Clock::parse(&clock.data));
         Ok(Self { address: address.0.into(), account: account.clone(), clock, slot: value.slot, cites })
+    }
+
+    /// Its state, for a tool that applies only to mints.
+    pub(crate) fn mint(&self) -> Result<MintState<'_>, StepError> {
+        match self.account.as_ref().and_then(TokenState::of) {
+            Some(TokenState::Mint(state)) => Ok(state),
+            _ => Err(StepError::citing(format!("{} is not a token mint", self.address), self.cites.clone())),
+        }
     }
 
     /// Offers an address that this account holds in the given role.

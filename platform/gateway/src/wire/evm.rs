@@ -62,7 +62,14 @@ pub(super) fn requests(read: &Read, pinned: &Header) -> Result<Vec<Request>, Str
             vec![header_request(Some(BlockId::Number(*number)))]
         }
         Read::Receipt(hash) => vec![Request::new("eth_getTransactionReceipt", json!([hash]))],
-        Read::LocalCall(_) | Read::Header | Read::Block(_) | Read::Logs(_) | Read::SolanaAccounts(_) | Read::SolanaSimulation(_) => Vec::new(),
+        Read::LocalCall(_)
+        | Read::Header
+        | Read::Block(_)
+        | Read::Logs(_)
+        | Read::EvmTransaction(_)
+        | Read::SolanaAccounts(_)
+        | Read::SolanaQuery(_)
+        | Read::SolanaSimulation(_) => Vec::new(),
     })
 }
 

@@ -9,7 +9,9 @@ pub(crate) mod logs;
 pub(crate) mod proof;
 pub(crate) mod seal;
 pub(crate) mod solana;
+pub(crate) mod solana_query;
 pub(crate) mod solana_simulation;
+pub(crate) mod transaction;
 
 use inquest_evidence::Item;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -59,6 +61,11 @@ impl Request {
         self.params.as_array().is_some_and(|params| params.iter().any(|param| param.get("blockHash").is_some()))
     }
 
+    /// Whether it asks only for a hint. That is not worth a second try, and its failure says nothing of the node.
+    pub(crate) fn is_hint(&self) -> bool {
+        self.method == transaction::HINT_METHOD
+    }
+
     /// Fails unless `item` is a reply to this very request.
     pub(crate) fn check(&self, item: &Item) -> Result<(), Unusable> {
         if Self::of(item)? == *self { Ok(()) } else { Err(mismatch(item)) }
@@ -92,7 +99,11 @@ pub(crate) fn malformed() -> Unusable {
 pub(crate) fn requests(read: &Read, pinned: Option<&Header>) -> Result<Vec<Request>, String> {
     match (read, pinned) {
         (Read::SolanaSimulation(trial), _) => Ok(vec![trial.request()]),
+        (Read::SolanaQuery(query), _) => Ok(vec![query.request()]),
         (Read::SolanaAccounts(addresses), _) => Ok(vec![solana::accounts_request(addresses)]),
+        (Read::EvmTransaction(read), _) => {
+            transaction::requests(read, pinned).ok_or_else(|| "no block is pinned".into())
+        }
         (_, Some(pinned)) => evm::requests(read, pinned),
         (_, None) => Err("no block is pinned".into()),
     }
@@ -110,7 +121,9 @@ pub(crate) fn decode(read: &Read, items: &[&Item], pinned: Option<&Header>) -> R
     expected.iter().zip(items).try_for_each(|(request, item)| request.check(item))?;
     match (read, items, pinned) {
         (Read::SolanaSimulation(trial), [item], _) => trial.decode(item),
+        (Read::SolanaQuery(query), [item], _) => query.decode(item),
         (Read::SolanaAccounts(addresses), [item], _) => solana::decode_accounts(addresses, item),
+        (Read::EvmTransaction(read), _, Some(pinned)) => transaction::decode(read, items, pinned),
         (_, _, Some(pinned)) => evm::decode(read, items, pinned),
         _ => Err(malformed()),
     }

@@ -36,9 +36,13 @@ use super::tlv;
 use crate::token::MintState;
 
 /// Links to IPFS gateways are often longer than other foreign text may be.
-const MAX_URI_CHARS: usize = 500;
+pub(crate) const MAX_URI_CHARS: usize = 500;
 /// A creator can add thousands of pairs, which would crowd the findings out of a report.
 const MAX_METADATA_PAIRS: usize = 20;
+
+pub(crate) const HOOK_PROGRAM: &str = "transfer hook program";
+pub(super) const METADATA_AUTHORITY: &str = "metadata update authority";
+pub(super) const GROUP_AUTHORITY: &str = "group update authority";
 
 /// One extension of a mint.
 pub(super) enum Listed {
@@ -94,6 +98,12 @@ impl Listed {
         }
     }
 
+    /// Those of its addresses that have a say over the token, each with its role.
+    pub(super) fn authorities(&self) -> Vec<(Address, &'static str)> {
+        let Self::Known(known, fields) = self else { return Vec::new() };
+        fields.addresses.iter().filter_map(|(address, field)| Some((*address, role(*known, field)?))).collect()
+    }
+
     /// The addresses in its fields, each with its role.
     pub(super) fn addresses(&self) -> Vec<(Address, String)> {
         let Self::Known(known, fields) = self else { return Vec::new() };
@@ -115,6 +125,29 @@ impl Fields {
         self.addresses.extend(address.map(|address| (address, name)));
         self.value(name, address.map(|address| address.to_string()))
     }
+}
+
+fn role(known: ExtensionType, field: &str) -> Option<&'static str> {
+    Some(match (known, field) {
+        (_, "transfer_fee_config_authority") => "fee authority",
+        (_, "withdraw_withheld_authority") => "fee collector",
+        (_, "close_authority") => "close authority",
+        (_, "rate_authority") => "interest rate authority",
+        (_, "delegate") => "permanent delegate",
+        (_, "program_id") => HOOK_PROGRAM,
+        (ExtensionType::TokenMetadata, "update_authority") => METADATA_AUTHORITY,
+        (ExtensionType::TokenGroup, "update_authority") => GROUP_AUTHORITY,
+        (ExtensionType::ConfidentialTransferMint, "authority") => "confidential transfer authority",
+        (ExtensionType::ConfidentialTransferFeeConfig, "authority") => "confidential fee authority",
+        (ExtensionType::TransferHook, "authority") => "transfer hook authority",
+        (ExtensionType::MetadataPointer, "authority") => "metadata pointer authority",
+        (ExtensionType::GroupPointer, "authority") => "group pointer authority",
+        (ExtensionType::GroupMemberPointer, "authority") => "group member pointer authority",
+        (ExtensionType::ScaledUiAmount, "authority") => "multiplier authority",
+        (ExtensionType::Pausable, "authority") => "pause authority",
+        (ExtensionType::PermissionedBurn, "authority") => "burn authority",
+        _ => return None,
+    })
 }
 
 fn fields(state: &MintState, known: ExtensionType) -> Option<Fields> {

@@ -2,7 +2,6 @@
 
 use inquest_declaration::Severity;
 use inquest_engine::{Finding, text};
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use solana_address::Address;
 use spl_token_2022_interface::extension::{
@@ -12,12 +11,40 @@ use spl_token_2022_interface::extension::{
     permissioned_burn::PermissionedBurnConfig, scaled_ui_amount::ScaledUiAmountConfig,
 };
 
-use super::{EXTENSION_CHECK, Token, powers::holders};
+use super::{EXTENSION_CHECK, Listed, Token, powers::holders};
+use crate::{
+    subject::{Clock, time},
+    token::MintState,
+};
 
 pub(super) fn findings(token: &Token) -> impl Iterator<Item = Finding> {
-    let checks =
-        [close, scale, hidden_supply, hidden_balances, permissioned_burn, interest, metadata, metadata_pointer];
-    checks.into_iter().filter_map(|check| check(token))
+    let checks = [close, scale, hidden_supply, hidden_balances, permissioned_burn, interest, metadata_pointer];
+    checks.into_iter().filter_map(|check| check(token)).chain(minor_authorities(token))
+}
+
+/// What wallets multiply its amounts by now, if it has a multiplier.
+pub(crate) fn multiplier(state: &MintState, clock: Clock) -> Option<f64> {
+    let config = state.get_extension::<ScaledUiAmountConfig>().ok()?;
+    let is_new = clock.unix_timestamp >= i64::from(config.new_multiplier_effective_timestamp);
+    Some(if is_new { config.new_multiplier } else { config.multiplier }.into())
+}
+
+/// Powers that touch nobody's balance.
+fn minor_authorities(token: &Token) -> impl Iterator<Item = Finding> {
+    token.extensions.iter().filter_map(|listed| {
+        let Listed::Known(known, _) = listed else { return None };
+        let action = match known {
+            ExtensionType::ConfidentialTransferFeeConfig => {
+                "switch the gathering of encrypted fees into the mint on or off"
+            }
+            ExtensionType::GroupPointer => "change which account describes the token as a group",
+            ExtensionType::GroupMemberPointer => "change which account makes the token a member of a group",
+            ExtensionType::TokenGroup => "add members to the token's group, and change its size limit",
+            _ => return None,
+        };
+        let (holder, _) = *listed.authorities().first()?;
+        Some(found(token, *known, Severity::Info, Some(holder), format!("{holder} can {action}")))
+    })
 }
 
 fn found(token: &Token, known: ExtensionType, severity: Severity, holder: Option<Address>, title: String) -> Finding {
@@ -43,13 +70,9 @@ fn scale(token: &Token) -> Option<Finding> {
         return Some(token.not_checked(EXTENSION_CHECK, "How wallets scale the token's amounts", reason));
     };
     let from = i64::from(config.new_multiplier_effective_timestamp);
-    let current = if clock.unix_timestamp >= from { config.new_multiplier } else { config.multiplier };
-    let scheduled = (current != config.new_multiplier).then(|| f64::from(config.new_multiplier).to_string());
-    let (current, holder) = (f64::from(current).to_string(), config.authority.get());
-    let later = scheduled.as_ref().map(|multiplier| {
-        let time = Timestamp::from_second(from).map_or_else(|_| format!("Unix time {from}"), |time| time.to_string());
-        format!(" now, and by {multiplier} from {time}")
-    });
+    let (current, newer) = (multiplier(&token.state, clock)?.to_string(), f64::from(config.new_multiplier).to_string());
+    let (scheduled, holder) = (Some(newer).filter(|newer| *newer != current), config.authority.get());
+    let later = scheduled.as_ref().map(|multiplier| format!(" now, and by {multiplier} from {}", time(from)));
     let title = format!(
         "Wallets show amounts multiplied by {current}{}; {}",
         later.unwrap_or_default(),
@@ -91,12 +114,6 @@ fn interest(token: &Token) -> Option<Finding> {
     let title = format!("Wallets show amounts {direction} by {rate} a year; {}", who_can_change(holder));
     let detail = "Only the display changes: no tokens are created. Amounts in this report are without interest.";
     Some(found(token, ExtensionType::InterestBearingConfig, Severity::Low, holder, title).with_details([detail.into()]))
-}
-
-fn metadata(token: &Token) -> Option<Finding> {
-    let holder = token.metadata.as_ref()?.update_authority.get()?;
-    let title = format!("{holder} can change the token's name, symbol and link");
-    Some(found(token, ExtensionType::TokenMetadata, Severity::Low, Some(holder), title))
 }
 
 fn metadata_pointer(token: &Token) -> Option<Finding> {

@@ -3,33 +3,36 @@
 mod extensions;
 mod features;
 mod fee;
+mod metadata;
 mod powers;
 #[cfg(test)]
 mod tests;
-mod tlv;
+pub(crate) mod tlv;
 
-use inquest_declaration::{Severity, Shape, ToolDescription, ValueType};
-use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
-use inquest_gateway::Reader;
-use inquest_policies::{Family, ToolId};
+use inquest_declaration::{Severity, Shape, ValueType};
+use inquest_engine::{Arguments, Finding, Output, StepError, Tool, text};
+use inquest_gateway::{Citations, Reader};
 use serde_json::{Value, json};
 use solana_address::Address;
-use spl_token_2022_interface::{
-    extension::{BaseStateWithExtensions, confidential_mint_burn::ConfidentialMintBurn},
-    native_mint,
-};
-use spl_token_metadata_interface::state::TokenMetadata;
+use spl_token_2022_interface::extension::{BaseStateWithExtensions, confidential_mint_burn::ConfidentialMintBurn};
 
-use self::extensions::Listed;
+use self::extensions::{GROUP_AUTHORITY, Listed, METADATA_AUTHORITY};
+pub(crate) use self::{
+    extensions::{HOOK_PROGRAM, MAX_URI_CHARS},
+    features::multiplier,
+    metadata::Label,
+};
 use crate::{
-    subject::{ADDRESS, Subject},
-    token::{MintState, TokenState},
+    lookup::Lookup,
+    subject::{self, Subject},
+    token::{MintState, TokenState, is_wrapped_sol},
 };
 
 const NAME: &str = "solana.mint";
 const EXTENSION_CHECK: &str = "solana.extension";
-/// The original token program's mint for wrapped SOL.
-const WRAPPED_SOL: Address = Address::from_str_const("So11111111111111111111111111111111111111112");
+const METAPLEX_AUTHORITY: &str = "Metaplex update authority";
+/// The roles whose holder signs alone, even if it is a token multisig.
+pub(crate) const SINGLE_SIGNER_ROLES: [&str; 3] = [METAPLEX_AUTHORITY, METADATA_AUTHORITY, GROUP_AUTHORITY];
 
 const FIELDS: [(&str, ValueType); 8] = [
     ("decimals", ValueType::Uint256),
@@ -44,32 +47,25 @@ const FIELDS: [(&str, ValueType); 8] = [
 
 pub(crate) fn tool() -> Tool {
     let fields = FIELDS.into_iter().map(|(name, value_type)| (name, value_type.into()));
-    let description = ToolDescription {
-        id: ToolId { name: NAME.into(), version: 1 },
-        revision: 1,
-        capability: Family::Solana,
-        summary: "Reads a token's supply, authorities and Token-2022 extensions, and says who has power over it.",
-        parameters: vec![ADDRESS],
-        output: Shape::record(fields.chain([("extensions", Shape::list(Shape::Unknown))])),
-        least_calls: 1,
-        refine: None,
-    };
-    Tool { description, workload: Workload::Light, run: |reader, arguments| Box::pin(run(reader, arguments)) }
+    let output = Shape::record(fields.chain([("extensions", Shape::list(Shape::Unknown))]));
+    let summary = "Reads a token's supply, authorities, extensions and metadata, and says who has power over it.";
+    subject::tool(NAME, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
 }
 
 /// A mint whose extensions were validated, so for any that gives a power, a failed `get_extension` means it is absent.
-struct Token<'a> {
+pub(crate) struct Token<'a> {
     subject: &'a Subject,
     program: Address,
     state: MintState<'a>,
     extensions: Vec<Listed>,
-    metadata: Option<TokenMetadata>,
+    built_in: Option<Label>,
+    metaplex: Result<Option<Label>, StepError>,
+    cites: Citations,
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
     let subject = Subject::read(&reader, &arguments).await?;
-    let Some(token) = Token::decode(&subject).map_err(|reason| StepError::citing(reason, subject.cites.clone()))?
-    else {
+    let Some(token) = Token::read(&mut Lookup::new(&reader, &subject), &subject).await? else {
         return Ok(not_a_mint(&subject));
     };
     for (address, role) in token.addresses() {
@@ -89,15 +85,24 @@ fn not_a_mint(subject: &Subject) -> Output {
 }
 
 impl<'a> Token<'a> {
-    /// `None` if the subject is certainly not a mint.
-    fn decode(subject: &'a Subject) -> Result<Option<Self>, String> {
+    /// With its Metaplex metadata. `None` if the subject is certainly not a mint.
+    pub(crate) async fn read(lookup: &mut Lookup<'_>, subject: &'a Subject) -> Result<Option<Self>, StepError> {
+        let Some(token) = Self::decode(subject).map_err(|reason| lookup.error(reason))? else { return Ok(None) };
+        let metaplex = Label::read_metaplex(lookup, subject.address).await;
+        Ok(Some(Self { metaplex, cites: lookup.cites.clone(), ..token }))
+    }
+
+    /// From the mint's own account alone.
+    pub(crate) fn decode(subject: &'a Subject) -> Result<Option<Self>, String> {
         let Some(account) = &subject.account else { return Ok(None) };
         match TokenState::of(account) {
             Some(TokenState::Mint(state)) => Ok(Some(Self {
                 subject,
                 program: account.owner.0.into(),
                 extensions: extensions::list(&state)?,
-                metadata: state.get_variable_len_extension().ok(),
+                built_in: Label::built_in(&state),
+                metaplex: Ok(None),
+                cites: subject.cites.clone(),
                 state,
             })),
             Some(TokenState::Unreadable) => Err(TokenState::WHY_UNREADABLE.into()),
@@ -114,21 +119,46 @@ impl<'a> Token<'a> {
     }
 
     fn is_wrapped_sol(&self) -> bool {
-        [WRAPPED_SOL, native_mint::ID].contains(&self.subject.address)
+        is_wrapped_sol(self.subject.address)
     }
 
     fn amount(&self, base_units: u64) -> String {
         text::amount(base_units, self.state.base.decimals)
     }
 
-    fn addresses(&self) -> impl Iterator<Item = (Address, String)> {
+    /// Its names, the one that wallets prefer first.
+    fn labels(&self) -> impl Iterator<Item = &Label> {
+        self.built_in.iter().chain(self.metaplex.iter().flatten())
+    }
+
+    /// Everyone who has a say over it, each with its role.
+    pub(crate) fn authorities(&self) -> impl Iterator<Item = (Address, &'static str)> {
         let base = [
-            (Some(self.program), "owning program"),
             (self.mint_authority(), "mint authority"),
             (self.freeze_authority(), "freeze authority"),
+            (self.metaplex.iter().flatten().find_map(|label| label.editor), METAPLEX_AUTHORITY),
         ];
-        let base = base.into_iter().filter_map(|(address, role)| Some((address?, role.to_owned())));
-        base.chain(self.extensions.iter().flat_map(Listed::addresses))
+        let base = base.into_iter().filter_map(|(address, role)| Some((address?, role)));
+        base.chain(self.extensions.iter().flat_map(Listed::authorities))
+    }
+
+    /// Why it may have more authorities than those.
+    pub(crate) fn gaps(&self) -> impl Iterator<Item = StepError> {
+        self.unknown_extensions().into_iter().chain(self.metaplex.as_ref().err().cloned())
+    }
+
+    fn unknown_extensions(&self) -> Option<StepError> {
+        let unknown: Vec<_> = self.extensions.iter().filter_map(Listed::unknown_type).map(|n| n.to_string()).collect();
+        let reason =
+            format!("this release of Inquest does not know the layout of extension type {}", unknown.join(", "));
+        (!unknown.is_empty()).then(|| StepError::citing(reason, self.subject.cites.clone()))
+    }
+
+    fn addresses(&self) -> impl Iterator<Item = (Address, String)> {
+        let named = [(self.program, "owning program")].into_iter().chain(self.authorities());
+        named
+            .map(|(address, role)| (address, role.to_owned()))
+            .chain(self.extensions.iter().flat_map(Listed::addresses))
     }
 
     fn value(&self) -> Value {
@@ -139,8 +169,8 @@ impl<'a> Token<'a> {
             "freeze_authority": self.freeze_authority().map(|address| address.to_string()),
             "extensions": self.extensions.iter().map(Listed::to_value).collect::<Value>(),
             "program": self.program.to_string(),
-            "name": self.metadata.as_ref().map(|metadata| text::foreign(&metadata.name)),
-            "symbol": self.metadata.as_ref().map(|metadata| text::foreign(&metadata.symbol)),
+            "name": self.labels().next().map(|label| text::foreign(&label.name)),
+            "symbol": self.labels().next().map(|label| text::foreign(&label.symbol)),
             "slot": self.subject.slot,
         })
     }
@@ -149,12 +179,9 @@ impl<'a> Token<'a> {
         let mut findings = vec![self.overview()];
         findings.extend([powers::mint(self), powers::seize(self), powers::restrict(self), fee::finding(self)]);
         findings.extend(features::findings(self));
-        let unknown: Vec<_> = self.extensions.iter().filter_map(Listed::unknown_type).map(|n| n.to_string()).collect();
-        if !unknown.is_empty() {
-            let reason =
-                format!("this release of Inquest does not know the layout of extension type {}", unknown.join(", "));
-            findings.push(self.not_checked(EXTENSION_CHECK, "What powers the token's other extensions give", reason));
-        }
+        findings.extend(metadata::findings(self));
+        let question = "What powers the token's other extensions give";
+        findings.extend(self.unknown_extensions().map(|gap| Finding::not_checked(EXTENSION_CHECK, question, gap)));
         findings
     }
 
@@ -162,9 +189,9 @@ impl<'a> Token<'a> {
         let is_supply_hidden = self.state.get_extension::<ConfidentialMintBurn>().is_ok();
         let supply = if is_supply_hidden { "public supply" } else { "supply" };
         let supply = format!("with a {supply} of {}", self.amount(self.state.base.supply));
-        let title = match &self.metadata {
+        let title = match self.labels().next() {
             _ if self.is_wrapped_sol() => "Wrapped SOL, whose mint does not count its supply".into(),
-            Some(TokenMetadata { name, symbol, .. }) => {
+            Some(Label { name, symbol, .. }) => {
                 format!("A token named {} ({}), {supply}", text::quoted(name), text::quoted(symbol))
             }
             None => format!("A token {supply}"),
@@ -173,7 +200,7 @@ impl<'a> Token<'a> {
         let decimals = text::count(self.state.base.decimals.into(), "decimal");
         let names: Vec<_> = self.extensions.iter().map(Listed::name).collect();
         let extensions = (!names.is_empty()).then(|| format!("Extensions: {}.", names.join(", ")));
-        Finding::found(NAME, Severity::Info, title, &self.subject.cites)
+        Finding::found(NAME, Severity::Info, title, &self.cites)
             .with_details([format!("It runs on the {program} program and has {decimals}.")])
             .with_details(extensions)
             .with_data(self.value())

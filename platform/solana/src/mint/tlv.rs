@@ -1,7 +1,7 @@
 //! Walks a mint's type-length-value entries. The interface crate's own walk fails at the first unknown type.
 
 /// Each entry's type and length, in stored order.
-pub(super) fn entries(mut data: &[u8]) -> Result<Vec<(u16, u16)>, String> {
+pub(crate) fn entries(mut data: &[u8]) -> Result<Vec<(u16, u16)>, String> {
     let mut entries = Vec::new();
     // As in the token program, type 0 ends the list, and one spare byte is no entry.
     while let Some((number, rest)) = take_u16(data).filter(|(number, _)| *number != 0) {
