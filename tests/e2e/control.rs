@@ -43,7 +43,7 @@ fn assert_edge(report: &Value, from: &str, relation: &str, to: &str) {
 }
 
 /// Deploys a contract as Safe's package has it compiled.
-fn deploy_from_safe(anvil: &Anvil, artifact: &str, arguments: &str) -> String {
+pub(crate) fn deploy_from_safe(anvil: &Anvil, artifact: &str, arguments: &str) -> String {
     let folder = workspace().join("tests/tools/node_modules/@safe-global/safe-smart-account/build/artifacts/contracts");
     let artifact: Value = serde_json::from_str(&fs::read_to_string(folder.join(artifact)).unwrap()).unwrap();
     let receipt = anvil.transact(json!({"data": format!("{}{arguments}", artifact["bytecode"].as_str().unwrap())}));

@@ -4,9 +4,9 @@ mod demo;
 mod honeypots;
 mod liquidity;
 mod pools;
-mod swaps;
+pub(crate) mod swaps;
 mod taxes;
-mod venue;
+pub(crate) mod venue;
 
 use inquest_tests::finding;
 use serde_json::{Value, json};

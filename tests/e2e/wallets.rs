@@ -1,6 +1,6 @@
 //! Wallets, holders and names, and what Base and Robinhood Chain do differently.
 
-mod approvals;
+pub(crate) mod approvals;
 mod b20;
 mod chains;
 mod holders;

@@ -198,7 +198,7 @@ pub(super) fn address(text: &str) -> Address {
 }
 
 /// An artifact of one of Uniswap's packages.
-pub(super) fn uniswap(path: &str) -> Contract {
+pub(crate) fn uniswap(path: &str) -> Contract {
     let file = workspace().join(format!("tests/tools/node_modules/@uniswap/{path}.json"));
     let artifact: Value = serde_json::from_str(&fs::read_to_string(file).unwrap()).unwrap();
     let code = artifact["bytecode"].get("object").unwrap_or(&artifact["bytecode"]).as_str().unwrap();

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use super::{ALICE, BOB, CAROL, OWNER, USDC, mint, outcomes, report, ten_block_node, token, token_at};
 use crate::fixtures::assert_holds;
 
-const PERMIT2: &str = "0x000000000022D473030F116dDEE9F6B43aC78BA3";
+pub(crate) const PERMIT2: &str = "0x000000000022D473030F116dDEE9F6B43aC78BA3";
 const V2_ROUTER: &str = "0x7a250d5630B4cF539739dF2C5dAcb4c659F2488D";
 
-fn chain_with_permit2() -> Anvil {
+pub(crate) fn chain_with_permit2() -> Anvil {
     let path = "tests/tools/node_modules/@uniswap/v4-periphery/lib/permit2/test/utils/DeployPermit2.sol";
     let source = fs::read_to_string(workspace().join(path)).unwrap();
     let code = source.split("hex\"").nth(1).unwrap().split('"').next().unwrap();

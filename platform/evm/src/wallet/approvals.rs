@@ -12,14 +12,13 @@ use inquest_declaration::{Severity, Shape, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
 use inquest_gateway::{Citations, Reader};
 use inquest_policies::Network;
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
     History,
     asset::{Asset, FIELDS, known_tokens},
     getters::{Getters, Unread, settle},
-    grants::{Candidate, EVENTS, Grant, Reach, Way},
+    grants::{Candidate, EVENTS, Grant, Reach, Way, until},
     spender::{Spender, known_spenders},
     survey::Survey,
 };
@@ -137,7 +136,8 @@ fn usual(network: &Network, permit2: Option<Address>) -> IndexSet<Candidate> {
 fn add_logged(candidates: &mut IndexSet<Candidate>, history: &History, permit2: Option<Address>) -> usize {
     let mut tokens: BTreeSet<_> = candidates.iter().map(|candidate| candidate.token).collect();
     let (max_candidates, max_tokens) = (candidates.len() + MAX_LOGGED_APPROVALS, tokens.len() + MAX_LOGGED_TOKENS);
-    let logged: IndexSet<_> = history.logs().iter().rev().filter_map(|log| Candidate::of(log, permit2)).collect();
+    let logged: IndexSet<_> =
+        history.logs().iter().rev().filter_map(|log| Candidate::of(log.address, &log.topics, permit2)).collect();
     for candidate in &logged {
         if candidates.len() < max_candidates && (tokens.len() < max_tokens || tokens.contains(&candidate.token)) {
             tokens.insert(candidate.token);
@@ -197,11 +197,8 @@ impl Approval {
         };
         let how = match reach {
             Reach::Permit2 { expiration, .. } => {
-                // Permit2's "never" is beyond the calendar.
-                let end = i64::try_from(expiration).ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
-                let until = end.map(|end| end.strftime(" until %Y-%m-%d %H:%M UTC").to_string()).unwrap_or_default();
                 let condition = if self.is_dormant() { ", once the token approves Permit2" } else { "" };
-                format!(" through Permit2{until}{condition}")
+                format!(" through Permit2{}{condition}", until(expiration))
             }
             _ => String::new(),
         };

@@ -3,14 +3,16 @@
 use alloy::{
     primitives::{Address, U256, U512},
     sol,
+    sol_types::SolCall,
 };
 use inquest_declaration::ValueType;
-use inquest_engine::text;
+use inquest_engine::{StepError, text};
+use inquest_gateway::{Cited, Reader};
 use inquest_policies::{FixedAddress, Network};
 use serde_json::{Value, json};
 
-use super::getters::{Getters, Unread};
-use crate::tools::Token;
+use super::getters::{Getters, Unread, ask_node};
+use crate::tools::{Token, first_word};
 
 sol! {
     function name();
@@ -37,15 +39,15 @@ pub(super) const FIELDS: [(&str, ValueType); 4] = [
 
 /// What a token says of itself.
 #[derive(Clone, Debug)]
-pub(super) struct Asset {
-    pub(super) address: Address,
-    pub(super) token: Token,
+pub(crate) struct Asset {
+    pub(crate) address: Address,
+    pub(crate) token: Token,
     /// ERC-8056: wallets show a raw amount times this, over 10^18.
-    pub(super) multiplier: Option<U256>,
+    pub(crate) multiplier: Option<U256>,
 }
 
 impl Asset {
-    pub(super) fn read(getters: &mut Getters<'_, '_>, address: Address) -> Result<Self, Unread> {
+    pub(crate) fn read(getters: &mut Getters<'_, '_>, address: Address) -> Result<Self, Unread> {
         // All are tried before any can fail, so that their misses share a round.
         let (name, symbol) = (getters.bytes(address, &nameCall {}), getters.bytes(address, &symbolCall {}));
         let decimals = getters.bytes(address, &decimalsCall {});
@@ -55,12 +57,27 @@ impl Asset {
     }
 
     /// A token of which nothing is known, so that its amounts are base units.
-    pub(super) fn unknown(address: Address) -> Self {
+    pub(crate) fn unknown(address: Address) -> Self {
         Self { address, token: Token::default(), multiplier: None }
     }
 
+    /// What the catalogue says of a token, if anything.
+    pub(crate) fn listed(network: &Network, address: Address) -> Self {
+        let entry = known_tokens(network).find(|(known, _)| *known == address);
+        let (symbol, decimals) = entry.map(|(_, entry)| (entry.symbol.clone(), entry.decimals)).unwrap_or_default();
+        Self { token: Token { symbol, decimals, ..Token::default() }, ..Self::unknown(address) }
+    }
+
+    /// The same as [`Self::read`], in the node's word.
+    pub(crate) async fn ask_node(reader: &Reader, address: Address) -> Result<Cited<Self>, StepError> {
+        let multiplier = ask_node(reader, address, uiMultiplierCall::SELECTOR.into(), Vec::new());
+        let Cited { value: token, mut cites } = Token::read(reader, address).await?;
+        let multiplier = first_word(&multiplier.await?.noted_in(&mut cites));
+        Ok(Cited { value: Self { address, token, multiplier }, cites })
+    }
+
     /// Its name in a sentence. Only a token of the catalogue goes by its symbol alone.
-    pub(super) fn called(&self, network: &Network) -> String {
+    pub(crate) fn called(&self, network: &Network) -> String {
         let listed = known_tokens(network).find(|(address, _)| *address == self.address);
         match (listed.and_then(|(_, entry)| entry.symbol.clone()), &self.token.symbol) {
             (Some(symbol), _) => symbol,
@@ -70,12 +87,12 @@ impl Asset {
     }
 
     /// A raw amount as wallets show it, in base units, if the token has a multiplier.
-    pub(super) fn multiplied(&self, raw: U256) -> Option<String> {
+    pub(crate) fn multiplied(&self, raw: U256) -> Option<String> {
         Some((U512::from(raw) * U512::from(self.multiplier?) / U512::from(UNIT_MULTIPLIER)).to_string())
     }
 
     /// An amount in words, with both figures if the token has a multiplier.
-    pub(super) fn amount(&self, raw: U256) -> String {
+    pub(crate) fn amount(&self, raw: U256) -> String {
         match self.multiplied(raw) {
             Some(multiplied) => format!("{} (raw: {})", self.token.amount(multiplied), self.token.amount(raw)),
             None => self.token.amount(raw),
@@ -95,6 +112,6 @@ impl Asset {
 }
 
 /// The network's tokens in the catalogue.
-pub(super) fn known_tokens(network: &Network) -> impl Iterator<Item = (Address, &FixedAddress)> {
+pub(crate) fn known_tokens(network: &Network) -> impl Iterator<Item = (Address, &FixedAddress)> {
     network.fixed.iter().filter(|entry| entry.symbol.is_some()).filter_map(|entry| Some((entry.evm()?, entry)))
 }

@@ -25,11 +25,12 @@ type Question = (Address, Bytes);
 
 /// A getter that could be run neither here nor by the node. Nothing follows from it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Unread;
+pub(crate) struct Unread;
 
-/// One pass of an experiment over the pinned block.
-pub(super) struct Getters<'a, 'w> {
+/// One pass of an experiment over one state.
+pub(crate) struct Getters<'a, 'w> {
     pub(super) lab: &'a mut Lab<'w>,
+    state: &'a State,
     from_node: &'a BTreeMap<Question, Result<Bytes, Unread>>,
     for_node: IndexSet<Question>,
 }
@@ -43,7 +44,13 @@ pub(super) struct Answered<T> {
     gap: Option<StepError>,
 }
 
-impl Getters<'_, '_> {
+impl<'a, 'w> Getters<'a, 'w> {
+    /// For a state that the node does not have, and so cannot be asked about.
+    pub(crate) fn over(lab: &'a mut Lab<'w>, state: &'a State) -> Self {
+        static NO_ANSWERS: BTreeMap<Question, Result<Bytes, Unread>> = BTreeMap::new();
+        Self { lab, state, from_node: &NO_ANSWERS, for_node: IndexSet::new() }
+    }
+
     /// What a getter returns; nothing if it fails.
     pub(super) fn bytes(&mut self, contract: Address, call: &impl SolCall) -> Result<Bytes, Unread> {
         let question = (contract, Bytes::from(call.abi_encode()));
@@ -51,7 +58,7 @@ impl Getters<'_, '_> {
             return answer.clone();
         }
         let message = Message { gas: GAS, ..Message::new(self.lab.probe(0), contract, question.1.clone()) };
-        let run = self.lab.run(&State::pinned(), &message);
+        let run = self.lab.run(self.state, &message);
         // A proxy turns its implementation's want of gas into a revert.
         let is_out_of_gas = match &run.verdict {
             Verdict::Halted(reason) => reason.starts_with("OutOfGas"),
@@ -66,24 +73,24 @@ impl Getters<'_, '_> {
     }
 
     /// The number that a getter returns, if it does.
-    pub(super) fn number(&mut self, contract: Address, call: &impl SolCall) -> Result<Option<U256>, Unread> {
+    pub(crate) fn number(&mut self, contract: Address, call: &impl SolCall) -> Result<Option<U256>, Unread> {
         Ok(first_word(&self.bytes(contract, call)?))
     }
 
     /// The address that a getter returns, if it does, and that is not zero.
-    pub(super) fn address(&mut self, contract: Address, call: &impl SolCall) -> Result<Option<Address>, Unread> {
+    pub(crate) fn address(&mut self, contract: Address, call: &impl SolCall) -> Result<Option<Address>, Unread> {
         let word = self.number(contract, call)?.filter(|word| (1..=160).contains(&word.bit_len()));
         Ok(word.map(|word| Address::from_word(word.into())))
     }
 
     /// Whether an account has code, or cannot be read.
-    pub(super) fn may_have_code(&mut self, address: Address) -> bool {
-        self.lab.known_code(&State::pinned(), address).is_none_or(|code| !code.is_empty())
+    pub(crate) fn may_have_code(&mut self, address: Address) -> bool {
+        self.lab.known_code(self.state, address).is_none_or(|code| !code.is_empty())
     }
 
     /// Whether an account is known to have no code of its own. Its key still holds one with an EIP-7702 delegate.
-    pub(super) fn is_wallet(&mut self, address: Address) -> bool {
-        let code = self.lab.known_code(&State::pinned(), address);
+    pub(crate) fn is_wallet(&mut self, address: Address) -> bool {
+        let code = self.lab.known_code(self.state, address);
         code.is_some_and(|code| code.is_empty() || delegate_of(&code).is_some())
     }
 
@@ -94,7 +101,7 @@ impl Getters<'_, '_> {
     }
 
     /// A number that the contract must give if it has any code, such as a token's balance.
-    pub(super) fn amount(&mut self, contract: Address, call: &impl SolCall) -> Result<U256, Unread> {
+    pub(crate) fn amount(&mut self, contract: Address, call: &impl SolCall) -> Result<U256, Unread> {
         match self.number(contract, call)? {
             Some(amount) => Ok(amount),
             None if self.may_have_code(contract) => Err(Unread),
@@ -125,7 +132,8 @@ pub(super) async fn settle<T>(
     let mut calls_left = MAX_NODE_CALLS;
     loop {
         let pass = |lab: &mut Lab<'_>| {
-            let mut getters = Getters { lab, from_node: &from_node, for_node: IndexSet::new() };
+            let state = &State::pinned();
+            let mut getters = Getters { lab, state, from_node: &from_node, for_node: IndexSet::new() };
             (experiment(&mut getters), getters.for_node)
         };
         let Settled { value: (value, mut for_node), mut cites, gap } = world.settle_partly(pass).await;

@@ -5,7 +5,7 @@ use alloy::{
     sol,
     sol_types::{SolCall, SolEvent},
 };
-use inquest_gateway::Log;
+use jiff::Timestamp;
 
 use super::getters::{Getters, Unread};
 
@@ -29,7 +29,7 @@ sol! {
 }
 
 /// The first topics of every approval. The second is always the owner. One NFT's shares its first with ERC-20's.
-pub(super) const EVENTS: [B256; 4] = [
+pub(crate) const EVENTS: [B256; 4] = [
     Erc20::Approval::SIGNATURE_HASH,
     Nft::ApprovalForAll::SIGNATURE_HASH,
     Permit2::Approval::SIGNATURE_HASH,
@@ -38,13 +38,13 @@ pub(super) const EVENTS: [B256; 4] = [
 
 /// Something that the owner may have approved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Candidate {
-    pub(super) token: Address,
-    pub(super) way: Way,
+pub(crate) struct Candidate {
+    pub(crate) token: Address,
+    pub(crate) way: Way,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Way {
+pub(crate) enum Way {
     Erc20 { spender: Address },
     Nft { id: U256 },
     NftForAll { spender: Address },
@@ -53,15 +53,15 @@ pub(super) enum Way {
 
 /// An approval that the pinned block confirms.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Grant {
-    pub(super) token: Address,
-    pub(super) spender: Address,
-    pub(super) reach: Reach,
+pub(crate) struct Grant {
+    pub(crate) token: Address,
+    pub(crate) spender: Address,
+    pub(crate) reach: Reach,
 }
 
 /// What a spender may take.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Reach {
+pub(crate) enum Reach {
     Erc20 {
         amount: U256,
     },
@@ -79,16 +79,14 @@ pub(super) enum Reach {
 
 impl Candidate {
     /// What a log says was approved. Anyone can emit any log, so it proves nothing.
-    pub(super) fn of(log: &Log, permit2: Option<Address>) -> Option<Self> {
+    pub(crate) fn of(emitter: Address, topics: &[B256], permit2: Option<Address>) -> Option<Self> {
         let address = |topic: &B256| Address::from_word(*topic);
-        let (token, way) = match log.topics.as_slice() {
-            [Erc20::Approval::SIGNATURE_HASH, _, spender] => (log.address, Way::Erc20 { spender: address(spender) }),
-            [Erc20::Approval::SIGNATURE_HASH, _, to, id] if !to.is_zero() => {
-                (log.address, Way::Nft { id: (*id).into() })
-            }
-            [Nft::ApprovalForAll::SIGNATURE_HASH, _, to] => (log.address, Way::NftForAll { spender: address(to) }),
-            [_, _, token, spender] if Some(log.address) == permit2 => {
-                (address(token), Way::Permit2 { permit2: log.address, spender: address(spender) })
+        let (token, way) = match topics {
+            [Erc20::Approval::SIGNATURE_HASH, _, spender] => (emitter, Way::Erc20 { spender: address(spender) }),
+            [Erc20::Approval::SIGNATURE_HASH, _, to, id] if !to.is_zero() => (emitter, Way::Nft { id: (*id).into() }),
+            [Nft::ApprovalForAll::SIGNATURE_HASH, _, to] => (emitter, Way::NftForAll { spender: address(to) }),
+            [_, _, token, spender] if Some(emitter) == permit2 => {
+                (address(token), Way::Permit2 { permit2: emitter, spender: address(spender) })
             }
             _ => return None,
         };
@@ -96,7 +94,7 @@ impl Candidate {
     }
 
     /// The approval, if it is live.
-    pub(super) fn confirm(self, getters: &mut Getters<'_, '_>, owner: Address) -> Result<Option<Grant>, Unread> {
+    pub(crate) fn confirm(self, getters: &mut Getters<'_, '_>, owner: Address) -> Result<Option<Grant>, Unread> {
         let token = self.token;
         let live = match self.way {
             Way::Erc20 { spender } => {
@@ -128,7 +126,7 @@ impl Candidate {
 }
 
 impl Reach {
-    pub(super) fn kind(self) -> &'static str {
+    pub(crate) fn kind(self) -> &'static str {
         match self {
             Self::Erc20 { .. } => "erc20",
             Self::Nft { .. } => "nft",
@@ -137,7 +135,7 @@ impl Reach {
         }
     }
 
-    pub(super) fn amount(self) -> Option<U256> {
+    pub(crate) fn amount(self) -> Option<U256> {
         match self {
             Self::Erc20 { amount } | Self::Permit2 { amount, .. } => Some(amount),
             Self::Nft { .. } | Self::NftForAll => None,
@@ -145,9 +143,15 @@ impl Reach {
     }
 
     /// Some tokens count an unlimited allowance down, or keep it in 96 bits, so the whole supply is the measure.
-    pub(super) fn is_unlimited(self, supply: Option<U256>) -> bool {
+    pub(crate) fn is_unlimited(self, supply: Option<U256>) -> bool {
         let endless = U256::from(U160::MAX);
         let bar = supply.filter(|supply| !supply.is_zero()).map_or(endless, |supply| supply.min(endless));
         matches!(self, Self::NftForAll) || self.amount().is_some_and(|amount| amount >= bar)
     }
+}
+
+/// An approval's end, as words to append. There are none for "never", which is beyond the calendar.
+pub(crate) fn until(expiration: u64) -> String {
+    let end = i64::try_from(expiration).ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
+    end.map(|end| end.strftime(" until %Y-%m-%d %H:%M UTC").to_string()).unwrap_or_default()
 }

@@ -5,7 +5,7 @@ mod asset;
 mod distribution;
 mod ens;
 mod getters;
-mod grants;
+pub(crate) mod grants;
 mod history;
 mod holders;
 mod holdings;
@@ -14,10 +14,12 @@ mod imitation;
 mod spender;
 mod survey;
 
+pub(crate) use asset::{Asset, known_tokens};
 pub use ens::normalise_name;
-pub(crate) use getters::ask_node;
+pub(crate) use getters::{Getters, Unread, ask_node};
 pub(crate) use history::History;
 use inquest_engine::Tool;
+pub(crate) use spender::Spender;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![approvals::tool(), ens::tool(), holders::tool(), holdings::tool(), identity::tool()]

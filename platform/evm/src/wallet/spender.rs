@@ -1,6 +1,6 @@
 //! What the receiver of an approval is.
 
-use alloy::primitives::Address;
+use alloy::primitives::{Address, Bytes};
 use inquest_declaration::Severity;
 use inquest_gateway::Account;
 use inquest_policies::{FixedAddress, Network};
@@ -15,7 +15,7 @@ use crate::{
 const GAS: u64 = 200_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Spender {
+pub(crate) enum Spender {
     /// A key holds it, also if it runs a delegate's code.
     Key,
     /// It has no code and has sent nothing, so it may be a key or a contract that is yet to come.
@@ -42,15 +42,22 @@ impl Spender {
         // A diamond looks the function up, and delegates only those that it knows.
         let has_table = run.reads.iter().any(|cell| run.is_keyed_by(cell.slot, UNKNOWN_SELECTOR))
             && !bytecode::delegation_sites(&code).is_empty();
-        let listed = known_spenders(lab.network()).find(|(known, _)| *known == address);
-        match listed {
-            _ if run.verdict == Verdict::Unknown && code.is_empty() => Self::Unread,
-            _ if code.is_empty() => Self::NoCode,
-            _ if delegate_of(&code).is_some() => Self::Key,
-            Some((_, entry)) => Self::Known(entry.label.clone()),
-            None if delegates || has_table || has_proxy_slot => Self::Proxy,
-            None if run.verdict == Verdict::Unknown => Self::Unread,
-            None => Self::Contract,
+        let is_unknown = run.verdict == Verdict::Unknown;
+        match Self::by_code(lab.network(), address, Some(code)) {
+            Self::Contract if delegates || has_table || has_proxy_slot => Self::Proxy,
+            Self::Contract | Self::NoCode if is_unknown => Self::Unread,
+            spender => spender,
+        }
+    }
+
+    /// The same without running it, so that a proxy counts as any contract.
+    pub(crate) fn by_code(network: &Network, address: Address, code: Option<Bytes>) -> Self {
+        match (code, known_spenders(network).find(|(known, _)| *known == address)) {
+            (None, _) => Self::Unread,
+            (Some(code), _) if code.is_empty() => Self::NoCode,
+            (Some(code), _) if delegate_of(&code).is_some() => Self::Key,
+            (_, Some((_, entry))) => Self::Known(entry.label.clone()),
+            (_, None) => Self::Contract,
         }
     }
 
@@ -58,7 +65,7 @@ impl Spender {
         if account.nonce > 0 { Self::Key } else { Self::NoCode }
     }
 
-    pub(super) fn kind(&self) -> &'static str {
+    pub(crate) fn kind(&self) -> &'static str {
         match self {
             Self::Key => "key",
             Self::NoCode => "no_code",
@@ -70,7 +77,7 @@ impl Spender {
     }
 
     /// In words that follow its address and a comma.
-    pub(super) fn description(&self) -> &str {
+    pub(crate) fn description(&self) -> &str {
         match self {
             Self::Key => "a wallet that one key holds",
             Self::NoCode => "an address with no code",
@@ -82,7 +89,7 @@ impl Spender {
     }
 
     /// No code limits what a key does with an approval, which is why thieves ask for such ones.
-    pub(super) fn severity(&self, is_unlimited: bool) -> Severity {
+    pub(crate) fn severity(&self, is_unlimited: bool) -> Severity {
         match self {
             Self::Key | Self::NoCode => Severity::High,
             Self::Proxy | Self::Unread => Severity::Medium,

@@ -1,0 +1,49 @@
+use alloy::primitives::{Address, B256};
+use inquest_tests::{Anvil, calldata, checksummed};
+use serde_json::json;
+
+use super::{ALICE, ME, controls, inspect, predict, request, token, warnings};
+
+#[test]
+fn upgrades_owners_and_roles_are_listed() {
+    let anvil = Anvil::start();
+    let deploy = |name, arguments: &[&str]| checksummed(&anvil.deploy(name, arguments));
+    let (old, new) = (deploy("ProxiedLogic", &[]), deploy("ProxiedLogic", &[]));
+    let setup = calldata("setUp(uint256)", &["1"]);
+    let proxy = deploy("OzTransparent", &[&old, ME, &setup]);
+    let admin = proxy.parse::<Address>().unwrap().create(1).to_string();
+    let (beacon, quiet) = (deploy("OzBeacon", &[&old, ME]), deploy("EffectsQuietProxy", &[]));
+    anvil.send(&quiet, "set(address,address)", &[&old, ME]);
+    let (upgrade, handover) = (json!(["implementation", old, new]), json!(["owner", ME, ALICE]));
+    let transfer = |contract: &str| request(contract, "transferOwnership(address)", &[ALICE]);
+    for (request, expected) in [
+        (request(&admin, "upgradeAndCall(address,address,bytes)", &[&proxy, &new, "0x"]), json!([upgrade])),
+        (request(&beacon, "upgradeTo(address)", &[&new]), json!([upgrade])),
+        (request(&quiet, "set(address,address)", &[&new, ALICE]), json!([upgrade, handover])),
+        (transfer(&admin), json!([handover])),
+        (transfer(&deploy("OzOwned", &[ME])), json!([["pending_owner", null, ALICE]])),
+        (
+            request(&deploy("OzRoles", &[ME]), "grantRole(bytes32,address)", &[&B256::ZERO.to_string(), ALICE]),
+            json!([["role", null, ALICE]]),
+        ),
+    ] {
+        let report = predict(&anvil, &request, &[ME], &[]);
+        assert_eq!((controls(&report), warnings(&report)), (expected, vec![]), "{request}");
+    }
+}
+
+#[test]
+fn a_delegation_is_listed_and_one_that_the_chain_skips_is_warned_of() {
+    let anvil = Anvil::start();
+    let delegate = token(&anvil);
+    let report = |chain: u64, nonce: u64| {
+        let authorization = json!({"chainId": chain, "address": delegate, "nonce": nonce});
+        inspect(anvil.url(), &json!({"from": ME, "to": ALICE, "authorizationList": [authorization]}))
+    };
+    let (applied, skipped) = (report(0, 2), report(31337, 9));
+    assert_eq!(
+        (controls(&applied), warnings(&applied)),
+        (json!([["delegation", null, delegate]]), vec!["every_chain"])
+    );
+    assert_eq!((controls(&skipped), warnings(&skipped)), (json!([]), vec!["authorization_skipped"]));
+}
