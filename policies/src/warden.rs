@@ -133,6 +133,16 @@ impl Warden {
         self.input_transactions.insert(hash);
     }
 
+    /// Whether the user gave this transaction.
+    pub fn is_input_transaction(&self, hash: &B256) -> bool {
+        self.input_transactions.contains(hash)
+    }
+
+    /// Brings an address into scope that was reached in running a transaction that the user gave.
+    pub fn admit_reached(&mut self, address: Address, origin: Origin) {
+        self.scope.admit(address, origin);
+    }
+
     /// Records that the chain named a transaction.
     pub fn admit_returned_transaction(&mut self, hash: B256) {
         self.returned_transactions.insert(hash);

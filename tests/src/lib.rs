@@ -23,6 +23,7 @@ mod process;
 mod proxy;
 mod rpc;
 mod surfpool;
+mod trace;
 
 pub use agent::Agent;
 pub use anvil::Anvil;
@@ -35,3 +36,4 @@ pub use output::{Output, finding, findings, refused_rules, step, step_output};
 pub use process::workspace;
 pub use proxy::{Proxy, Reply, Request};
 pub use surfpool::Surfpool;
+pub use trace::{assert_same_calls, trace};

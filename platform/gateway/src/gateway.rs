@@ -1,5 +1,6 @@
 use std::{collections::HashMap, sync::Arc};
 
+use futures::channel::oneshot;
 use indexmap::{IndexMap, IndexSet};
 use inquest_evidence::{Item, ReadEntry, SealedRun, StepRefusal};
 use inquest_policies::{Claim, Family, Network, Origin, ToolId, Warden};
@@ -11,7 +12,7 @@ use crate::{
     courier::{Courier, Deliveries},
     ledger::{Ledger, Unusable},
     pin::Anchor,
-    read::Read,
+    read::{Read, TransactionRead},
     reader::{Purpose, Returned},
     recording::Recording,
     transport::Link,
@@ -35,6 +36,8 @@ pub struct Gateway {
     standings: Vec<Standing>,
     /// Each local call that met a disputed read, and that read. The node's own answer to it would be no better.
     tainted: HashMap<Arc<Read>, ReadId>,
+    /// Reads that are allowed and under way, and whose steps wait until the others have nothing to ask.
+    in_background: Vec<(usize, Read, oneshot::Sender<ReadResult<Answer>>)>,
     refusals: IndexSet<StepRefusal>,
     round: u32,
     deadline_round: Option<u32>,
@@ -104,6 +107,7 @@ impl Gateway {
             answers: Vec::new(),
             standings: Vec::new(),
             tainted: HashMap::new(),
+            in_background: Vec::new(),
             refusals: IndexSet::new(),
             round: 0,
             deadline_round: None,
@@ -112,7 +116,7 @@ impl Gateway {
 
     /// Gives a step its handle. Reads are judged in the order in which their steps were opened.
     pub fn open_step(&mut self, step: &str, tool: ToolId, capability: Family) -> Reader {
-        let reader = Reader::new(Arc::clone(&self.network), self.terms.prove);
+        let reader = Reader::new(Arc::clone(&self.network), self.terms);
         self.desks.push(Desk {
             step: step.to_owned(),
             tool,
@@ -142,17 +146,27 @@ impl Gateway {
             outbox.addresses.into_iter().for_each(|returned| self.admit(desk, returned));
             asks.extend(outbox.asks.into_iter().map(|ask| (desk, ask)));
         }
-        if asks.is_empty() {
+        if asks.is_empty() && self.in_background.is_empty() {
             return Ok(false);
         }
         if is_round {
             self.watch_the_clock();
             self.round += 1;
         }
-        let verdicts: Vec<_> = asks
-            .into_iter()
-            .map(|(desk, (read, purpose, reply_to))| (desk, self.judge(desk, read, &purpose), purpose, reply_to))
-            .collect();
+        let mut verdicts = Vec::new();
+        for (desk, (read, purpose, reply_to)) in asks {
+            let is_postponed = matches!(purpose, Purpose::Background) && !self.allowed.contains_key(&read);
+            match is_postponed.then(|| self.claim(desk, &read)) {
+                Some(Ok(())) => self.in_background.push((desk, read, reply_to)),
+                Some(Err(refusal)) => verdicts.push((desk, Err(refusal), purpose, reply_to)),
+                None => verdicts.push((desk, self.judge(desk, read, &purpose), purpose, reply_to)),
+            }
+        }
+        if verdicts.is_empty() {
+            for (desk, read, reply_to) in std::mem::take(&mut self.in_background) {
+                verdicts.push((desk, Ok(self.allow(desk, read)), Purpose::Own, reply_to));
+            }
+        }
         if is_round {
             self.deliver_new_reads().await?;
             self.watch_the_clock();
@@ -165,9 +179,9 @@ impl Gateway {
     }
 
     /// Ends the run.
-    pub fn finish(self) -> Result<Transcript, GatewayError> {
-        let requests = match &self.source {
-            Source::Live(courier) => courier.link().requests(),
+    pub fn finish(mut self) -> Result<Transcript, GatewayError> {
+        let requests = match &mut self.source {
+            Source::Live(courier) => courier.finish(&mut self.ledger),
             Source::Replay(recording) => {
                 recording.finish().map(|()| recording.requests).map_err(GatewayError::Diverged)?
             }
@@ -203,13 +217,16 @@ impl Gateway {
         self.desks.get(desk).map(|desk| desk.step.clone()).unwrap_or_default()
     }
 
-    fn admit(&mut self, desk: usize, Returned { address, reason, read, parent }: Returned) {
+    fn admit(&mut self, desk: usize, Returned { address, reason, read, parent, is_for_input }: Returned) {
         if parent.is_some_and(|parent| !self.warden.is_in_scope(&parent)) {
             return;
         }
         let origin = Origin::Chain { step: self.step_of(desk), reason, read: read.map(|read| read.0) };
         match read.and_then(|read| self.allowed.get_index(read.0 as usize)) {
-            Some((Read::Receipt(hash), _)) => self.warden.admit_from_transaction(*hash, address, origin),
+            _ if is_for_input => self.warden.admit_reached(address, origin),
+            Some((Read::Receipt(hash) | Read::EvmTransaction(TransactionRead::Mined(hash)), _)) => {
+                self.warden.admit_from_transaction(*hash, address, origin)
+            }
             _ => self.warden.admit_returned(address, origin),
         }
     }
@@ -223,7 +240,13 @@ impl Gateway {
             }
             return Ok(self.allow(position, read));
         }
-        let as_local = if let Read::Call(call) = &read { Some(Read::LocalCall(call.clone())) } else { None };
+        self.claim(position, &read)?;
+        let disputed = as_local(&read).and_then(|call| self.tainted.get(&call).copied());
+        Ok(disputed.unwrap_or_else(|| self.allow(position, read)))
+    }
+
+    /// Puts a read to the policy, which counts it.
+    fn claim(&mut self, position: usize, read: &Read) -> Result<(), ReadError> {
         #[expect(clippy::indexing_slicing, reason = "`round` took the position from `desks`")]
         let desk = &self.desks[position];
         let claim = Claim {
@@ -231,7 +254,8 @@ impl Gateway {
             capability: desk.capability,
             family: read.family(),
             addresses: &read.addresses(),
-            is_repeat: [&read].into_iter().chain(&as_local).any(|read| self.allowed.contains_key(read)),
+            is_repeat: [read].into_iter().chain(&as_local(read)).any(|read| self.allowed.contains_key(read))
+                || self.in_background.iter().any(|(_, under_way, _)| under_way == read),
         };
         if let Err(refusal) = self.warden.judge(claim) {
             self.refusals.insert(StepRefusal {
@@ -241,8 +265,7 @@ impl Gateway {
             });
             return Err(ReadError::Refused(refusal));
         }
-        let disputed = as_local.and_then(|call| self.tainted.get(&call).copied());
-        Ok(disputed.unwrap_or_else(|| self.allow(position, read)))
+        Ok(())
     }
 
     fn allow(&mut self, desk: usize, read: Read) -> ReadId {
@@ -265,6 +288,7 @@ impl Gateway {
         let mut live = match &mut self.source {
             Source::Live(courier) => {
                 let reads: Vec<&Read> = new.iter().map(|(read, _)| *read).collect();
+                self.in_background.iter().for_each(|(_, read, _)| courier.start(read, &anchor));
                 courier.deliver(&reads, &anchor, &mut self.ledger).await.into_iter()
             }
             Source::Replay(_) => Vec::new().into_iter(),
@@ -298,12 +322,18 @@ impl Gateway {
         Ok(())
     }
 
+    /// The first round's reads decide: a mined transaction that the user gave runs on its block's parent.
     async fn pin(&mut self) -> Result<Anchor, GatewayError> {
+        let reads: Vec<&Read> = self.allowed.keys().collect();
+        let mined = reads.iter().copied().filter(|_| self.terms.block.is_none()).find(|read| {
+            matches!(read, Read::EvmTransaction(TransactionRead::Mined(hash)) if self.warden.is_input_transaction(hash))
+        });
         let pin = match &mut self.source {
-            Source::Live(courier) => courier.pin(self.terms, &mut self.ledger).await?,
+            Source::Live(courier) => courier.pin(self.terms, &reads, mined, &mut self.ledger).await?,
             Source::Replay(recording) => recording.pin().map_err(diverged)?,
         };
-        Anchor::decode(pin, &self.ledger, &self.network, self.terms).map_err(diverged)
+        let block = if mined.is_some() { Anchor::height_asked(&pin, &self.ledger) } else { self.terms.block };
+        Anchor::decode(pin, &self.ledger, &self.network, Terms { block, ..self.terms }).map_err(diverged)
     }
 
     fn answer(&mut self, desk: usize, read: ReadId, purpose: Purpose) -> ReadResult<Answer> {
@@ -320,6 +350,10 @@ impl Gateway {
             Err(reason) => Err(ReadError::Failed { reason, cites }),
         }
     }
+}
+
+fn as_local(read: &Read) -> Option<Read> {
+    if let Read::Call(call) = read { Some(Read::LocalCall(call.clone())) } else { None }
 }
 
 fn diverged(why: impl ToString) -> GatewayError {

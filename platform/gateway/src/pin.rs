@@ -1,6 +1,6 @@
 //! The block that a run reads, and how far its header can be believed.
 
-use alloy::primitives::B256;
+use alloy::primitives::{B256, U64};
 use inquest_evidence::{Delivery, Pin, PinnedBlock};
 use inquest_policies::{Family, Network};
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use crate::{
     Header, Identity,
     ledger::{Ledger, Unusable},
     trust::Check,
-    wire::{self, seal},
+    wire::{self, Request, seal},
 };
 
 /// Which block a run reads, and how its reads are checked.
@@ -25,7 +25,7 @@ pub struct Terms {
 }
 
 /// An EVM block as the user names it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum BlockId {
     /// By height.
@@ -87,6 +87,12 @@ impl Anchor {
         let block = PinnedBlock { number: header.number, hash: header.hash.to_string(), timestamp: header.timestamp };
         let root = terms.prove.then(|| seal::state_root(item, &header));
         Ok(Self { pin: Pin { block: Some(block), ..pin }, header: Some(header), root, second })
+    }
+
+    /// The height by which a pin's header was asked for, if it was.
+    pub(crate) fn height_asked(pin: &Pin, ledger: &Ledger) -> Option<BlockId> {
+        let request = Request::of(ledger.get(*pin.items.last()?).ok()?).ok()?;
+        Some(BlockId::Number(U64::deserialize(request.params.get(0)?).ok()?.to()))
     }
 
     /// `None` if there is no block, or its header is disputed.

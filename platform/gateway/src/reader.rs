@@ -261,6 +261,15 @@ impl Reader {
         ask!(self, Read::SolanaQuery(Query::Transaction(bs58::encode(signature).into_string())), SolanaTransaction)
     }
 
+    /// Like [`Self::solana_simulate`], but a durable nonce stays in place of the blockhash.
+    pub fn solana_simulate_with_nonce(
+        &self,
+        message: &VersionedMessage,
+        loaded: &LoadedAddresses,
+    ) -> impl Future<Output = ReadResult<Arc<SolanaSimulation>>> + use<> {
+        ask!(self, Read::SolanaSimulation(Trial::new(message, loaded).keeping_nonce()), SolanaSimulation)
+    }
+
     /// Offers an address for the run's scope, from the next round on. `reason` says what it is, and `source` is
     /// what it was taken or derived from. Never offer an address that was found in text.
     pub fn admit(&self, address: impl Into<Address>, reason: impl Into<String>, source: &Citations) {

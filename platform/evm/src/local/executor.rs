@@ -2,34 +2,47 @@ use std::convert::Infallible;
 
 use alloy::primitives::{Address, B256, Bytes, TxKind, U256};
 use inquest_gateway::Header;
-use inquest_policies::{Chain, EvmRules};
+use inquest_policies::{Chain, EvmRules, Network};
 use revm::{
     Context, DatabaseRef, ExecuteEvm, MainBuilder, MainContext,
     context::{
         BlockEnv, CfgEnv, TxEnv,
         result::{EVMError, ExecutionResult},
     },
-    primitives::hardfork::SpecId,
+    context_interface::block::BlobExcessGasAndPrice,
+    primitives::{eip7825::TX_GAS_LIMIT_CAP, hardfork::SpecId},
     state::Bytecode,
 };
 
-/// When Osaka came to Ethereum's main network. Its headers look like Prague's.
-const OSAKA_TIME: u64 = 1_764_798_551;
+use super::fork;
+
+/// What Arbitrum lets a transaction spend on execution.
+const ARBITRUM_GAS_CAP: u64 = 32_000_000;
+/// Robinhood Chain's limit on a contract's code.
+const ARBITRUM_CODE_BYTES: usize = 96 << 10;
 /// Several times what a taxed token's sale with a swap-back needs, and under EIP-7825's cap.
 const DEFAULT_GAS: u64 = 8_000_000;
 
 /// The block that code sees, and the rules under which it runs.
 #[derive(Clone, Copy, Debug)]
 pub struct BlockContext {
-    chain_id: u64,
-    spec: SpecId,
+    pub(crate) chain_id: u64,
+    pub(crate) rules: EvmRules,
+    pub(super) spec: SpecId,
+    /// The chain's own height.
+    pub(super) height: u64,
     /// What `NUMBER` gives, which on Arbitrum chains is the L1 height.
     number: u64,
     timestamp: u64,
-    coinbase: Address,
+    pub(crate) coinbase: Address,
     gas_limit: u64,
-    base_fee: u64,
+    pub(crate) base_fee: u64,
+    pub(crate) blob_price: u128,
     randomness: B256,
+    difficulty: U256,
+    slot: u64,
+    /// Whether real transactions run in it. Then time stands still, and `BLOCKHASH` gives the chain's own hashes.
+    pub(super) is_exact: bool,
 }
 
 /// A call that needs no signature or nonce.
@@ -84,36 +97,52 @@ impl Message {
 impl BlockContext {
     /// A block of which only this much is known, under the newest rules.
     pub fn bare(chain_id: u64, number: u64, timestamp: u64, gas_limit: u64) -> Self {
-        let (coinbase, randomness) = Default::default();
-        Self { chain_id, spec: SpecId::OSAKA, number, timestamp, coinbase, gas_limit, base_fee: 0, randomness }
-    }
-
-    /// The header's fields tell the fork, so a local node with any timestamps gets the rules that it really runs.
-    pub(super) fn of(header: &Header, chain: &Chain) -> Self {
-        let (chain_id, rules) = match chain {
-            Chain::Evm { id, rules } => (*id, *rules),
-            Chain::Solana { .. } => (0, EvmRules::Ethereum),
-        };
-        let spec = match header {
-            _ if rules == EvmRules::Arbitrum => SpecId::OSAKA,
-            Header { requests_hash: Some(_), .. } if chain_id == 1 && header.timestamp < OSAKA_TIME => SpecId::PRAGUE,
-            Header { requests_hash: Some(_), .. } => SpecId::OSAKA,
-            Header { excess_blob_gas: Some(_), .. } => SpecId::CANCUN,
-            Header { withdrawals_root: Some(_), .. } => SpecId::SHANGHAI,
-            Header { base_fee_per_gas: Some(_), .. } => SpecId::MERGE,
-            _ => SpecId::BERLIN,
-        };
-        let is_arbitrum = rules == EvmRules::Arbitrum;
         Self {
             chain_id,
+            rules: EvmRules::Ethereum,
+            spec: SpecId::OSAKA,
+            height: number,
+            number,
+            timestamp,
+            coinbase: Address::ZERO,
+            gas_limit,
+            base_fee: 0,
+            blob_price: 1,
+            randomness: B256::ZERO,
+            difficulty: U256::ZERO,
+            slot: 0,
+            is_exact: false,
+        }
+    }
+
+    pub(super) fn of(header: &Header, network: &Network, is_exact: bool) -> Self {
+        let (chain_id, rules) = (network.chain_id().unwrap_or(0), rules_of(network));
+        let (spec, is_arbitrum) = (fork::spec(header, chain_id, rules), rules == EvmRules::Arbitrum);
+        Self {
+            chain_id,
+            rules,
             spec,
+            height: header.number,
             number: header.l1_block_number.filter(|_| is_arbitrum).unwrap_or(header.number),
             timestamp: header.timestamp,
             coinbase: header.miner,
             gas_limit: header.gas_limit,
             base_fee: header.base_fee_per_gas.unwrap_or(0),
+            blob_price: fork::blob_price(header, chain_id, spec),
             randomness: if is_arbitrum { U256::ONE.into() } else { header.mix_hash.unwrap_or_default() },
+            difficulty: header.difficulty,
+            slot: header.slot_number.unwrap_or(0),
+            is_exact,
         }
+    }
+
+    /// The most gas that the chain lets a transaction have.
+    pub(crate) fn gas_cap(&self) -> u64 {
+        self.gas_limit.min(match (self.rules, self.spec) {
+            (EvmRules::Arbitrum, _) => ARBITRUM_GAS_CAP,
+            (_, SpecId::OSAKA) => TX_GAS_LIMIT_CAP,
+            _ => u64::MAX,
+        })
     }
 
     pub(super) fn config(&self) -> CfgEnv {
@@ -122,21 +151,38 @@ impl BlockContext {
         config.disable_eip3607 = true;
         config.disable_base_fee = true;
         config.disable_block_gas_limit = true;
-        config.tx_gas_limit_cap = Some(u64::MAX);
+        // From Amsterdam on the cap refuses nothing: it divides the gas between execution and state.
+        config.tx_gas_limit_cap = (self.spec < SpecId::AMSTERDAM).then_some(u64::MAX);
+        if self.rules == EvmRules::Arbitrum {
+            config.limit_contract_code_size = Some(ARBITRUM_CODE_BYTES);
+            config.limit_contract_initcode_size = Some(2 * ARBITRUM_CODE_BYTES);
+        }
         config
     }
 
-    /// The environment of a call that runs this many blocks and seconds later.
-    pub(super) fn environment(&self, blocks: u64, seconds: u64, message: &Message) -> BlockEnv {
+    /// The environment of a call that runs this many blocks and seconds later, and pays this price for gas.
+    pub(super) fn environment(&self, blocks: u64, seconds: u64, gas_price: u64) -> BlockEnv {
         BlockEnv {
             number: U256::from(self.number) + U256::from(blocks),
             timestamp: U256::from(self.timestamp) + U256::from(seconds),
             beneficiary: self.coinbase,
             gas_limit: self.gas_limit,
-            basefee: self.base_fee.min(message.gas_price),
+            basefee: self.base_fee.min(gas_price),
+            difficulty: self.difficulty,
             prevrandao: Some(self.randomness),
-            ..BlockEnv::default()
+            blob_excess_gas_and_price: Some(BlobExcessGasAndPrice {
+                excess_blob_gas: 0,
+                blob_gasprice: self.blob_price,
+            }),
+            slot_num: self.slot,
         }
+    }
+}
+
+pub(crate) fn rules_of(network: &Network) -> EvmRules {
+    match network.chain {
+        Chain::Evm { rules, .. } => rules,
+        Chain::Solana { .. } => EvmRules::Ethereum,
     }
 }
 
@@ -158,6 +204,6 @@ pub fn analyse(code: &Bytes) -> Bytecode {
 
 /// Runs one call over `state`, and changes nothing.
 pub fn execute(state: impl DatabaseRef<Error = Infallible>, block: BlockContext, message: &Message) -> Verdict {
-    let context = Context::mainnet().with_cfg(block.config()).with_block(block.environment(0, 0, message));
+    let context = Context::mainnet().with_cfg(block.config()).with_block(block.environment(0, 0, message.gas_price));
     Verdict::of(context.with_ref_db(state).build_mainnet().transact_one(message.to_transaction()).as_ref())
 }

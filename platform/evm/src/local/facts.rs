@@ -4,7 +4,7 @@ use std::{convert::Infallible, sync::Arc};
 
 use alloy::primitives::{Address, B256, Bytes, U256, keccak256, map::HashMap};
 use inquest_engine::StepError;
-use inquest_gateway::{Cited, Header};
+use inquest_gateway::{Citations, Cited, Header};
 use revm::{
     Database,
     state::{AccountInfo, Bytecode},
@@ -18,12 +18,17 @@ pub(super) enum Key {
     /// Its code and balance.
     Account(Address),
     Slot(Cell),
+    /// It cannot be read in bulk, so it is fetched only where a transaction's outcome depends on it.
+    Nonce(Address),
+    BlockHash(u64),
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Facts {
     pub(super) accounts: HashMap<Address, Cited<KnownAccount>>,
     pub(super) slots: HashMap<Cell, Cited<U256>>,
+    pub(super) nonces: HashMap<Address, Cited<u64>>,
+    pub(super) block_hashes: HashMap<u64, Cited<B256>>,
     /// What was asked for and could not be had.
     pub(super) failures: HashMap<Key, StepError>,
     /// What the node returned for a contract and call data. Empty if the call failed.
@@ -43,6 +48,8 @@ pub(super) struct Layers<'w> {
     pub(super) facts: &'w Facts,
     pub(super) header: &'w Header,
     pub(super) changes: Arc<Changes>,
+    /// Whether the hashes of older blocks are fetched.
+    pub(super) is_exact: bool,
     /// Every key that was not answered by `changes`.
     pub(super) consulted: Vec<Key>,
     /// Every answer given.
@@ -55,11 +62,42 @@ impl KnownAccount {
     }
 }
 
+impl Key {
+    pub(super) fn address(&self) -> Option<Address> {
+        match self {
+            Self::Account(address) | Self::Nonce(address) | Self::Slot(Cell { address, .. }) => Some(*address),
+            Self::BlockHash(_) => None,
+        }
+    }
+}
+
 impl Facts {
     pub(super) fn knows(&self, key: &Key) -> bool {
+        self.cites(key).is_some()
+    }
+
+    pub(super) fn cites(&self, key: &Key) -> Option<&Citations> {
         match key {
-            Key::Account(address) => self.accounts.contains_key(address),
-            Key::Slot(cell) => self.slots.contains_key(cell),
+            Key::Account(address) => self.accounts.get(address).map(|fact| &fact.cites),
+            Key::Slot(cell) => self.slots.get(cell).map(|fact| &fact.cites),
+            Key::Nonce(address) => self.nonces.get(address).map(|fact| &fact.cites),
+            Key::BlockHash(number) => self.block_hashes.get(number).map(|fact| &fact.cites),
+        }
+    }
+}
+
+impl Layers<'_> {
+    /// Notes that an account's nonce counts.
+    pub(super) fn consult_nonce(&mut self, address: Address) {
+        self.consulted.extend((!self.changes.nonces.contains_key(&address)).then_some(Key::Nonce(address)));
+    }
+
+    /// The same, if only its nonce can tell whether it exists.
+    pub(super) fn consult_existence(&mut self, address: Address) {
+        let Ok(account) = self.basic(address);
+        let is_known = self.facts.accounts.contains_key(&address);
+        if is_known && account.is_none_or(|account| account.balance.is_zero() && account.is_empty_code_hash()) {
+            self.consult_nonce(address);
         }
     }
 }
@@ -77,10 +115,11 @@ impl Database for Layers<'_> {
             .get(&address)
             .cloned()
             .or(known.map(|account| (account.code_hash, account.code.clone())));
-        let info = match (balance.unwrap_or_default(), code.filter(|(_, code)| !code.is_empty())) {
-            (balance, None) => (!balance.is_zero()).then(|| AccountInfo::from_balance(balance)),
-            // A nonce decides only where `CREATE` deploys, and cannot be read in bulk.
-            (balance, Some((hash, code))) => Some(AccountInfo::new(balance, 1, hash, code)),
+        let nonce = self.changes.nonces.get(&address).or(self.facts.nonces.get(&address).map(|nonce| &nonce.value));
+        let info = match (balance.unwrap_or_default(), nonce.copied(), code.filter(|(_, code)| !code.is_empty())) {
+            (balance, None | Some(0), None) if balance.is_zero() => None,
+            (balance, nonce, None) => Some(AccountInfo::from_balance(balance).with_nonce(nonce.unwrap_or(0))),
+            (balance, nonce, Some((hash, code))) => Some(AccountInfo::new(balance, nonce.unwrap_or(1), hash, code)),
         };
         self.sights.push(Sight::of_account(address, info.as_ref()));
         Ok(info)
@@ -93,7 +132,8 @@ impl Database for Layers<'_> {
 
     fn storage(&mut self, address: Address, slot: U256) -> Result<U256, Infallible> {
         let cell = Cell { address, slot };
-        let value = self.changes.slots.get(&cell).copied().unwrap_or_else(|| {
+        let if_wiped = || self.changes.wiped.contains(&address).then_some(U256::ZERO);
+        let value = self.changes.slots.get(&cell).copied().or_else(if_wiped).unwrap_or_else(|| {
             self.consulted.push(Key::Slot(cell));
             self.facts.slots.get(&cell).map_or(U256::ZERO, |slot| slot.value)
         });
@@ -101,11 +141,15 @@ impl Database for Layers<'_> {
         Ok(value)
     }
 
-    // Contracts use these as randomness, so for blocks whose hash is not at hand any unpredictable value will do.
+    // Contracts use these as randomness, so in an experiment any unpredictable value will do for one that is not at hand.
     fn block_hash(&mut self, number: u64) -> Result<B256, Infallible> {
         Ok(match self.header.number.checked_sub(number) {
             Some(0) => self.header.hash,
             Some(1) => self.header.parent_hash,
+            _ if self.is_exact => {
+                self.consulted.push(Key::BlockHash(number));
+                self.facts.block_hashes.get(&number).map_or(B256::ZERO, |hash| hash.value)
+            }
             _ => keccak256([self.header.hash.as_slice(), &number.to_be_bytes()].concat()),
         })
     }

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use alloy::{
     primitives::{Address, Bytes, U256, keccak256},
@@ -6,19 +6,18 @@ use alloy::{
 };
 use inquest_engine::StepError;
 use inquest_gateway::Header;
-use inquest_policies::{Chain, EvmRules, Network, is_precompile};
+use inquest_policies::{Network, is_precompile};
 use revm::{
-    Context, Database, InspectEvm, MainBuilder, MainContext, MainnetEvm,
-    handler::MainnetContext,
-    state::{AccountInfo, EvmState},
+    Context, Database, InspectEvm, MainBuilder, MainContext, MainnetEvm, context::TxEnv, handler::MainnetContext,
+    state::AccountInfo,
 };
 
 use super::{
     BlockContext, Cell, Message, Run, State, Verdict,
     facts::{Facts, Key, Layers},
-    memo::{Memo, Question},
+    memo::Memo,
     state::Changes,
-    tracer::Tracer,
+    tracer::{Detail, Tracer},
     world::Needs,
 };
 
@@ -40,6 +39,7 @@ pub(crate) struct Lab<'w> {
     first_probe: Address,
     work_limit: u64,
     can_fetch: bool,
+    minds_native_code: bool,
     guesses: u64,
     needs: Needs,
     memo: &'w mut Memo,
@@ -51,11 +51,18 @@ impl<'w> Lab<'w> {
         memo: &'w mut Memo,
         header: &'w Header,
         network: &'w Network,
+        block: BlockContext,
         work_left: u64,
         can_fetch: bool,
     ) -> Self {
-        let block = BlockContext::of(header, &network.chain);
-        let layers = Layers { facts, header, changes: Arc::default(), consulted: Vec::new(), sights: Vec::new() };
+        let layers = Layers {
+            facts,
+            header,
+            changes: Arc::default(),
+            is_exact: block.is_exact,
+            consulted: Vec::new(),
+            sights: Vec::new(),
+        };
         Self {
             evm: Context::mainnet()
                 .with_cfg(block.config())
@@ -67,6 +74,7 @@ impl<'w> Lab<'w> {
             first_probe: Address::from_word(keccak256([b"inquest probe", header.hash.as_slice()].concat())),
             work_limit: work_left.min(MAX_PASS_WORK),
             can_fetch,
+            minds_native_code: true,
             guesses: 0,
             needs: Needs::default(),
             memo,
@@ -83,6 +91,11 @@ impl<'w> Lab<'w> {
 
     pub(crate) fn network(&self) -> &'w Network {
         self.network
+    }
+
+    /// The block that code sees.
+    pub(crate) fn block(&self) -> &BlockContext {
+        &self.block
     }
 
     /// A fresh account. It is derived from the pinned block's hash, so no contract can have been told about it, and
@@ -106,6 +119,14 @@ impl<'w> Lab<'w> {
     pub(crate) fn watching<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, bool) {
         let guesses = self.guesses;
         (work(self), self.guesses == guesses)
+    }
+
+    /// Does some work in which reaching native code is no gap. Such a run still ends [`Verdict::Unknown`].
+    pub(crate) fn despite_native_code<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.minds_native_code = false;
+        let result = work(self);
+        self.minds_native_code = true;
+        result
     }
 
     /// Has a contract and its usual slots fetched with this pass's misses, if there are any, to save a round later.
@@ -146,6 +167,11 @@ impl<'w> Lab<'w> {
         self.account(state, address).balance
     }
 
+    pub(crate) fn nonce(&mut self, state: &State, address: Address) -> u64 {
+        self.layers(state).consult_nonce(address);
+        self.account(state, address).nonce
+    }
+
     pub(crate) fn slot(&mut self, state: &State, cell: Cell) -> U256 {
         let Ok(value) = self.layers(state).storage(cell.address, cell.slot);
         self.settle_accounts(|_| false);
@@ -160,12 +186,23 @@ impl<'w> Lab<'w> {
 
     /// Executes a call, and leaves the state as it is.
     pub(crate) fn run(&mut self, state: &State, message: &Message) -> Run {
-        self.execute(state, message, false)
+        self.call(state, message, Detail::None)
     }
 
-    /// The same, also following values to the tests that they decide. It takes about twice as long.
+    /// The slots that a call reads on the state at hand. Nothing is fetched for it. `None` if it cannot be run.
+    pub(crate) fn peek(&mut self, state: &State, message: &Message) -> Option<BTreeSet<Cell>> {
+        let (work, guesses) = (self.needs.work, self.guesses);
+        let kept = std::mem::replace(&mut self.needs, Needs { work, ..Needs::default() });
+        let run = self.run(state, message);
+        let Needs { used, work, .. } = std::mem::replace(&mut self.needs, kept);
+        self.needs.used.extend(used);
+        (self.needs.work, self.guesses) = (work, guesses);
+        (run.verdict != Verdict::Unknown).then_some(run.reads)
+    }
+
+    /// As [`Self::run`], also following values to the tests that they decide. It takes about twice as long.
     pub(crate) fn trace(&mut self, state: &State, message: &Message) -> Run {
-        self.execute(state, message, true)
+        self.call(state, message, Detail::Values)
     }
 
     /// Executes a call and keeps its effects. It becomes part of the state's demonstration, also if it fails.
@@ -176,30 +213,51 @@ impl<'w> Lab<'w> {
         run
     }
 
-    fn execute(&mut self, state: &State, message: &Message, follows_values: bool) -> Run {
+    /// Executes a real transaction, with every nonce that its outcome depends on, and leaves the state as it is.
+    pub(crate) fn transact(&mut self, state: &State, transaction: TxEnv) -> Run {
+        // Its fees are real, so the fee recipient's balance counts.
+        self.guarded(state, self.block.coinbase, |lab| lab.execute(transaction, (0, 0), u64::MAX, Detail::Calls))
+    }
+
+    fn call(&mut self, state: &State, message: &Message, detail: Detail) -> Run {
+        let (question, is_exact) = ((message.clone(), detail == Detail::Values), self.block.is_exact);
+        let offset = if is_exact { (0, 0) } else { state.offset() };
+        self.guarded(state, message.from, |lab| {
+            lab.needs.work += RECALL_WORK;
+            lab.memo.recall(&question, offset, &mut lab.evm.ctx.journaled_state.database).unwrap_or_else(|| {
+                let mut run = lab.execute(message.to_transaction(), offset, message.gas_price, detail);
+                // A message has no nonce, and moves none on.
+                run.effects.nonces.remove(&message.from);
+                // The memo does not note which blocks' hashes a run saw.
+                if !(is_exact && run.reads_clock) {
+                    lab.memo.remember(question, offset, lab.evm.ctx.journaled_state.database.sights.clone(), &run);
+                }
+                run
+            })
+        })
+    }
+
+    /// Keeps an execution within the bounds on work, and lets it stand only if all that it needed can be had.
+    fn guarded(&mut self, state: &State, party: Address, execution: impl FnOnce(&mut Self) -> Run) -> Run {
         if self.needs.work >= self.work_limit {
             self.give_up(StepError::new("the contract takes more computation than one report may use"));
             return Run::unknown();
         }
         self.layers(state);
-        let (question, offset) = ((message.clone(), follows_values), state.offset());
-        let recalled = self.memo.recall(&question, offset, &mut self.evm.ctx.journaled_state.database);
-        self.needs.work += RECALL_WORK;
-        let run = recalled.unwrap_or_else(|| self.execute_afresh(question, offset));
-
+        let run = execution(self);
         for frame in run.frames.iter().filter(|frame| frame.code == frame.context && !frame.input.is_empty()) {
             self.expect(frame.code);
         }
         let probe_prefix = self.first_probe;
         let probe_prefix = probe_prefix.get(..PROBE_PREFIX_BYTES).unwrap_or_default();
         // The machine loads the fee recipient for every call, which says nothing of what the code needs.
-        let coinbase = Key::Account(self.header.miner);
-        let is_coinbase_reached = message.from == self.header.miner || run.looked_at.contains(&self.header.miner);
+        let coinbase = self.block.coinbase;
+        let is_coinbase_reached = party == coinbase || run.looked_at.contains(&coinbase);
         let is_whole = self.settle_accounts(|key| match key {
             Key::Slot(cell) => run.is_keyed_by(cell.slot, probe_prefix),
-            account => *account == coinbase && !is_coinbase_reached,
+            account => *account == Key::Account(coinbase) && !is_coinbase_reached,
         });
-        if let Some(native) = run.native {
+        if let Some(native) = run.native.filter(|_| self.minds_native_code) {
             self.give_up(StepError::new(format!(
                 "execution reached {native}, which is native code that only the chain's own nodes can run"
             )));
@@ -211,25 +269,23 @@ impl<'w> Lab<'w> {
         }
     }
 
-    fn execute_afresh(&mut self, question: Question, (blocks, seconds): (u64, u64)) -> Run {
-        let (message, follows_values) = &question;
-        let rules = match self.network.chain {
-            Chain::Evm { rules, .. } => rules,
-            Chain::Solana { .. } => EvmRules::Ethereum,
-        };
+    fn execute(&mut self, transaction: TxEnv, (blocks, seconds): (u64, u64), max_base_fee: u64, detail: Detail) -> Run {
         self.evm.ctx.journaled_state.database.sights.clear();
-        self.evm.ctx.block = self.block.environment(blocks, seconds, message);
-        self.evm.inspector.start(*follows_values, rules, self.header.number.saturating_add(blocks));
-        let outcome = self.evm.inspect_tx(message.to_transaction());
-        let mut run = self.evm.inspector.finish(Verdict::of(outcome.as_ref().map(|outcome| &outcome.result)));
+        self.evm.ctx.block = self.block.environment(blocks, seconds, max_base_fee);
+        self.evm.inspector.start(detail, &self.block, blocks);
+        let outcome = self.evm.inspect_tx(transaction);
+        let (mut run, recorder) =
+            self.evm.inspector.finish(Verdict::of(outcome.as_ref().map(|outcome| &outcome.result)));
         if let Ok(outcome) = outcome {
             run.gas_used = outcome.result.tx_gas_used();
             run.logs = outcome.result.into_logs();
-            run.effects = effects(outcome.state);
+            run.effects = Changes::of(outcome.state);
+            run.calls = recorder.frames;
         }
+        let layers = &mut self.evm.ctx.journaled_state.database;
+        recorder.counted.into_iter().for_each(|address| layers.consult_nonce(address));
+        recorder.presumed.into_iter().for_each(|address| layers.consult_existence(address));
         self.needs.work += run.instructions + run.gas_used / GAS_PER_INSTRUCTION;
-        let sights = self.evm.ctx.journaled_state.database.sights.clone();
-        self.memo.remember(question, (blocks, seconds), sights, &run);
         run
     }
 
@@ -254,10 +310,9 @@ impl<'w> Lab<'w> {
         layers.sights.clear();
         let mut is_whole = true;
         for key in consulted {
-            let (Key::Account(address) | Key::Slot(Cell { address, .. })) = key;
             if facts.knows(&key) {
                 self.needs.used.insert(key);
-            } else if self.is_probe(address) || is_irrelevant(&key) {
+            } else if key.address().is_some_and(|address| self.is_probe(address)) || is_irrelevant(&key) {
                 // Known to be empty.
             } else if let Some(failure) = facts.failures.get(&key) {
                 is_whole = false;
@@ -277,20 +332,4 @@ impl<'w> Lab<'w> {
         self.guesses += 1;
         self.needs.gap.get_or_insert(why);
     }
-}
-
-fn effects(state: EvmState) -> Changes {
-    let mut effects = Changes::default();
-    for (address, account) in state.into_iter().filter(|(_, account)| account.is_touched()) {
-        let written =
-            account.changed_storage_slots().map(|(slot, value)| (Cell { address, slot: *slot }, value.present_value));
-        effects.slots.extend(written);
-        if account.info.balance != account.original_info().balance {
-            effects.balances.insert(address, account.info.balance);
-        }
-        if account.is_created() {
-            effects.codes.extend(account.info.code.map(|code| (address, (account.info.code_hash, code))));
-        }
-    }
-    effects
 }

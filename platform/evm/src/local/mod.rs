@@ -8,8 +8,11 @@
 //! ```
 
 mod call;
+mod calls;
 mod executor;
 mod facts;
+mod fetch;
+mod fork;
 mod lab;
 mod memo;
 mod run;
@@ -20,9 +23,12 @@ mod tracer;
 mod world;
 
 pub(crate) use call::call;
+pub(crate) use calls::{CallFrame, CallKind};
+pub(crate) use executor::rules_of;
 pub use executor::{BlockContext, Message, Verdict, analyse, execute};
+pub(crate) use fetch::Wanted;
 pub(crate) use lab::Lab;
 pub(crate) use run::{Frame, Run};
-pub(crate) use state::{Cell, State};
+pub(crate) use state::{Cell, Changes, State};
 pub(crate) use taint::{Field, Operand, Source, Test, TestKind};
 pub(crate) use world::{Settled, World};

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use alloy::primitives::{Address, Bytes, Log, U256};
 
-use super::{Cell, Source, Test, Verdict, state::Changes};
+use super::{CallFrame, Cell, Source, Test, TestKind, Verdict, state::Changes};
 use crate::abi::describe_revert;
 
 /// A struct or an array's element lies at most this far behind its hashed slot.
@@ -23,6 +23,8 @@ pub(crate) struct Run {
     pub(crate) reads: BTreeSet<Cell>,
     /// Every call in the order made; the first is the message itself.
     pub(crate) frames: Vec<Frame>,
+    /// Only from [`Lab::transact`](super::Lab::transact): the whole call tree. Empty if the transaction is invalid.
+    pub(crate) calls: Vec<CallFrame>,
     /// Only from [`Lab::trace`](super::Lab::trace): the tests on storage, arguments and addresses, in order.
     pub(crate) tests: Vec<Test>,
     /// A hash of the branches taken. Two runs with the same one took the same way.
@@ -71,6 +73,7 @@ impl Run {
             effects: Changes::default(),
             reads: BTreeSet::new(),
             frames: Vec::new(),
+            calls: Vec::new(),
             tests: Vec::new(),
             path: 0,
             native: None,
@@ -100,6 +103,12 @@ impl Run {
     /// The first word that it returned. Old Vyper contracts pad their results.
     pub(crate) fn word(&self) -> Option<U256> {
         self.output()?.first_chunk().copied().map(U256::from_be_bytes::<32>)
+    }
+
+    /// Whether it called a function at an address that has no code.
+    pub(crate) fn lacks_a_contract(&self) -> bool {
+        let is_missing = |frame: &Frame| !frame.has_code && !frame.input.is_empty();
+        self.frames.iter().any(is_missing) || self.tests.last().is_some_and(|test| test.kind == TestKind::HasCode)
     }
 
     /// How it ended, in words that follow "it".

@@ -1,8 +1,11 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use alloy::primitives::{Address, B256, Bytes, U64, U256, keccak256};
 use inquest_gateway::Header;
-use revm::state::Bytecode;
+use revm::state::{Bytecode, EvmState};
 use serde_json::{Map, Value, json};
 
 use super::{Message, analyse};
@@ -23,6 +26,9 @@ pub(crate) struct Changes {
     pub(crate) slots: BTreeMap<Cell, U256>,
     pub(super) balances: BTreeMap<Address, U256>,
     pub(super) codes: BTreeMap<Address, (B256, Bytecode)>,
+    pub(super) nonces: BTreeMap<Address, u64>,
+    /// Accounts that were deployed or destroyed, so that no earlier slot of theirs is left.
+    pub(super) wiped: BTreeSet<Address>,
 }
 
 /// The chain as an experiment has left it: the pinned block, then overrides and calls. Cheap to clone.
@@ -106,12 +112,24 @@ impl State {
         if let Some(block) = Arc::make_mut(&mut self.blocks).last_mut() {
             block.calls.push(message.clone());
         }
-        if !(effects.slots.is_empty() && effects.balances.is_empty() && effects.codes.is_empty()) {
-            let changes = Arc::make_mut(&mut self.changes);
-            changes.slots.extend(&effects.slots);
-            changes.balances.extend(&effects.balances);
-            changes.codes.extend(effects.codes.clone());
+        self.apply(effects);
+    }
+
+    /// Keeps changes that need no demonstration.
+    pub(crate) fn apply(&mut self, effects: &Changes) {
+        let Changes { slots, balances, codes, nonces, wiped } = effects;
+        if slots.is_empty() && balances.is_empty() && codes.is_empty() && nonces.is_empty() && wiped.is_empty() {
+            return;
         }
+        let changes = Arc::make_mut(&mut self.changes);
+        if !wiped.is_empty() {
+            changes.slots.retain(|cell, _| !wiped.contains(&cell.address));
+        }
+        changes.wiped.extend(wiped);
+        changes.slots.extend(slots);
+        changes.balances.extend(balances);
+        changes.nonces.extend(nonces);
+        changes.codes.extend(codes.clone());
     }
 
     /// A node applies overrides only at the start of a block, so one that follows a call opens the next.
@@ -127,6 +145,42 @@ impl State {
 }
 
 impl Changes {
+    /// What an execution left behind.
+    pub(super) fn of(state: EvmState) -> Self {
+        let mut changes = Self::default();
+        for (address, account) in state.into_iter().filter(|(_, account)| account.is_touched()) {
+            let (before, is_gone) = (account.original_info(), account.is_selfdestructed());
+            let written = account.changed_storage_slots().filter(|_| !is_gone);
+            changes.slots.extend(written.map(|(slot, value)| (Cell { address, slot: *slot }, value.present_value)));
+            changes.wiped.extend((is_gone || account.is_created()).then_some(address));
+            let after = if is_gone { Default::default() } else { account.info };
+            changes.balances.extend((after.balance != before.balance).then_some((address, after.balance)));
+            changes.nonces.extend((after.nonce != before.nonce).then_some((address, after.nonce)));
+            if after.code_hash != before.code_hash {
+                changes.codes.insert(address, (after.code_hash, after.code.unwrap_or_default()));
+            }
+        }
+        changes
+    }
+
+    /// One account's balance and nonce.
+    pub(crate) fn account(address: Address, wei: U256, nonce: u64) -> Self {
+        Self { balances: [(address, wei)].into(), nonces: [(address, nonce)].into(), ..Self::default() }
+    }
+
+    pub(crate) fn balance(&self, address: Address) -> Option<U256> {
+        self.balances.get(&address).copied()
+    }
+
+    pub(crate) fn set_balance(&mut self, address: Address, wei: U256) {
+        self.balances.insert(address, wei);
+    }
+
+    /// The accounts whose code changed.
+    pub(crate) fn recoded(&self) -> impl Iterator<Item = Address> {
+        self.codes.keys().copied()
+    }
+
     fn to_json(&self) -> Value {
         let mut accounts = BTreeMap::<Address, Map<String, Value>>::new();
         for (address, wei) in &self.balances {
@@ -148,6 +202,7 @@ impl Changes {
 fn call_json(call: &Message) -> Value {
     let always = [("from", json!(call.from)), ("to", json!(call.to)), ("data", json!(call.data))];
     let value = (!call.value.is_zero()).then(|| ("value", json!(call.value)));
-    let price = (call.gas_price > 0).then(|| ("maxFeePerGas", json!(U64::from(call.gas_price))));
+    let fees = ["maxFeePerGas", "maxPriorityFeePerGas"].into_iter().filter(|_| call.gas_price > 0);
+    let price = fees.map(|name| (name, json!(U64::from(call.gas_price))));
     always.into_iter().chain(value).chain(price).map(|(name, value)| (name.to_owned(), value)).collect()
 }

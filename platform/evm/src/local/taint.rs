@@ -33,6 +33,10 @@ pub(crate) enum Source {
     /// The word of the message's call data at this position after the selector.
     Argument(usize),
     Caller,
+    /// The block's time or number.
+    Clock,
+    /// An account's balance of ETH.
+    Ether,
 }
 
 /// One side of a test.
@@ -174,7 +178,8 @@ impl Taint {
                 let info = OpCode::new_or_unknown(opcode);
                 let Some(below) = height.checked_sub(info.inputs().into()) else { return };
                 let mut operands = frame.stack.drain(below..).zip(values.iter().skip(below).copied()).rev();
-                let [first, second, third] = [(); 3].map(|()| operands.next().unwrap_or_default());
+                let mut next = || operands.next().unwrap_or_default();
+                let (first, second, third) = (next(), next(), next());
                 drop(operands);
                 let result = self.apply(opcode, interpreter, first, second, third.1);
                 if let Some(frame) = self.frames.last_mut() {
@@ -202,6 +207,8 @@ impl Taint {
                 return self.add(Node::Exact(Source::Field(Field { cell, mask: U256::MAX, shift: 0 })));
             }
             op::CALLER | op::ORIGIN => return self.add(Node::Exact(Source::Caller)),
+            op::TIMESTAMP | op::NUMBER => return self.add(Node::Exact(Source::Clock)),
+            op::BALANCE | op::SELFBALANCE => return self.add(Node::Exact(Source::Ether)),
             op::CALLDATALOAD if frame.has_own_input && offset % 32 == 4 => {
                 return self.add(Node::Exact(Source::Argument(offset / 32)));
             }

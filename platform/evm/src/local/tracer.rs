@@ -1,4 +1,4 @@
-use alloy::primitives::{Address, Bytes, U256, address};
+use alloy::primitives::{Address, Bytes, Log, U256, address};
 use inquest_policies::EvmRules;
 use revm::{
     Inspector,
@@ -11,9 +11,10 @@ use revm::{
         CallInputs, CallOutcome, CreateInputs, CreateOutcome, Gas, InstructionResult, Interpreter, InterpreterResult,
         interpreter_types::Jumps,
     },
+    primitives::hardfork::SpecId,
 };
 
-use super::{Cell, Frame, Run, Verdict, taint::Taint};
+use super::{BlockContext, Cell, Frame, Run, Verdict, calls::Recorder, taint::Taint};
 
 /// Longer than any mapping's keys; what is longer is data.
 const MAX_PREIMAGE_BYTES: usize = 128;
@@ -21,14 +22,32 @@ const MAX_PREIMAGE_BYTES: usize = 128;
 const MAX_FRAMES: usize = 2000;
 const ARB_SYS: Address = address!("0x0000000000000000000000000000000000000064");
 const ARB_BLOCK_NUMBER: [u8; 4] = [0xa3, 0xb1, 0xb3, 0x1d];
+/// A precompile pays for opening ArbOS's state, and for each word that it returns.
+const ARB_BLOCK_NUMBER_GAS: u64 = 803;
+/// Where Arbitrum keeps its own state, such as what `BLOCKHASH` gives.
+const ARB_OS: Address = address!("0xA4B05FffffFffFFFFfFFfffFfffFFfffFfFfFFFf");
+/// Base had it before Osaka brought it to Ethereum.
+const P256_VERIFY: Address = address!("0x0000000000000000000000000000000000000100");
 const FNV_PRIME: u64 = 0x0100_0000_01b3;
+
+/// What is noted of an execution beyond its [`Run`]'s usual fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Detail {
+    None,
+    /// The tests that values decide.
+    Values,
+    /// The whole call tree.
+    Calls,
+}
 
 /// Watches one execution at a time.
 #[derive(Debug)]
 pub(super) struct Tracer {
     run: Run,
     taint: Option<Taint>,
+    recorder: Option<Recorder>,
     rules: EvmRules,
+    spec: SpecId,
     /// The rollup's own height, which `NUMBER` does not give on Arbitrum chains.
     height: u64,
     /// The positions in `run.frames` of the calls in progress; `None` for a deployment or one beyond the cap.
@@ -44,7 +63,9 @@ impl Default for Tracer {
         Self {
             run: Run::unknown(),
             taint: None,
+            recorder: None,
             rules: EvmRules::Ethereum,
+            spec: SpecId::default(),
             height: 0,
             open_frames: Vec::new(),
             hashing: None,
@@ -54,20 +75,27 @@ impl Default for Tracer {
 }
 
 impl Tracer {
-    pub(super) fn start(&mut self, follows_values: bool, rules: EvmRules, height: u64) {
-        *self = Self { taint: follows_values.then(Taint::default), rules, height, ..Self::default() };
+    pub(super) fn start(&mut self, detail: Detail, block: &BlockContext, blocks_later: u64) {
+        *self = Self {
+            taint: (detail == Detail::Values).then(Taint::default),
+            recorder: (detail == Detail::Calls).then(Recorder::default),
+            rules: block.rules,
+            spec: block.spec,
+            height: block.height.saturating_add(blocks_later),
+            ..Self::default()
+        };
     }
 
-    pub(super) fn finish(&mut self, verdict: Verdict) -> Run {
-        let Self { run, taint, .. } = std::mem::take(self);
-        Run { verdict, tests: taint.map(Taint::into_tests).unwrap_or_default(), ..run }
+    pub(super) fn finish(&mut self, verdict: Verdict) -> (Run, Recorder) {
+        let Self { run, taint, recorder, .. } = std::mem::take(self);
+        (Run { verdict, tests: taint.map(Taint::into_tests).unwrap_or_default(), ..run }, recorder.unwrap_or_default())
     }
 
     /// Base's B20 tokens and precompiles have the code `0xef`, Arbitrum's precompiles `0xfe`, and Stylus programs start `0xeff0`.
-    fn is_native(&self, code: &[u8]) -> bool {
+    fn is_native(&self, address: Address, code: &[u8]) -> bool {
         match self.rules {
             EvmRules::Ethereum => false,
-            EvmRules::Base => code == [0xef],
+            EvmRules::Base => code == [0xef] || address == P256_VERIFY && self.spec < SpecId::OSAKA,
             EvmRules::Arbitrum => code == [0xfe] || code.starts_with(&[0xef, 0xf0]),
         }
     }
@@ -75,7 +103,7 @@ impl Tracer {
 
 impl<C: ContextTr> Inspector<C> for Tracer {
     #[inline]
-    fn step(&mut self, interpreter: &mut Interpreter, _: &mut C) {
+    fn step(&mut self, interpreter: &mut Interpreter, context: &mut C) {
         self.run.instructions += 1;
         match (interpreter.bytecode.opcode(), interpreter.stack.data().as_slice()) {
             (JUMPI, [.., condition, _]) => {
@@ -84,6 +112,9 @@ impl<C: ContextTr> Inspector<C> for Tracer {
             }
             (SLOAD, [.., slot]) => {
                 _ = self.run.reads.insert(Cell { address: interpreter.input.target_address, slot: *slot })
+            }
+            (BLOCKHASH, _) if self.rules == EvmRules::Arbitrum && self.recorder.is_some() => {
+                self.run.native.get_or_insert(ARB_OS);
             }
             (TIMESTAMP | NUMBER | BLOCKHASH, _) => self.run.reads_clock = true,
             (DELEGATECALL | CALLCODE, _) => self.site = interpreter.bytecode.pc(),
@@ -95,6 +126,8 @@ impl<C: ContextTr> Inspector<C> for Tracer {
         }
         if let Some(taint) = &mut self.taint {
             taint.step(interpreter);
+        } else if let Some(recorder) = &mut self.recorder {
+            recorder.step(interpreter, context);
         }
     }
 
@@ -109,8 +142,17 @@ impl<C: ContextTr> Inspector<C> for Tracer {
         }
     }
 
+    fn log(&mut self, _: &mut C, log: Log) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.log(log);
+        }
+    }
+
     fn call(&mut self, context: &mut C, inputs: &mut CallInputs) -> Option<CallOutcome> {
         let input = inputs.input.bytes(context);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.call(inputs, &input, self.spec);
+        }
         let is_own_input = self.run.frames.first().is_none_or(|first| first.input == input);
         let sources = self.taint.as_mut().map(|taint| taint.enter(is_own_input)).unwrap_or_default();
         let code = inputs.known_bytecode.1.original_byte_slice();
@@ -118,7 +160,7 @@ impl<C: ContextTr> Inspector<C> for Tracer {
             && inputs.bytecode_address == ARB_SYS
             && input.starts_with(&ARB_BLOCK_NUMBER);
         self.run.reads_clock |= is_height;
-        if self.is_native(code) && !is_height {
+        if self.is_native(inputs.bytecode_address, code) && !is_height {
             self.run.native.get_or_insert(inputs.bytecode_address);
         }
         self.run.looked_at.insert(inputs.bytecode_address);
@@ -136,7 +178,9 @@ impl<C: ContextTr> Inspector<C> for Tracer {
         self.open_frames.push(position);
         is_height.then(|| {
             let height = Bytes::from(U256::from(self.height).to_be_bytes::<32>());
-            let result = InterpreterResult::new(InstructionResult::Return, height, Gas::new(inputs.gas_limit));
+            let mut gas = Gas::new(inputs.gas_limit);
+            gas.set_spent(ARB_BLOCK_NUMBER_GAS);
+            let result = InterpreterResult::new(InstructionResult::Return, height, gas);
             CallOutcome::new(result, inputs.return_memory_offset.clone())
         })
     }
@@ -148,15 +192,18 @@ impl<C: ContextTr> Inspector<C> for Tracer {
         if let Some(taint) = &mut self.taint {
             taint.leave(inputs.return_memory_offset.clone());
         }
+        self.recorder.iter_mut().for_each(|recorder| recorder.leave(&outcome.result, None));
     }
 
-    fn create(&mut self, _: &mut C, _: &mut CreateInputs) -> Option<CreateOutcome> {
+    fn create(&mut self, _: &mut C, inputs: &mut CreateInputs) -> Option<CreateOutcome> {
+        self.recorder.iter_mut().for_each(|recorder| recorder.create(inputs));
         self.open_frames.push(None);
         self.taint.iter_mut().for_each(|taint| _ = taint.enter(false));
         None
     }
 
-    fn create_end(&mut self, _: &mut C, _: &CreateInputs, _: &mut CreateOutcome) {
+    fn create_end(&mut self, _: &mut C, _: &CreateInputs, outcome: &mut CreateOutcome) {
+        self.recorder.iter_mut().for_each(|recorder| recorder.leave(&outcome.result, outcome.address));
         self.open_frames.pop();
         self.taint.iter_mut().for_each(|taint| taint.leave(0..0));
     }

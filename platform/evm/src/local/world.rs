@@ -1,57 +1,45 @@
 //! Fetches state for experiments in rounds: guess zero, collect every miss, fetch them together, run again.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, LazyLock},
-};
+use std::{collections::BTreeSet, sync::Arc};
 
-use alloy::primitives::{Address, Bytes, U256, keccak256, map::HashSet};
-use futures::future::{join, join_all};
+use alloy::primitives::{Address, Bytes, map::HashSet};
+use futures::future::join_all;
 use inquest_engine::StepError;
 use inquest_gateway::{Call, CallOutcome, Citations, Cited, Header, Reader};
 
 use super::{
-    Cell, Lab,
-    facts::{Facts, Key, KnownAccount},
+    BlockContext, Cell, Lab, Wanted,
+    facts::{Facts, Key},
+    fetch::{fetch, subject_slots, with_usual_slots},
     memo::Memo,
-    slots,
 };
 
-/// For one experiment. A sale through a proxy with a swap-back needs about eight.
-const MAX_ROUNDS: usize = 24;
-/// For one tool. Tokens that loop over their holders reach about 1,500.
-const MAX_FETCHED: usize = 6000;
+/// A sale through a proxy with a swap-back needs about eight rounds. Tokens that loop over their holders read about
+/// 1,500 slots.
+const FOR_RESEARCH: Bounds = Bounds { rounds: 24, fetched: 6000 };
+/// The transactions of a block build on each other, and read several thousand slots of hundreds of contracts.
+const FOR_TRANSACTIONS: Bounds = Bounds { rounds: 100, fetched: 40_000 };
+/// Beyond this many slots no more are fetched on a guess, so that a full block fits the default limit on calls.
+const MAX_SLOTS_WITH_GUESSES: usize = 7000;
+/// The same for the contracts of one prefetch.
+const MAX_PREFETCHED_CONTRACTS: usize = 100;
 /// For one tool, in instructions: a few seconds of one core.
 const MAX_WORK: u64 = 400_000_000;
 
-/// Where contracts keep most of what they read first. These are fetched along with any contract's code.
-static USUAL_SLOTS: LazyLock<Vec<U256>> = LazyLock::new(|| {
-    let proxies =
-        [slots::IMPLEMENTATION, slots::ADMIN, slots::BEACON, slots::ZEPPELINOS_IMPLEMENTATION, slots::ZEPPELINOS_ADMIN];
-    (0..32_u8).map(U256::from).chain(proxies).collect()
-});
-
-/// More of the same for the contract that a tool is about: OpenZeppelin's gaps of 50, and its ERC-7201 namespaces.
-static SUBJECT_SLOTS: LazyLock<Vec<U256>> = LazyLock::new(|| {
-    let namespace = |name: &str| {
-        let id = U256::from_be_bytes(keccak256(format!("openzeppelin.storage.{name}")).0) - U256::ONE;
-        U256::from_be_bytes(keccak256(id.to_be_bytes::<32>()).0) & !U256::from(0xff)
-    };
-    let namespaced = ["Ownable", "Ownable2Step", "Pausable", "Initializable", "ReentrancyGuard"].map(namespace);
-    let after_gaps = [101_u16, 151, 201, 251, 301].map(U256::from);
-    (32..64_u8)
-        .map(U256::from)
-        .chain(after_gaps)
-        .chain(namespaced)
-        .chain([namespace("ERC20") + U256::from(2)])
-        .collect()
-});
+#[derive(Clone, Copy, Debug)]
+struct Bounds {
+    /// For one experiment.
+    rounds: usize,
+    /// Accounts and slots, for one tool.
+    fetched: usize,
+}
 
 /// One tool's view of the pinned block.
 #[derive(Debug)]
 pub(crate) struct World {
     reader: Reader,
     header: Cited<Arc<Header>>,
+    block: BlockContext,
     subject: Address,
     facts: Facts,
     memo: Memo,
@@ -87,7 +75,7 @@ impl World {
     pub(crate) async fn open(reader: &Reader, subject: Address, likely: &[Address]) -> Result<Self, StepError> {
         let header = reader.header();
         let contracts: BTreeSet<Address> = likely.iter().copied().chain([subject]).collect();
-        let of_subject = SUBJECT_SLOTS.iter().map(|slot| Key::Slot(Cell { address: subject, slot: *slot }));
+        let of_subject = subject_slots(subject);
         let keys = contracts.iter().flat_map(|address| with_usual_slots(*address)).chain(of_subject).collect();
         let mut facts = Facts::default();
         fetch(reader, &mut facts, keys).await;
@@ -95,16 +83,45 @@ impl World {
         if let Some(failure) = facts.failures.remove(&Key::Account(subject)) {
             return Err(failure);
         }
-        let prefetched = contracts.into_iter().collect();
         Ok(Self {
-            reader: reader.clone(),
-            header: header.await?,
-            subject,
             facts,
-            memo: Memo::default(),
-            prefetched,
-            work_left: MAX_WORK,
+            prefetched: contracts.into_iter().collect(),
+            ..Self::new(reader, header.await?, subject, false)
         })
+    }
+
+    /// A world for real transactions, of which nothing is fetched yet. The caller sees to it that they may admit what they reach.
+    pub(crate) fn for_transactions(reader: &Reader, header: Cited<Arc<Header>>, subject: Address) -> Self {
+        Self::new(reader, header, subject, true)
+    }
+
+    fn new(reader: &Reader, header: Cited<Arc<Header>>, subject: Address, is_exact: bool) -> Self {
+        let (block, (facts, memo, prefetched)) =
+            (BlockContext::of(&header.value, reader.network(), is_exact), Default::default());
+        Self { reader: reader.clone(), header, block, subject, facts, memo, prefetched, work_left: MAX_WORK }
+    }
+
+    /// Has code see the block after the pinned one. A receipt's `blob_price` holds whatever the chain's schedule is.
+    pub(crate) fn enter(&mut self, next: &Header, blob_price: Option<u128>) {
+        self.block = BlockContext::of(next, self.reader.network(), true);
+        self.block.blob_price = blob_price.filter(|price| *price > 0).unwrap_or(self.block.blob_price);
+    }
+
+    /// Reads these, which must be in scope, and the block's fee recipient in one round.
+    pub(crate) async fn prefetch(&mut self, Wanted { mut accounts, nonces, contracts, cells }: Wanted) {
+        self.reader.admit(self.block.coinbase, "the block's fee recipient", &self.header.cites);
+        accounts.extend(nonces.iter().chain([&self.block.coinbase]));
+        let contracts: Vec<_> = contracts.into_iter().take(MAX_PREFETCHED_CONTRACTS).collect();
+        self.prefetched.extend(&contracts);
+        let mut keys: BTreeSet<_> = contracts.into_iter().flat_map(with_usual_slots).collect();
+        keys.extend(accounts.into_iter().map(Key::Account).chain(nonces.into_iter().map(Key::Nonce)));
+        keys.extend(cells.into_iter().map(Key::Slot));
+        let keys = keys.into_iter().take(self.bounds().fetched).collect();
+        fetch(&self.reader, &mut self.facts, keys).await;
+    }
+
+    pub(crate) fn block(&self) -> &BlockContext {
+        &self.block
     }
 
     pub(crate) fn header(&self) -> &Header {
@@ -120,28 +137,23 @@ impl World {
     /// The same, but gives what there is. The experiment runs several times, so it may keep only what [`Lab::watching`] calls firm.
     /// It should try all that it can even after a failure, which may be a guess, so that all misses share a round.
     pub(crate) async fn settle_partly<T>(&mut self, mut experiment: impl FnMut(&mut Lab<'_>) -> T) -> Settled<T> {
-        let (mut rounds, mut cites) = (0, self.header.cites.clone());
+        let (mut rounds, mut cites, bounds) = (0, self.header.cites.clone(), self.bounds());
         loop {
-            let is_spent = rounds >= MAX_ROUNDS || self.facts.accounts.len() + self.facts.slots.len() >= MAX_FETCHED;
+            let is_spent =
+                rounds >= bounds.rounds || self.facts.accounts.len() + self.facts.slots.len() >= bounds.fetched;
             let (value, needs) = {
                 let mut lab = Lab::new(
                     &self.facts,
                     &mut self.memo,
                     &self.header.value,
                     self.reader.network(),
+                    self.block,
                     self.work_left,
                     !is_spent,
                 );
                 (experiment(&mut lab), lab.finish())
             };
-            for key in &needs.used {
-                match key {
-                    Key::Account(address) => {
-                        self.facts.accounts.get(address).iter().for_each(|fact| cites.add(&fact.cites))
-                    }
-                    Key::Slot(cell) => self.facts.slots.get(cell).iter().for_each(|fact| cites.add(&fact.cites)),
-                }
-            }
+            needs.used.iter().filter_map(|key| self.facts.cites(key)).for_each(|used| cites.add(used));
             self.work_left = self.work_left.saturating_sub(needs.work);
             if needs.missed.is_empty() {
                 return Settled { value, cites, gap: needs.gap };
@@ -150,11 +162,11 @@ impl World {
             let new_contracts: Vec<_> =
                 needs.contracts.into_iter().filter(|address| self.prefetched.insert(*address)).collect();
             let mut keys = needs.missed;
-            keys.extend(new_contracts.into_iter().flat_map(with_usual_slots));
+            let room = MAX_SLOTS_WITH_GUESSES.saturating_sub(self.facts.slots.len());
+            keys.extend(new_contracts.into_iter().flat_map(with_usual_slots).take(room));
             keys.extend(needs.expected.into_iter().map(Key::Slot));
             keys.retain(|key| !self.facts.knows(key) && !self.facts.failures.contains_key(key));
-            let reached: BTreeSet<_> =
-                keys.iter().map(|(Key::Account(address) | Key::Slot(Cell { address, .. }))| *address).collect();
+            let reached: BTreeSet<_> = keys.iter().filter_map(Key::address).collect();
             for address in reached {
                 self.reader.admit(address, format!("reached while examining {}", self.subject), &cites);
             }
@@ -162,7 +174,7 @@ impl World {
                 self.reader.hint(Call { to: *to, from: None, data: data.clone(), mentions: Vec::new() })
             };
             let answers = join_all(needs.hints.iter().map(ask));
-            fetch(&self.reader, &mut self.facts, keys.into_iter().take(MAX_FETCHED).collect()).await;
+            fetch(&self.reader, &mut self.facts, keys.into_iter().take(bounds.fetched).collect()).await;
             self.facts.hints.extend(needs.hints.into_iter().zip(answers.await.into_iter().map(
                 |answer| match answer {
                     Ok(Cited { value: CallOutcome::Returned(data), .. }) => data,
@@ -171,37 +183,8 @@ impl World {
             )));
         }
     }
-}
 
-fn with_usual_slots(address: Address) -> impl Iterator<Item = Key> {
-    [Key::Account(address)]
-        .into_iter()
-        .chain(USUAL_SLOTS.iter().map(move |slot| Key::Slot(Cell { address, slot: *slot })))
-}
-
-async fn fetch(reader: &Reader, facts: &mut Facts, keys: Vec<Key>) {
-    let (mut addresses, mut cells) = (Vec::new(), Vec::new());
-    for key in keys {
-        match key {
-            Key::Account(address) => addresses.push(address),
-            Key::Slot(cell) => cells.push(cell),
-        }
-    }
-    let accounts = join_all(addresses.iter().map(|address| reader.code_and_balance(*address)));
-    let (accounts, slots) =
-        join(accounts, join_all(cells.iter().map(|cell| reader.storage(cell.address, cell.slot)))).await;
-    for (address, account) in addresses.into_iter().zip(accounts) {
-        match account {
-            Ok(account) => {
-                _ = facts.accounts.insert(address, account.map(|(code, balance)| KnownAccount::new(balance, &code)))
-            }
-            Err(error) => _ = facts.failures.insert(Key::Account(address), error.into()),
-        }
-    }
-    for (cell, slot) in cells.into_iter().zip(slots) {
-        match slot {
-            Ok(slot) => _ = facts.slots.insert(cell, slot),
-            Err(error) => _ = facts.failures.insert(Key::Slot(cell), error.into()),
-        }
+    fn bounds(&self) -> Bounds {
+        if self.block.is_exact { FOR_TRANSACTIONS } else { FOR_RESEARCH }
     }
 }

@@ -5,12 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use futures::future::{join, join_all};
+use futures::future::{FutureExt, RemoteHandle, join, join_all};
 use indexmap::IndexSet;
 
 use super::route::{Route, may_answer_plainly};
 use crate::{
-    Header,
+    Header, LogFilter,
     read::Read,
     transport::{Exchange, Outcome, fetch_logs},
     wire::{
@@ -34,9 +34,29 @@ pub(super) enum Parcel {
 pub(super) struct Shelf {
     replies: HashMap<Request, Outcome>,
     places: HashMap<Target, (Outcome, u32)>,
+    /// Dropping one stops it.
+    started: HashMap<LogFilter, RemoteHandle<Result<Vec<Arc<Exchange>>, String>>>,
 }
 
 impl Shelf {
+    /// Keeps what was asked along with the pin.
+    pub(super) fn stock(&mut self, answered: Vec<(Request, Outcome)>) {
+        self.replies.extend(answered);
+    }
+
+    pub(super) fn start(&mut self, route: &Arc<Route>, filter: &LogFilter, pinned: u64) {
+        self.started.entry(filter.clone()).or_insert_with(|| {
+            let (route, filter) = (Arc::clone(route), filter.clone());
+            let (task, handle) = async move { pages(&route, &filter, pinned).await }.remote_handle();
+            tokio::spawn(task);
+            handle
+        });
+    }
+
+    pub(super) fn is_waiting(&self) -> bool {
+        !self.started.is_empty()
+    }
+
     /// For each read, its replies or why none came.
     pub(super) async fn fetch(
         &mut self,
@@ -45,14 +65,16 @@ impl Shelf {
         pinned: Option<&Header>,
     ) -> Vec<Result<Parcel, String>> {
         // What was lost in an earlier round may arrive in this one.
-        self.replies.retain(|_, outcome| outcome.is_ok());
+        self.replies.retain(|request, outcome| outcome.is_ok() || request.is_hint());
         self.places.retain(|_, (outcome, _)| outcome.as_ref().is_ok_and(|reply| reply.error.is_none()));
         let paged = reads.iter().filter_map(|read| match (read, pinned) {
             (Read::Logs(filter), Some(pinned)) => {
-                Some(async { fetch_logs(filter, filter.range(pinned.number)?, |requests| route.send(requests)).await })
+                let started = self.started.remove(filter).map(FutureExt::left_future);
+                Some(started.unwrap_or_else(|| pages(route, filter, pinned.number).right_future()))
             }
             _ => None,
         });
+        let paged: Vec<_> = paged.collect();
         let ((), paged) = join(self.fill(route, reads, pinned), join_all(paged)).await;
         let mut paged = paged.into_iter();
         let parcel = |read: &&Read| match matches!(read, Read::Logs(_)).then(|| paged.next()).flatten() {
@@ -138,6 +160,10 @@ impl Shelf {
     fn reply(&self, request: &Request) -> Outcome {
         self.replies.get(request).cloned().unwrap_or_else(|| Err("it was not sent".into()))
     }
+}
+
+async fn pages(route: &Route, filter: &LogFilter, pinned: u64) -> Result<Vec<Arc<Exchange>>, String> {
+    fetch_logs(filter, filter.range(pinned)?, |requests| route.send(requests)).await
 }
 
 /// What a bulk call cannot tell of a read.

@@ -7,7 +7,7 @@ use inquest_policies::{Catalogue, Chain, Family, Network, Span};
 
 use super::ConnectError;
 use crate::{
-    BlockId, Endpoint,
+    BlockId, Draft, Endpoint,
     transport::{Link, Outcome},
     wire::{self, Request},
 };
@@ -26,22 +26,27 @@ pub enum Identity {
 pub struct Greeting {
     /// What the node says that it is.
     pub identity: Identity,
-    outcomes: Vec<Outcome>,
+    answered: Vec<(Request, Outcome)>,
     link: Arc<Link>,
 }
 
-/// Asks a node which chain of `family` it is on and, in the same round trip, for the header of `block`.
+/// Asks a node which chain of `family` it is on and, in the same round trip, for the header of `block` and the
+/// access lists of `drafts`. The caller must have judged those.
 pub async fn greet(
     endpoint: &Endpoint,
     family: Family,
     block: Option<BlockId>,
+    drafts: &[Draft],
     time_limit: Span,
 ) -> Result<Greeting, ConnectError> {
     let link = Arc::new(Link::new(time_limit, u32::MAX));
-    let outcomes = link.send(endpoint, &Vec::from_iter(&Greeting::requests(family, block)), false).await;
+    let mut requests = Greeting::requests(family, block);
+    requests.extend(drafts.iter().map(|draft| wire::transaction::access_list_request(draft, block)));
+    let outcomes = link.send(endpoint, &Vec::from_iter(&requests), false).await;
     let first = outcomes.first().cloned().unwrap_or_else(|| Err(String::new()));
     let identity = first.and_then(|reply| Identity::of(&reply.to_item(ItemId::Input), family));
-    Ok(Greeting { identity: identity.map_err(|reason| ConnectError(vec![reason]))?, outcomes, link })
+    let answered = requests.into_iter().zip(outcomes).collect();
+    Ok(Greeting { identity: identity.map_err(|reason| ConnectError(vec![reason]))?, answered, link })
 }
 
 impl Greeting {
@@ -51,9 +56,9 @@ impl Greeting {
     }
 
     /// Counts its requests and replies as the run's own.
-    pub(super) fn join(self, link: &Link) -> Vec<Outcome> {
+    pub(super) fn join(self, link: &Link) -> Vec<(Request, Outcome)> {
         link.absorb(&self.link);
-        self.outcomes
+        self.answered
     }
 }
 

@@ -18,7 +18,7 @@ use self::{
     witness::Witness,
 };
 use crate::{
-    Endpoint, Terms,
+    BlockId, Endpoint, Terms,
     ledger::Ledger,
     pin::Anchor,
     read::Read,
@@ -53,7 +53,7 @@ pub(crate) struct Deliveries {
 pub(crate) struct Courier {
     link: Arc<Link>,
     greeting: Option<Greeting>,
-    route: Route,
+    route: Arc<Route>,
     shelf: Shelf,
     witness: Option<Witness>,
     /// Replies that already have an id, by the address of their allocation, which the `Arc` keeps unique.
@@ -66,7 +66,7 @@ impl Courier {
     pub(crate) fn new(network: Arc<Network>, connection: Connection, link: Link) -> Self {
         let link = Arc::new(link);
         Self {
-            route: Route::new(network, connection.endpoints, Arc::clone(&link)),
+            route: Arc::new(Route::new(network, connection.endpoints, Arc::clone(&link))),
             link,
             greeting: connection.greeting,
             shelf: Shelf::default(),
@@ -82,8 +82,25 @@ impl Courier {
     }
 
     /// Gives the items that show the chain's identity and, on EVM, the header of the block that the run wants.
-    pub(crate) async fn pin(&mut self, terms: Terms, ledger: &mut Ledger) -> Result<Pin, ConnectError> {
-        let replies = self.route.pin(terms.block, self.greeting.take()).await?;
+    /// Those of the first round's `reads` that name no pinned block travel along. With `mined`, the block wanted is the
+    /// parent of that transaction's.
+    pub(crate) async fn pin(
+        &mut self,
+        terms: Terms,
+        reads: &[&Read],
+        mined: Option<&Read>,
+        ledger: &mut Ledger,
+    ) -> Result<Pin, ConnectError> {
+        let early = reads.iter().filter_map(|read| match read {
+            Read::EvmTransaction(read) => wire::transaction::requests(read, None),
+            _ => None,
+        });
+        let early: Vec<_> = early.flatten().collect();
+        let (mut replies, early) = self.route.pin(terms.block, self.greeting.take(), &early).await?;
+        self.shelf.stock(early);
+        if let Some(parent) = OptionFuture::from(mined.map(|mined| self.parent_header(mined))).await.flatten() {
+            replies.splice(1.., [parent]);
+        }
         let items: Vec<_> = replies.iter().map(|reply| self.file(reply, ledger)).collect();
         self.witness = terms.cross_check.then(|| Witness::new(self.route.of_other_providers()));
         let header = items.get(1).and_then(|item| wire::evm::header(ledger.get(*item).ok()?, terms.block).ok());
@@ -91,6 +108,33 @@ impl Courier {
         let second = OptionFuture::from(asked).await.map(|outcome| self.file_outcome(outcome, ledger));
         self.file_the_rest(ledger);
         Ok(Pin { items, block: None, second })
+    }
+
+    /// The header before a mined transaction's block, if a node still has the state there.
+    async fn parent_header(&mut self, mined: &Read) -> Option<Arc<Exchange>> {
+        let Parcel::Replies(replies) = self.shelf.fetch(&self.route, &[mined], None).await.pop()?.ok()? else {
+            return None;
+        };
+        let number = wire::transaction::height(&replies.first()?.to_item(ItemId::Input))?.checked_sub(1)?;
+        let block = Some(BlockId::Number(number));
+        let requests = vec![wire::evm::header_request(block), wire::transaction::state_probe(number)];
+        let [Ok(header), Ok(probe)] = <[_; 2]>::try_from(self.route.send(requests).await).ok()? else { return None };
+        let is_usable = probe.error.is_none() && wire::evm::header(&header.to_item(ItemId::Input), block).is_ok();
+        is_usable.then_some(header)
+    }
+
+    /// Starts on a read of logs that a later round will deliver.
+    pub(crate) fn start(&mut self, read: &Read, anchor: &Anchor) {
+        if let (Read::Logs(filter), Some(pinned)) = (read, &anchor.header) {
+            self.shelf.start(&self.route, filter, pinned.number);
+        }
+    }
+
+    /// Stops what is still under way, and gives the number of requests sent.
+    pub(crate) fn finish(&mut self, ledger: &mut Ledger) -> u32 {
+        self.shelf = Shelf::default();
+        self.file_the_rest(ledger);
+        self.link.requests()
     }
 
     /// Sends one round's reads together, with their proofs and to a second provider if the run wants those.
@@ -147,6 +191,10 @@ impl Courier {
 
     /// Replies that no read uses are evidence too.
     fn file_the_rest(&mut self, ledger: &mut Ledger) {
+        // Until then, it is not known which replies go unused.
+        if self.shelf.is_waiting() {
+            return;
+        }
         for reply in self.link.take_replies() {
             if !self.filed.contains_key(&Arc::as_ptr(&reply).addr()) {
                 self.set_aside += 1;

@@ -36,28 +36,34 @@ impl Route {
         Self { network, stations: endpoints.into_iter().map(station).collect(), link }
     }
 
-    /// Finds the first node that is on the right chain and has the block, in one round trip each. The node that
-    /// gave `greeting` is not asked again.
+    /// Finds the first node that is on the right chain and has the block, in one round trip each, which the `early`
+    /// requests share. The node that gave `greeting` is not asked again.
     pub(super) async fn pin(
         &self,
         block: Option<BlockId>,
         mut greeting: Option<Greeting>,
-    ) -> Result<Vec<Arc<Exchange>>, ConnectError> {
-        let requests = Greeting::requests(self.network.family(), block);
+        early: &[Request],
+    ) -> Result<(Vec<Arc<Exchange>>, Vec<(Request, Outcome)>), ConnectError> {
+        let own = Greeting::requests(self.network.family(), block);
         let mut reasons = Vec::new();
         for (position, station) in self.stations.iter().enumerate() {
-            let outcomes = match greeting.take() {
+            let mut answered = match greeting.take() {
                 Some(greeting) => greeting.join(&self.link),
                 None => {
-                    let has_fallback = position + 1 < self.stations.len();
-                    self.link.send(&station.endpoint, &Vec::from_iter(&requests), has_fallback).await
+                    let (requests, has_fallback) =
+                        (Vec::from_iter(own.iter().chain(early)), position + 1 < self.stations.len());
+                    let outcomes = self.link.send(&station.endpoint, &requests, has_fallback).await;
+                    requests.into_iter().cloned().zip(outcomes).collect()
                 }
             };
-            let replies = outcomes.into_iter().collect::<Result<Vec<_>, _>>();
+            let mut early = answered.split_off(own.len().min(answered.len()));
+            early.retain(|(request, outcome)| !is_for_another_node(request, outcome));
+            let outcomes = answered.into_iter().map(|(_, outcome)| outcome);
+            let replies = outcomes.collect::<Result<Vec<_>, _>>();
             match replies.and_then(|replies| self.check_pin(&replies, block).map(|()| replies)) {
                 Ok(replies) => {
                     station.identity.get_or_init(|| async { Ok(()) }).await;
-                    return Ok(replies);
+                    return Ok((replies, early));
                 }
                 Err(reason) => reasons.push(station.gone.get_or_init(|| reason).clone()),
             }
@@ -103,7 +109,7 @@ impl Route {
             let has_fallback = self.stations.iter().skip(position + 1).any(Station::is_usable);
             let results = self.link.send(&station.endpoint, &asked, has_fallback).await;
             // A node that serves no proofs may serve all else.
-            let is_telling = asked.iter().any(|request| request.method != proof::METHOD);
+            let is_telling = asked.iter().any(|request| request.method != proof::METHOD && !request.is_hint());
             if has_fallback && is_telling && results.iter().all(is_node_down) {
                 station.gone.get_or_init(|| format!("{} stopped answering", station.endpoint.source()));
             }
@@ -169,6 +175,7 @@ fn is_node_down(outcome: &Outcome) -> bool {
 
 fn is_for_another_node(request: &Request, outcome: &Outcome) -> bool {
     match outcome {
+        _ if request.is_hint() => false,
         Ok(reply) if bulk::is_bulk(request) => !may_answer_plainly(reply),
         Ok(reply) => !matches!(reply.fault(), None | Some(Fault::Reverted | Fault::TooWide)),
         Err(_) => true,

@@ -158,12 +158,13 @@ impl Link {
 
     fn sort_out(&self, endpoint: &Endpoint, requests: &[&Request], reply: BatchReply) -> Attempt {
         self.replies.lock().extend(reply.members.iter().flatten().chain(&reply.whole).cloned());
-        let size = requests.len();
+        let (size, has_hint) = (requests.len(), requests.iter().any(|request| request.is_hint()));
         let results = requests.iter().zip(&reply.members).map(|(request, member)| match member {
             Some(exchange) => {
                 endpoint.remember(request, exchange);
                 let next = match exchange.fault() {
                     Some(Fault::BatchTooLarge) if size > 1 => split(endpoint, size, Some(exchange)),
+                    _ if request.is_hint() => Next::Done,
                     // A batch's replies together can pass a cap that none passes alone.
                     Some(Fault::TooWide) if size > 1 && request.method != "eth_getLogs" => split(endpoint, size, None),
                     Some(Fault::Throttled) => Next::Wait,
@@ -175,7 +176,10 @@ impl Link {
             None => {
                 let whole = reply.whole.as_deref();
                 let next = match whole.and_then(Exchange::fault) {
+                    _ if request.is_hint() => Next::Done,
                     Some(Fault::Throttled) => Next::Wait,
+                    // A provider may refuse a whole batch for one method in it.
+                    Some(Fault::Rejected | Fault::Denied) if has_hint => Next::SplitBatch,
                     Some(Fault::Transient) | None => Next::Retry,
                     Some(_) => split(endpoint, size, whole),
                 };

@@ -35,6 +35,7 @@ pub(crate) struct Trial {
     /// Its keys, its lookup tables and the keys that those hold.
     pub(crate) named: Vec<SolanaAddress>,
     writable: Vec<SolanaAddress>,
+    replaces_blockhash: bool,
 }
 
 /// What a node says that a message would do.
@@ -118,13 +119,18 @@ impl Trial {
             unsigned: BASE64_STANDARD.encode(bytes.unwrap_or_default()),
             named: keys().chain(tables).map(|key| SolanaAddress(key.to_bytes())).collect(),
             writable: writable.map(|key| SolanaAddress(key.to_bytes())).collect(),
+            replaces_blockhash: true,
         }
+    }
+
+    pub(crate) fn keeping_nonce(self) -> Self {
+        Self { replaces_blockhash: false, ..self }
     }
 
     pub(super) fn request(&self) -> Request {
         let config = RpcSimulateTransactionConfig {
             sig_verify: false,
-            replace_recent_blockhash: true,
+            replace_recent_blockhash: self.replaces_blockhash,
             commitment: Some(CommitmentConfig::finalized()),
             encoding: Some(UiTransactionEncoding::Base64),
             accounts: Some(RpcSimulateTransactionAccountsConfig {
