@@ -17,7 +17,8 @@ pub(crate) type Result<T> = std::result::Result<T, SubmissionError>;
 impl SubmissionError {
     pub(crate) fn new(message: impl Display) -> Self {
         Self {
-            message: message.to_string().chars().take(MAX_MESSAGE_CHARS).collect(),
+            // A key or a type is a stranger's text, and must not start a line of its own.
+            message: message.to_string().replace(['\n', '\r'], " ").chars().take(MAX_MESSAGE_CHARS).collect(),
             hint: "copy it again, whole, from the wallet or program that made it",
         }
     }

@@ -8,8 +8,9 @@ use serde_json::{Map, Value, error::Category};
 
 use crate::error::{Result, refuse};
 
-/// Strings in three kinds of quotes, comments, bare words, and a comma that ends a list.
-const TOKENS: &str = r#"(?s)"(?:[^"\\]|\\.)*"|'[^'\\]*'|“[^”]*”|//[^\n]*|[A-Za-z0-9_$.+-]+|,[ \t\r\n]*[}\]]|\u{a0}"#;
+/// Strings in three kinds of quotes, comments, a class's name before its object, bare words, and a comma that ends a list.
+const TOKENS: &str =
+    r#"(?s)"(?:[^"\\]|\\.)*"|'[^'\\]*'|“[^”]*”|//[^\n]*|[A-Z][A-Za-z]+ \{|[A-Za-z0-9_$.+-]+|,[ \t\r\n]*[}\]]|\u{a0}"#;
 
 /// Reads a document. A number that is not a small whole one stays text, and a key that comes twice is an error.
 pub(crate) fn parse(text: &str) -> Result<Value> {
@@ -42,6 +43,7 @@ fn strict_token(token: &str) -> String {
         _ if token.starts_with("\"0x") => token.replace(['\r', '\n'], ""),
         _ if token.starts_with('"') => token.into(),
         _ if token.starts_with(['\'', '“']) => quoted(token.trim_matches(['\'', '“', '”'])),
+        _ if token.ends_with('{') => "{".into(),
         _ if token.starts_with(',') => token.trim_start_matches(',').into(),
         _ if token.parse::<u64>().is_ok_and(|number| number.to_string() == token) => token.into(),
         _ => quoted(token),

@@ -64,7 +64,7 @@ pub(crate) fn from_text(text: &str, place: Place) -> Result<Submission> {
     // A Markdown fence names its language.
     let fenced = text.split_once('\n').filter(|(first, _)| ["json", "js", "text"].contains(&first.trim_end()));
     let text = fenced.map_or(text, |(_, rest)| rest.trim_start());
-    if text.starts_with(['{', '[']) {
+    if text.starts_with(['{', '[']) || (text.starts_with("//") && text.contains('{')) {
         return wrapper::read(&json::parse(text)?, place);
     }
     let joined: String = text.split_whitespace().map(|line| line.trim_end_matches('\\')).collect();

@@ -39,6 +39,8 @@ pub(super) fn take_effects(page: &mut Page, found: &mut Vec<&ReportFinding>) {
         };
         let whole = |finding: &ReportFinding| Entry {
             severity: Some(finding.severity).filter(|severity| *severity > Severity::Info),
+            // A change that is shown twice reads as two.
+            details: finding.details.iter().filter(|line| **line != finding.title).cloned().collect(),
             ..entry(finding)
         };
         page.section(Some(heading), found.extract_if(.., is_here).map(whole));

@@ -83,6 +83,13 @@ pub(crate) fn check(transaction: &EvmTransaction) -> Result<()> {
             format!("transactions of type {tx_type:#04x} cannot be run before they are mined"),
             "if it was mined, give its hash",
         ),
+        // ethers' `toJSON` leaves both out.
+        EvmTransaction { tx_type: Some(3), blob_hashes, .. } if blob_hashes.is_empty() => {
+            refuse_with("it is of type 3, but has no `blobVersionedHashes`", "add them, or give its raw bytes")
+        }
+        EvmTransaction { tx_type: Some(4), authorizations, .. } if authorizations.is_empty() => {
+            refuse_with("it is of type 4, but has no `authorizationList`", "add it, or give its raw bytes")
+        }
         EvmTransaction { to: None, .. } if needs_target => {
             refuse("`to` is missing, and blobs and authorizations need one")
         }

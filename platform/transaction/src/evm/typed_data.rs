@@ -78,7 +78,7 @@ fn types(value: &Value) -> Result<Eip712Types> {
         return refuse("they are too large: the limit is 16 KiB");
     }
     check_type_names(value)?;
-    Eip712Types::deserialize(value).or_else(refuse)
+    Eip712Types::deserialize(value).or_else(|cause| refuse(format!("a type is malformed: {cause}")))
 }
 
 /// Wallets sign the fields that `EIP712Domain` lists, and libraries list them from the domain if it does not.

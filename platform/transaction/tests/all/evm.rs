@@ -45,7 +45,7 @@ fn libraries_and_wrappers_give_one_transaction() {
     let request = json!({"jsonrpc": "2.0", "id": 1, "method": "eth_sendTransaction", "params": [without_chain]});
     for text in [
         format!(r#"{{"from":"{from}","to":"{WETH}","value":123456789012345678901,"input":"0xD0E30DB0","chain_id":1}}"#),
-        format!("{{ account: {{ address: '{from}' }}, // me\n to: '{WETH}', value: 123456789012345678901n, data: '0xd0e30db0', chain: {{ id: 1 }}, gas: undefined, }}"),
+        format!("{{ account: {{ address: '{from}' }}, // me\n to: '{WETH}', value: 123456789012345678901n, data: '0xd0e30db0', chain: Chain {{ id: 1 }}, gas: undefined, }}"),
         format!("{{'from': '{from}', 'to': '{WETH}', 'value': 1.23456789012345678901e20, 'data': '0xd0e30db0', 'chainId': 1, 'nonce': None}}"),
         json!({"from": from, "to": WETH, "value": {"type": "BigNumber", "hex": plain["value"]}, "data": "0xd0e30db0", "input": "0xd0e30db0", "chainId": 1, "gasLimit": "0"}).to_string(),
         format!("\u{feff}{plain:#}\n").replace('\n', "\r\n").replace("0xd0e3", "0xd0\r\n  e3"),
@@ -123,6 +123,7 @@ fn each_mistake_is_named() {
         (with("nonce", "1e30".into()), "too large"),
         (with("vaule", "1".into()), "is it `value`?"),
         (with("from", WETH.replace("C02", "c02").into()), "wrong checksum"),
+        (with("type", 4.into()), "no `authorizationList`"),
         (with("calls", json!([])), "also holds another"),
         (format!(r#"{{"to": "{WETH}", "value": 1, "value": 2}}"#), "`value` is given twice"),
         (format!(r#"{{"to": "{WETH}", "#), "cut off"),
@@ -131,7 +132,7 @@ fn each_mistake_is_named() {
         (json!([{"to": WETH}, {"to": WETH}]).to_string(), "a list of 2"),
         (json!({"calls": [{"to": WETH}, {"to": "0x12"}]}).to_string(), "at `calls.1.to`"),
         (json!({"method": "personal_sign", "params": ["0x01", WETH]}).to_string(), "plain message"),
-        ("[".repeat(100_000), "recursion limit"),
+        ("[".repeat(100_000) + "]", "recursion limit"),
         ("0".repeat(3 << 20), "too large"),
     ] {
         assert_refused(text, cause);
