@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     local::{Lab, Settled, State},
-    wallet::{Getters, Unread, grants::until},
+    wallet::{Getters, grants::until},
 };
 
 sol! {
@@ -133,7 +133,7 @@ fn check_domain(lab: &mut Lab<'_>, state: &State, contract: Address, separator: 
         inspection.warn("no_code", Severity::Medium, format!("Its contract {contract} has no code on this chain"));
         return inspection.leave_open(DOMAIN, "Its domain", "there is no contract to compare it with");
     }
-    let stated = Getters::over(lab, state).number(contract, &DOMAIN_SEPARATORCall {}).unwrap_or_else(|Unread| None);
+    let stated = Getters::over(lab, state).number(contract, &DOMAIN_SEPARATORCall {}).unwrap_or_default();
     let own = stated
         .map(B256::from)
         .or_else(|| Some(lab.view(state, contract, &informationCall {})?.domainSeparator))
