@@ -137,9 +137,11 @@ impl Distribution {
         };
         let line = |holder: &Holder| {
             let apart = if holder.kind.is_counted() { "" } else { "Not counted: " };
-            let merged = (holder.accounts.len() > 1)
-                .then(|| format!(" in {} accounts", holder.accounts.len()))
-                .unwrap_or_default();
+            let merged = if holder.accounts.len() > 1 {
+                format!(" in {} accounts", holder.accounts.len())
+            } else {
+                String::new()
+            };
             let amount = text::amount(holder.balance, self.decimals);
             format!(
                 "{apart}{} with {}, {}: {amount}{merged}",

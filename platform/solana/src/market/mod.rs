@@ -94,7 +94,7 @@ fn overview(lookup: &Lookup<'_>, depths: &[Depth], decimals: u8) -> Finding {
     let finding = match depths.first().filter(|depth| depth.is_live()) {
         Some(first) => {
             let others =
-                (live > 1).then(|| format!(", and {}", text::count(live - 1, "other pool"))).unwrap_or_default();
+                if live > 1 { format!(", and {}", text::count(live - 1, "other pool")) } else { String::new() };
             let title =
                 format!("It has a {} with {}{others}; no sale was tried", first.pool.venue.noun(), first.quote_words());
             let untraced = (live > MAX_POOLS_TRACED)
