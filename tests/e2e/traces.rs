@@ -221,7 +221,50 @@ fn base_adds_its_l1_fee_and_native_code_is_never_run_as_empty() {
 }
 
 #[test]
-fn a_deposit_mints_before_the_transactions_that_follow_it() {
+fn native_code_is_left_to_the_node_and_said_to_be() {
+    let (anvil, traced) = chain(Anvil::with_chain_id(8453));
+    let token = "0xb200000000000000000000000000000000000001";
+    anvil.set_code(token, "0xef");
+    let node = Proxy::with_answers(anvil.url(), |call| {
+        let calls = json!([{"status": "0x1", "gasUsed": "0xc350", "returnData": "0x", "logs": []}]);
+        (call["method"] == "eth_simulateV1").then(|| json!({"result": [{"calls": calls}]}))
+    });
+    let request = call(&traced, "ask(address,bytes)", &[token, "0x18160ddd"]).to_string();
+    let report = Inquest::new().json(&["inspect", &request, "--rpc", node.url()]);
+    let result = finding(&report, "evm.tx.result");
+    assert_eq!(result["data"]["gas_used"], 50_000, "{report:#}");
+    assert!(result.to_string().contains("The node simulated it"), "{result:#}");
+}
+
+#[test]
+fn arbitrum_adds_the_nodes_gas_for_l1_and_takes_no_tip() {
+    let (anvil, traced) = chain(Anvil::with_chain_id(4663));
+    let node = Proxy::with_answers(anvil.url(), |call| {
+        let is_estimate = call["params"][0]["to"] == "0x00000000000000000000000000000000000000c8";
+        is_estimate.then(|| json!({"result": format!("0x{:064x}{:0128x}", 900, 0)}))
+    });
+    let mut request = call(&traced, "bump()", &[]);
+    request["maxPriorityFeePerGas"] = "0x5".into();
+    let base_fee = quantity(&anvil.rpc("eth_getBlockByNumber", json!(["latest", false]))["baseFeePerGas"]);
+    let report = traced_at(node.url(), &request);
+    let gas = quantity(&anvil.transact(request)["gasUsed"]) + 900;
+    let data = &finding(&report, "evm.tx.trace")["data"];
+    assert_eq!(json!([data["gas_used"], data["fee"]]), json!([gas, (gas * base_fee).to_string()]));
+}
+
+#[test]
+fn a_block_records_its_parents_hash_before_its_transactions() {
+    let (anvil, traced) = chain(Anvil::start());
+    let history = "0x0000F90827F1C53a10cb7A02335B175320002935";
+    anvil.set_code(history, &alloy::eips::eip2935::HISTORY_STORAGE_CODE.to_string());
+    let parent = anvil.rpc("eth_getBlockByNumber", json!(["latest", false]));
+    let receipt = anvil.transact(call(&traced, "ask(address,bytes)", &[history, &format!("0x{:064x}", anvil.head())]));
+    let report = trace(&Inquest::new(), &receipt["transactionHash"], &["--rpc", anvil.url(), "--prove"]).json();
+    assert_eq!(finding(&report, "evm.tx.trace")["data"]["calls"][1]["output"], parent["hash"], "{report:#}");
+}
+
+#[test]
+fn a_deposit_runs_without_fees() {
     let (anvil, traced) = chain(Anvil::with_options(&["--chain-id", "8453", "--optimism"]));
     anvil.rpc("evm_setAutomine", json!([false]));
     let deposit = json!({

@@ -3,7 +3,10 @@ use std::{
     fmt,
 };
 
-use alloy::primitives::{Address, Log, U256};
+use alloy::{
+    eips::eip4788::SYSTEM_ADDRESS,
+    primitives::{Address, Log, U256},
+};
 use inquest_engine::text;
 
 use crate::{
@@ -21,7 +24,7 @@ pub(crate) struct Execution {
     pub(crate) gas_limit: u64,
     pub(crate) gas_used: u64,
     pub(crate) fees: Fees,
-    /// Those that stand, in order.
+    /// Those that contracts emitted and that stand, in order.
     pub(crate) logs: Vec<Log>,
     /// Depth first, starting with the transaction itself.
     pub(crate) calls: Vec<CallFrame>,
@@ -124,6 +127,11 @@ impl Execution {
         let moves = |call: &&CallFrame| !call.is_undone && !call.value.is_zero() && call.kind != CallKind::CallCode;
         self.calls.iter().filter(moves).map(|call| (call.from, call.to, call.value))
     }
+}
+
+/// From Amsterdam on the chain itself logs each transfer of ETH as if by a token (EIP-7708).
+pub(super) fn is_of_contract(log: &Log) -> bool {
+    log.address != SYSTEM_ADDRESS
 }
 
 impl Default for Fees {

@@ -6,7 +6,7 @@ use inquest_gateway::{Citations, Cited, EvmSimulation, MinedTransaction, Reader,
 use inquest_policies::EvmRules;
 use inquest_transaction::EvmTransaction;
 
-use super::{Fees, price::Price};
+use super::{Fees, execution::is_of_contract, price::Price};
 use crate::local::BlockContext;
 
 /// It has no call tree and no states, so its logs cannot be confirmed.
@@ -50,7 +50,7 @@ impl Reported {
                 rollup: Some(receipt.l1_fee.unwrap_or_default()),
                 ..Fees::default()
             },
-            logs: logs_of(receipt).collect(),
+            logs: logs_of(receipt).filter(is_of_contract).collect(),
             created: receipt.contract_address.filter(|_| status == 1),
             note: format!("It is shown from its receipt alone: {why}."),
             cites,
@@ -74,7 +74,7 @@ impl Reported {
             revert: (!success).then_some(output),
             gas_used,
             fees: Price::of(transaction, block).fees(gas_used, rollup),
-            logs,
+            logs: logs.into_iter().filter(is_of_contract).collect(),
             created: None,
             note: format!("The node simulated it, and this is its word alone: {why}."),
             cites,

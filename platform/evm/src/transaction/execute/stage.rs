@@ -13,6 +13,7 @@ use revm::context::{TransactionType, TxEnv, either::Either};
 
 use super::{
     AppliedAuthorization, Execution, Obstacle,
+    execution::is_of_contract,
     price::{self, Price, cost},
     rollup::{self, DEPOSIT, L1Gas},
 };
@@ -82,7 +83,8 @@ impl Stage {
             state.set_balance(anyone, held.max(transaction.value));
         }
         let mut before = state.clone();
-        let execution = apply(lab, state, transaction, bill);
+        let mut execution = apply(lab, state, transaction, bill);
+        execution.logs.retain(is_of_contract);
         if !execution.loan.is_zero() {
             let held = lab.balance(&before, execution.sender);
             before.set_balance(execution.sender, held.saturating_add(execution.loan));
