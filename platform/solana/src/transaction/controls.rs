@@ -10,7 +10,10 @@ use solana_address::Address;
 use spl_token_2022_interface::extension::{BaseStateWithExtensions, ExtensionType};
 
 use super::{instructions::Program, is_on_curve, ours};
-use crate::token::{MintState, TokenState};
+use crate::{
+    metaplex::Metadata,
+    token::{MintState, TokenState},
+};
 
 pub(super) const OWNER: &str = "owner";
 pub(super) const DELEGATE: &str = "delegate";
@@ -19,9 +22,6 @@ pub(super) const PAUSED: &str = "paused";
 pub(super) const PROGRAM: &str = "owning_program";
 pub(super) const IMPLEMENTATION: &str = "implementation";
 
-const METAPLEX: Address = Address::from_str_const("metaqbxxUerdq28cj1RbAWkYQm3ybzjb6a8bt518x1s");
-/// The first byte of a Metaplex metadata account. Its update authority follows.
-const METAPLEX_METADATA: u8 = 4;
 /// A loader's account holds this much before its code.
 const LOADER_HEADER: usize = 45;
 
@@ -146,13 +146,10 @@ impl Controls {
             Some(TokenState::Mint(mint)) => self.read_mint(&mint),
             Some(TokenState::Multisig(_)) => Layout::Known,
             Some(TokenState::Unreadable) => Layout::Unreadable,
-            None if account.owner == ours(&METAPLEX) => match account.data.split_first() {
-                Some((&METAPLEX_METADATA, rest)) => {
-                    self.set_key("metadata_authority", rest.first_chunk().copied().map(Address::new_from_array));
-                    Layout::Known
-                }
-                _ => Layout::Foreign,
-            },
+            None if Metadata::is_in(account) => Metadata::decode(account).map_or(Layout::Unreadable, |metadata| {
+                self.set_key("metadata_authority", metadata.editor());
+                Layout::Known
+            }),
             None => self.read_parsed(address, account),
         }
     }

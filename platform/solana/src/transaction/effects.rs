@@ -14,8 +14,9 @@ use super::{
     controls::{Control, DELEGATE, FROZEN, Grant, PAUSED},
     instructions::Program,
     listed, ours,
-    parties::{Parties, sol},
+    parties::Parties,
 };
+use crate::token::sol;
 
 const CHANGES: &str = "solana.tx.changes";
 pub(super) const APPROVAL: &str = "solana.tx.approval";

@@ -22,8 +22,14 @@ pub(super) struct Fee {
 
 impl Fee {
     /// Splits the fee that a node charged.
-    pub(super) fn charged(message: &VersionedMessage, total: u64) -> Self {
+    fn charged(message: &VersionedMessage, total: u64) -> Self {
         Self { total, priority: total.saturating_sub(base(message)), offered: offered(message).unwrap_or(0) }
+    }
+
+    /// The fee of a mined transaction. Surfpool's records leave out the priority fee that their balances show paid.
+    pub(super) fn recorded(message: &VersionedMessage, recorded: u64, burnt: Option<u64>) -> Self {
+        let by_rule = offered(message).map(|offered| base(message).saturating_add(offered));
+        Self::charged(message, burnt.filter(|_| burnt == by_rule).unwrap_or(recorded))
     }
 
     /// The fee of a simulation. `burnt` is what its accounts lose in all, where that is known.

@@ -38,7 +38,8 @@ pub(super) async fn inspect(reader: &Reader, signature: [u8; 64], is_input: bool
     ];
     let ledger = Ledger::reported(&transaction.addresses(), &balances).ok_or_else(misfit)?;
 
-    let mut effects = Effects { changes: ledger.changes(transaction.fee_payer(), meta.fee), ..Effects::default() };
+    let fee = Fee::recorded(&transaction.message, meta.fee, ledger.burnt());
+    let mut effects = Effects { changes: ledger.changes(transaction.fee_payer(), fee.total), ..Effects::default() };
     if !has_token_balances {
         effects.balance_gaps.push("the node's record has no token balances".into());
     }
@@ -57,9 +58,10 @@ pub(super) async fn inspect(reader: &Reader, signature: [u8; 64], is_input: bool
         parties.read(reader, &transaction, &effects, &mut cites).await;
     }
     Ok(Inspection {
-        fee: Fee::charged(&transaction.message, meta.fee),
+        fee,
         transaction,
         is_mined: true,
+        keeps_nonce: false,
         slot: record.slot,
         error: meta.err.map(|error| SolanaFailure(json!(error))),
         logs: Option::from(meta.log_messages).unwrap_or_default(),

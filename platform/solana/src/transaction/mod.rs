@@ -65,6 +65,8 @@ pub(crate) fn tool() -> Tool {
 struct Inspection {
     transaction: Resolved,
     is_mined: bool,
+    /// Whether it was simulated a second time, with its durable nonce in place of the blockhash.
+    keeps_nonce: bool,
     slot: u64,
     error: Option<SolanaFailure>,
     logs: Vec<String>,
@@ -94,6 +96,7 @@ struct Effects {
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
     let is_input = arguments.is_users_transaction(TRANSACTION.name);
+    let reader = if is_input { reader.for_input() } else { reader };
     let inspection = match arguments.transaction(TRANSACTION.name)? {
         Submission::Solana { message } => {
             let mut cites = Citations::default();

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use inquest_engine::text;
 use inquest_gateway::{Citations, Reader, SolanaAccount, SolanaBalances};
 use inquest_policies::SolanaAddress;
-use spl_token_2022_interface::extension::BaseStateWithExtensions;
+use spl_token_2022_interface::{extension::BaseStateWithExtensions, native_mint};
 use spl_token_metadata_interface::state::TokenMetadata;
 
-use super::{Effects, balances::Ledger, resolved::Resolved, view::View};
-use crate::token::{MintState, TokenState};
-
-const SOL_DECIMALS: u8 = 9;
+use super::{Effects, balances::Ledger, ours, resolved::Resolved, view::View};
+use crate::{
+    metaplex::Metadata,
+    token::{MintState, TokenState, is_wrapped_sol},
+};
 
 #[derive(Default)]
 pub(super) struct Parties {
@@ -31,7 +32,7 @@ impl Parties {
         Self { ledger, decimals: tokens.map(|held| (held.mint, held.decimals)).collect(), accounts }
     }
 
-    /// Reads the mints, the spenders, and those receivers of tokens that the transaction names.
+    /// Reads the mints with their metadata, the spenders, and those receivers of tokens that the transaction names.
     pub(super) async fn read(
         &mut self,
         reader: &Reader,
@@ -43,11 +44,12 @@ impl Parties {
         let mints: BTreeSet<_> = effects.changes.iter().filter_map(|change| change.mint).chain(of_grants).collect();
         for mint in &mints {
             reader.admit(*mint, "the mint of a token account in the transaction", cites);
+            reader.admit_derived(metaplex(*mint), format!("the Metaplex metadata of {mint}"), *mint);
         }
         let named = transaction.addresses();
         let receivers = effects.changes.iter().filter(|change| change.mint.is_some() && change.amount > 0);
         let others = receivers.map(|change| change.party).chain(effects.grants.iter().map(|grant| grant.spender));
-        let mut wanted = mints;
+        let mut wanted: BTreeSet<_> = mints.into_iter().flat_map(|mint| [mint, metaplex(mint)]).collect();
         wanted.extend(others.filter(|address| named.contains(address)));
         let wanted: Vec<_> = wanted.into_iter().filter(|address| !self.accounts.contains_key(address)).collect();
         let view = View::read(reader, &wanted, cites).await;
@@ -68,14 +70,18 @@ impl Parties {
 
     /// Of a mint, or of SOL for `None`.
     pub(super) fn decimals(&self, asset: Option<SolanaAddress>) -> Option<u8> {
-        let Some(mint) = asset else { return Some(SOL_DECIMALS) };
+        let Some(mint) = asset else { return Some(native_mint::DECIMALS) };
         self.decimals.get(&mint).copied().or_else(|| Some(self.mint(mint)?.base.decimals))
     }
 
     pub(super) fn symbol(&self, asset: Option<SolanaAddress>) -> Option<String> {
         let Some(mint) = asset else { return Some("SOL".into()) };
-        let metadata = self.mint(mint)?.get_variable_len_extension::<TokenMetadata>().ok()?;
-        Some(text::foreign(&metadata.symbol))
+        if is_wrapped_sol(mint.0.into()) {
+            return Some("wSOL".into());
+        }
+        let built_in = self.mint(mint)?.get_variable_len_extension::<TokenMetadata>().map(|metadata| metadata.symbol);
+        let symbol = built_in.ok().or_else(|| Some(Metadata::decode(self.account(metaplex(mint))??)?.symbol))?;
+        Some(text::foreign(&symbol))
     }
 
     pub(super) fn is_nft(&self, mint: SolanaAddress) -> bool {
@@ -84,7 +90,7 @@ impl Parties {
 
     /// `1.5 SOL`, or `20 of token MINT`. Anyone can choose a symbol, so the mint is always shown.
     pub(super) fn amount(&self, base_units: u128, asset: Option<SolanaAddress>) -> String {
-        let Some(mint) = asset else { return sol(base_units) };
+        let Some(mint) = asset else { return format!("{} SOL", text::amount(base_units, native_mint::DECIMALS)) };
         let symbol = self.symbol(asset).map(|symbol| format!(" ({})", text::quoted(&symbol))).unwrap_or_default();
         let kind = if self.is_nft(mint) { "NFT" } else { "token" };
         match self.decimals(asset) {
@@ -102,6 +108,6 @@ impl Parties {
     }
 }
 
-pub(super) fn sol(lamports: impl std::fmt::Display) -> String {
-    format!("{} SOL", text::amount(lamports, SOL_DECIMALS))
+fn metaplex(mint: SolanaAddress) -> SolanaAddress {
+    ours(&Metadata::address(mint.0.into()))
 }

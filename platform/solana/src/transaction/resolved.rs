@@ -10,9 +10,10 @@ use solana_address::Address;
 use solana_address_lookup_table_interface::state::AddressLookupTable;
 use solana_message::{
     AccountKeys, VersionedMessage,
+    inline_nonce::is_advance_nonce_instruction_data,
     v0::{LoadedAddresses, MessageAddressTableLookup},
 };
-use solana_sdk_ids::address_lookup_table;
+use solana_sdk_ids::{address_lookup_table, system_program};
 
 use super::{ours, view::View};
 
@@ -68,6 +69,13 @@ impl Resolved {
 
     pub(super) fn fee_payer(&self) -> SolanaAddress {
         ours(self.keys().get(0).unwrap_or(&Address::default()))
+    }
+
+    pub(super) fn has_durable_nonce(&self) -> bool {
+        self.message.instructions().first().is_some_and(|first| {
+            self.keys().get(first.program_id_index.into()) == Some(&system_program::ID)
+                && is_advance_nonce_instruction_data(&first.data)
+        })
     }
 
     pub(super) fn version(&self) -> &'static str {

@@ -9,11 +9,12 @@ use super::{
     Inspection, effects,
     instructions::{self, Instruction},
     listed,
-    parties::{Parties, sol},
+    parties::Parties,
     resolved::Resolved,
     stated::Stated,
     warnings,
 };
+use crate::token::sol;
 
 const CHECK: &str = "solana.tx.result";
 /// The end of a log says why a transaction failed.
@@ -80,13 +81,17 @@ pub(super) fn not_run(transaction: &Resolved, error: StepError) -> Output {
     Output { value: data, findings: [finding].into_iter().chain(nonce).collect() }
 }
 
-fn basis(Inspection { is_mined, slot, before, .. }: &Inspection) -> String {
+fn basis(Inspection { is_mined, keeps_nonce, slot, before, .. }: &Inspection) -> String {
     if *is_mined {
         return format!("Nothing was broadcast: this is the node's record of a transaction of slot {slot}.");
     }
     let mut line = format!(
         "Nothing was broadcast. It was simulated at slot {slot}, with signature checks off and the blockhash replaced."
     );
+    if *keeps_nonce {
+        line +=
+            " The node refused that for a durable nonce, so this result is of a second run, with the nonce in place.";
+    }
     let slots = before.slots();
     if slots.iter().any(|read_at| read_at != slot) {
         line += &format!(" Its accounts were first read at slot {}.", listed(slots));

@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 
 use inquest_engine::StepError;
-use inquest_gateway::{Citations, Reader, SolanaAccount, SolanaSimulation};
+use inquest_gateway::{Citations, Reader, SolanaAccount, SolanaFailure, SolanaSimulation};
 use inquest_policies::SolanaAddress;
 use solana_sdk_ids::sysvar;
+use solana_transaction_error::TransactionError::BlockhashNotFound;
 
 use super::{
     Effects, Inspection,
@@ -35,7 +36,16 @@ pub(super) async fn inspect(
     }
     let writable = transaction.writable();
     let before = View::read(reader, &writable, &mut cites).await;
-    let simulation = reader.solana_simulate(&transaction.message, &transaction.loaded).await?.noted_in(&mut cites);
+    let Resolved { message, loaded } = &transaction;
+    let mut simulation = reader.solana_simulate(message, loaded).await?.noted_in(&mut cites);
+    // Some nodes hold the replaced blockhash to the nonce account, and so fail every such transaction.
+    let keeps_nonce = simulation.error.as_ref().and_then(SolanaFailure::known) == Some(BlockhashNotFound);
+    if keeps_nonce {
+        if !transaction.has_durable_nonce() {
+            return Err(StepError::citing("the node did not replace the blockhash", cites));
+        }
+        simulation = reader.solana_simulate_with_nonce(message, loaded).await?.noted_in(&mut cites);
+    }
     let inner = simulation.inner_instructions.as_deref().unwrap_or_default();
     let instructions = instructions::decode(&transaction, inner)
         .ok_or_else(|| StepError::citing("the node's inner instructions are not of this transaction", cites.clone()))?;
@@ -60,6 +70,7 @@ pub(super) async fn inspect(
     Ok(Inspection {
         transaction,
         is_mined: false,
+        keeps_nonce,
         slot: simulation.slot,
         error: simulation.error.clone(),
         logs: simulation.logs.clone(),

@@ -76,7 +76,7 @@ proptest! {
         prop_assert_eq!(instructions[0].program_id, ours(&program));
         prop_assert!(instructions[0].line().starts_with("0. "));
         prop_assert!(Stated::of(&instructions, None).controls.iter().all(|control| transaction.addresses().contains(&control.address)));
-        prop_assert_eq!(Fee::charged(&transaction.message, 5001).priority, 1);
+        prop_assert_eq!(Fee::recorded(&transaction.message, 5001, None).priority, 1);
     }
 
     #[test]

@@ -8,9 +8,7 @@ use inquest_policies::SolanaAddress;
 use solana_sdk_ids::sysvar;
 
 use super::ours;
-
-/// The strictest public endpoint takes 10 accounts a request.
-const PER_REQUEST: usize = 10;
+use crate::lookup::ACCOUNTS_PER_READ;
 
 /// Accounts, each of the slot at which its request was answered.
 #[derive(Default)]
@@ -22,13 +20,13 @@ pub(super) struct View {
 
 impl View {
     pub(super) async fn read(reader: &Reader, addresses: &[SolanaAddress], cites: &mut Citations) -> Self {
-        Self::of(reader, addresses.chunks(PER_REQUEST).map(<[_]>::to_vec).collect(), cites).await
+        Self::of(reader, addresses.chunks(ACCOUNTS_PER_READ).map(<[_]>::to_vec).collect(), cites).await
     }
 
     /// The gateway answers a repeated read from the first, so each request here begins with the clock.
     pub(super) async fn read_again(reader: &Reader, addresses: &[SolanaAddress], cites: &mut Citations) -> Self {
         let clock = [ours(&sysvar::clock::ID)];
-        let requests = addresses.chunks(PER_REQUEST - 1).map(|chunk| [&clock, chunk].concat());
+        let requests = addresses.chunks(ACCOUNTS_PER_READ - 1).map(|chunk| [&clock, chunk].concat());
         Self::of(reader, requests.collect(), cites).await
     }
 

@@ -6,19 +6,12 @@ use inquest_gateway::Citations;
 use inquest_policies::SolanaAddress;
 use serde_json::json;
 use solana_account_decoder::parse_nonce::{UiNonceState, parse_nonce};
-use solana_sdk_ids::{incinerator, system_program};
 
 use super::{
-    Inspection,
-    balances::Change,
-    controls::Grant,
-    effects::is_unlimited,
-    instructions::{Instruction, Program},
-    is_on_curve, ours,
-    resolved::Resolved,
-    view::View,
+    Inspection, balances::Change, controls::Grant, effects::is_unlimited, instructions::Instruction, is_on_curve, ours,
+    resolved::Resolved, view::View,
 };
-use crate::token::TokenState;
+use crate::token::{TokenState, is_nobody};
 
 pub(super) const CHECK: &str = "solana.tx.warning";
 
@@ -62,9 +55,7 @@ fn misdirected(inspection: &Inspection, &Change { party, mint, amount }: &Change
     let Inspection { parties, before, cites, .. } = inspection;
     let state = parties.account(party).flatten().and_then(TokenState::of);
     let (kind, place) = match (mint, state) {
-        _ if [incinerator::ID, system_program::ID].map(|id| ours(&id)).contains(&party) => {
-            ("sent_to_nowhere", "for which no one can sign")
-        }
+        _ if is_nobody(party.0.into()) => ("sent_to_nowhere", "for which no one can sign"),
         (Some(mint), _) if mint == party => ("sent_to_token", "which is the token's own mint"),
         (Some(_), Some(TokenState::Mint(_))) => ("sent_to_token", "which is a mint, not a wallet"),
         // A program's vault may be its own owner.
@@ -91,16 +82,14 @@ pub(super) fn durable_nonce(
     before: Option<&View>,
     cites: &Citations,
 ) -> Option<Finding> {
-    let first = instructions.first().filter(|first| first.program == Program::System && first.is("advanceNonce"))?;
+    let first = instructions.first().filter(|_| transaction.has_durable_nonce())?;
     let (account, authority) = (first.address(&["nonceAccount"])?, first.address(&["nonceAuthority"])?);
     let stored = before.and_then(|before| parse_nonce(&before.get(account)??.data).ok());
     let is_stale = matches!(
         stored,
         Some(UiNonceState::Initialized(stored)) if stored.blockhash != transaction.message.recent_blockhash().to_string()
     );
-    let stale = is_stale.then(|| {
-        "Its nonce is not the one in that account now, which a simulation with a replaced blockhash does not notice.".into()
-    });
+    let stale = is_stale.then(|| "Its nonce is not the one in that account now, so it cannot land as it is.".into());
     let title = "It uses a durable nonce: once signed it does not expire, and can be sent at any later time".into();
     let how = format!("It stays valid until {authority} advances the nonce in {account}.");
     Some(warning("durable_nonce", account, Severity::Medium, title, cites).with_details([how].into_iter().chain(stale)))
