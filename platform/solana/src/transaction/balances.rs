@@ -55,13 +55,17 @@ impl Ledger {
                 && side.tokens.iter().all(|held| usize::from(held.account_index) < addresses.len())
         };
         let entry = |(index, address): (usize, &SolanaAddress)| {
-            let holding =
-                |side: &SolanaBalances| Holding {
-                    lamports: side.lamports.get(index).copied().unwrap_or(0),
-                    tokens: side.tokens.iter().find(|held| usize::from(held.account_index) == index).map(|held| {
-                        Tokens { owner: held.owner.unwrap_or(*address), mint: held.mint, amount: held.amount }
-                    }),
-                };
+            let holding = |side: &SolanaBalances| {
+                let lamports = side.lamports.get(index).copied().unwrap_or(0);
+                // Some nodes still list the tokens of an account that was closed.
+                let held = side.tokens.iter().find(|held| usize::from(held.account_index) == index && lamports > 0);
+                let tokens = held.map(|held| Tokens {
+                    owner: held.owner.unwrap_or(*address),
+                    mint: held.mint,
+                    amount: held.amount,
+                });
+                Holding { lamports, tokens }
+            };
             (*address, sides.each_ref().map(holding))
         };
         sides.iter().all(fits).then(|| Self(addresses.iter().enumerate().map(entry).collect()))
