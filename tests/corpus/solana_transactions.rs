@@ -82,7 +82,7 @@ fn wire(entry: &Value) -> String {
         bytes.extend([u8::try_from(data.len()).ok().filter(|size| *size < 128).unwrap()].into_iter().chain(data));
     }
     let payer = VerifyingKey::try_from(&base58(&accounts[0]["pubkey"])[..]).unwrap();
-    payer.verify_strict(&bytes, &Signature::from_slice(&base58(&signatures[0])).unwrap()).expect(text(&signatures[0]));
+    payer.verify_strict(&bytes, &Signature::from_slice(&base58(&signatures[0])).unwrap()).unwrap();
     BASE64_STANDARD.encode([vec![signatures.len() as u8], signatures.iter().flat_map(base58).collect(), bytes].concat())
 }
 
