@@ -60,6 +60,23 @@ steps:
     tool: evm.identity
     when: "{{account.is_contract}}"
     with: { address: "{{input.address}}" }
+  # Buyers often paste a pool's address, and what can hurt them is in its token.
+  - id: pool_identity
+    tool: evm.identity
+    when: "{{trade.is_pool}}"
+    with: { address: "{{trade.token}}", named: true }
+  - id: pool_powers
+    tool: evm.powers
+    when: "{{trade.is_pool}}"
+    with: { address: "{{trade.token}}", named: true }
+  - id: pool_control
+    tool: evm.control
+    when: "{{trade.is_pool}}"
+    with: { address: "{{trade.token}}", holders: "{{pool_powers.holders}}", named: true }
+  - id: pool_holders
+    tool: evm.holders
+    when: "{{trade.is_pool}}"
+    with: { address: "{{trade.token}}", named: true }
   - id: holdings
     tool: evm.holdings
     when: "{{account.is_wallet}}"

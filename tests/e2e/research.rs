@@ -1,6 +1,6 @@
 //! Whole reports from the built-in agents, on nodes with a keyless endpoint's limits.
 
-use inquest_tests::{Anvil, Inquest, Proxy, finding, findings};
+use inquest_tests::{Anvil, Inquest, Proxy, checksummed, finding, findings};
 use serde_json::{Value, json};
 
 use crate::fixtures::{TOKEN, WALLET, demo_genesis};
@@ -62,4 +62,14 @@ fn each_narrow_agent_finds_what_the_whole_report_does() {
             assert_eq!(data(&narrow), data(&whole), "{agent}: {check}");
         }
     }
+}
+
+#[test]
+fn a_pools_address_shows_the_powers_of_its_token() {
+    let inquest = Inquest::new();
+    let of_token = inquest.json(&["report", TOKEN, "--network", "demo"]);
+    let pool = finding(&of_token, "evm.trade")["data"]["pool"].as_str().unwrap();
+    let of_pool = inquest.run(&["report", pool, "--network", "demo", "--fail-on", "high", "--json"]).exits(3).json();
+    let title = format!("{}: {}", checksummed(TOKEN), finding(&of_token, "evm.power.mint")["title"].as_str().unwrap());
+    assert!(findings(&of_pool, "evm.power.mint").iter().any(|mint| mint["title"] == title), "{of_pool:#}");
 }

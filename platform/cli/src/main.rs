@@ -23,6 +23,10 @@ enum Exit {
     NoVerdict = 4,
 }
 
+/// Experiments make millions of small allocations, at which it is much quicker than the system's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main]
 async fn main() -> ExitCode {
     let cli = match Cli::try_parse() {

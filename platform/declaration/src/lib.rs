@@ -9,8 +9,8 @@ mod tool;
 mod value_type;
 
 pub use check::Checked;
-pub use model::{Condition, Declaration, DeclaredFinding, Expression, Input, Severity, Step};
 pub use inquest_policies::parse_integer;
+pub use model::{Condition, Declaration, DeclaredFinding, Expression, Input, Severity, Step};
 pub use problem::{Problem, Problems};
 pub use template::{Reference, Root, Segment, Template};
 pub use tool::{ArgumentProblem, Parameter, Refine, Refinement, Shape, ToolDescription};

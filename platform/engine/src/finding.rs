@@ -57,6 +57,12 @@ impl Finding {
         self
     }
 
+    /// Starts the title with what it is about.
+    #[must_use]
+    pub fn about(self, subject: impl std::fmt::Display) -> Self {
+        Self { title: format!("{subject}: {}", self.title), ..self }
+    }
+
     /// The check's name.
     pub fn check(&self) -> &str {
         &self.check

@@ -8,6 +8,7 @@ mod powers;
 mod proxy;
 mod tools;
 mod trade;
+mod transaction;
 mod wallet;
 
 pub use tools::tools;

@@ -12,13 +12,23 @@ mod program;
 mod squads;
 mod subject;
 mod token;
+mod transaction;
 mod transfer;
 mod wallet;
-mod transaction;
 
 use inquest_engine::Tool;
 
 /// Every Solana tool.
 pub fn tools() -> Vec<Tool> {
-    vec![account::tool(), mint::tool(), holders::tool(), transfer::tool(), market::tool(), program::tool(), wallet::tool(), control::tool(), transaction::tool()]
+    vec![
+        account::tool(),
+        mint::tool(),
+        holders::tool(),
+        transfer::tool(),
+        market::tool(),
+        program::tool(),
+        wallet::tool(),
+        control::tool(),
+        transaction::tool(),
+    ]
 }

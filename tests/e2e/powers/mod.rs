@@ -5,7 +5,7 @@ mod labels;
 use std::collections::BTreeSet;
 
 use alloy::primitives::{Address, B256, keccak256};
-use inquest_tests::{Anvil, POWER_CHECKS, assert_no_faults, calldata, check_demonstration, contract, finding};
+use inquest_tests::{Anvil, Inquest, POWER_CHECKS, assert_no_faults, calldata, check_demonstration, contract, finding};
 use serde_json::{Value, json};
 
 use self::labels::{Holder, Label, Needs, Power, TOKENS};
@@ -135,4 +135,12 @@ fn a_demonstration_counts_only_if_it_reproduces_and_shows_its_power() {
     for power in [Power::UncappedFee, Power::Restrict, Power::Seize] {
         assert_holds(judge(power, "0", Some(100)).unwrap_err(), "the demonstration lacks");
     }
+}
+
+#[test]
+fn a_guarded_function_that_no_call_gets_through_leaves_powers_unchecked() {
+    let anvil = Anvil::start();
+    let report = Inquest::new().json(&["report", &anvil.deploy("MintBehindPassword", &[]), "--rpc", anvil.url()]);
+    assert_holds(&finding(&report, "evm.power.mint")["reason"], "got through, even from its holder");
+    assert_eq!(finding(&report, "evm.power.upgrade")["outcome"], "not_found");
 }

@@ -2,7 +2,7 @@ use inquest_declaration::{Declaration, Expression};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::{AGENT, WETH, check, edited, seeded};
+use crate::{AGENT, STRANGER, check, edited, seeded};
 
 fn digest(text: &str) -> [u8; 32] {
     check(text).unwrap().declaration.digest()
@@ -47,8 +47,8 @@ fn layout_and_spelling_do_not_change_the_digest() {
         assert_eq!(digest(&text), digest(AGENT), "{text}");
     }
     let declaring = |address: &str| digest(&edited(&[("declared: []", &format!("declared: [{address}]"))]));
-    assert_eq!(declaring(WETH), declaring(&format!("\"{}\"", WETH.to_lowercase())));
-    assert_ne!(declaring(WETH), digest(AGENT));
+    assert_eq!(declaring(STRANGER), declaring(&format!("\"{}\"", STRANGER.to_lowercase())));
+    assert_ne!(declaring(STRANGER), digest(AGENT));
     assert_ne!(digest(&edited(&[("slot: 0", "slot: 1")])), digest(AGENT));
 }
 

@@ -2,7 +2,7 @@ use inquest_declaration::Problems;
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::{AGENT, WETH, check, edited, render, seeded};
+use crate::{AGENT, STRANGER, check, edited, render, seeded};
 
 /// The text to replace, its replacement, and the line, message and help of the one problem that follows.
 type Case<'a> = (&'a str, &'a str, usize, &'a str, &'a str);
@@ -22,8 +22,8 @@ fn assert_each(cases: &[Case<'_>], find: impl Fn(&str) -> Option<Problems>) {
 
 #[test]
 fn each_fault_is_reported_once_with_its_line_and_fix() {
-    let default = format!("type: address, default: {WETH}");
-    let mistyped = format!("declared: [{}]", WETH.replace("C02", "c02"));
+    let default = format!("type: address, default: {STRANGER}");
+    let mistyped = format!("declared: [{}]", STRANGER.replace("C02", "c02"));
     #[rustfmt::skip]
     let cases = [
         ("acme/owner-share", "Acme/x", 1, "not an agent's name", "`publisher/agent`"),
@@ -92,8 +92,8 @@ fn each_fault_is_reported_once_with_its_line_and_fix() {
 fn a_read_that_will_be_refused_dooms_but_still_runs() {
     assert_each(
         &[
-            ("{{input.token}}", WETH, 17, "out of scope", "permissions.addresses.declared"),
-            ("[\"{{owner.value}}\"]", &format!("\n        - 1\n        - {WETH}"), 25, "out of scope", "declared"),
+            ("{{input.token}}", STRANGER, 17, "out of scope", "permissions.addresses.declared"),
+            ("[\"{{owner.value}}\"]", &format!("\n        - 1\n        - {STRANGER}"), 25, "out of scope", "declared"),
             ("{{input.token}}", "0x0000000000000000000000000000000000000101", 17, "out of scope", "declared"),
             ("max_calls: 2", "max_calls: 1", 10, "need 2 calls, but `max_calls` is 1", "at least 2"),
             ("calls: 3", "calls: 2", 12, "need 3 calls, but `limits.calls` is 2", "at least 3"),
@@ -107,14 +107,14 @@ fn a_read_that_will_be_refused_dooms_but_still_runs() {
 
 #[test]
 fn a_read_that_may_pass_is_not_doomed() {
-    let declared = format!("declared: [{}]", WETH.to_lowercase());
+    let declared = format!("declared: [{}]", STRANGER.to_lowercase());
     let repeat = [
         ("balanceOf(address) returns (uint256)", "owner() returns (address)"),
         ("      args: [\"{{owner.value}}\"]\n", ""),
     ];
     let cases: [&[(&str, &str)]; 8] = [
         &[],
-        &[("{{input.token}}", WETH), ("declared: []", &declared)],
+        &[("{{input.token}}", STRANGER), ("declared: []", &declared)],
         &[("{{input.token}}", "0x000000000000000000000000000000000000dEaD")],
         &[("{{input.token}}", "0x0000000000000000000000000000000000000100")],
         &[("max_calls: 2", "max_calls: 1"), repeat[0], repeat[1]],

@@ -13,7 +13,8 @@ use inquest_policies::Family;
 use proptest::{prelude::ProptestConfig, test_runner::RngSeed};
 use serde_json::{Map, Value};
 
-const WETH: &str = "0xC02aaA39b223FE8D0A0e5C4F27eAD9083C756Cc2";
+/// One of EIP-55's examples, which no catalogue lists.
+const STRANGER: &str = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed";
 
 const AGENT: &str = r#"name: acme/owner-share
 version: 1.0.0

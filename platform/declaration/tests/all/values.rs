@@ -3,12 +3,16 @@ use inquest_declaration::{ValueType, parse_integer};
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::{WETH, seeded};
+use crate::{STRANGER, seeded};
 
 #[test]
 fn each_type_has_one_spelling() {
     for (value_type, given, expected) in [
-        (ValueType::Address, json!(format!(" 'https://etherscan.io/token/{}' ", WETH.to_lowercase())), json!(WETH)),
+        (
+            ValueType::Address,
+            json!(format!(" 'https://etherscan.io/token/{}' ", STRANGER.to_lowercase())),
+            json!(STRANGER),
+        ),
         (ValueType::Boolean, json!("YES"), json!(true)),
         (ValueType::Boolean, json!("False"), json!(false)),
         (ValueType::String, json!(5), json!("5")),

@@ -9,7 +9,11 @@ mod walk;
 use alloy::primitives::Address;
 use inquest_engine::Tool;
 
-pub(crate) use self::{graph::Graph, roles::{hasRoleCall, name as role_name}, walk::{BURN_ADDRESSES, is_nobody, posts}};
+pub(crate) use self::{
+    graph::Graph,
+    roles::{hasRoleCall, name as role_name},
+    walk::{BURN_ADDRESSES, is_nobody, posts},
+};
 use crate::local::Lab;
 
 pub(crate) fn tools() -> Vec<Tool> {

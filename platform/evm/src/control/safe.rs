@@ -27,7 +27,8 @@ pub(crate) const SIGNED_MESSAGES: U256 = uint!(7_U256);
 pub(crate) const APPROVED_HASHES: U256 = uint!(8_U256);
 pub(crate) const GUARD: U256 = uint!(0x4a204f620c8c5ccdca3fd54d003badd85ba500436a431f0cbda4f558c93c34c8_U256);
 pub(crate) const MODULE_GUARD: U256 = uint!(0xb104e0b93118902c651344349b610029d694cfdec91c589c91ebafbcd0289947_U256);
-pub(crate) const FALLBACK_HANDLER: U256 = uint!(0x6c9a6c4a39284e37ed1cf53d337577d14212a4870fb976a4366c693b939918d5_U256);
+pub(crate) const FALLBACK_HANDLER: U256 =
+    uint!(0x6c9a6c4a39284e37ed1cf53d337577d14212a4870fb976a4366c693b939918d5_U256);
 /// Both ends of a Safe's linked lists.
 pub(crate) const SENTINEL: Address = Address::with_last_byte(1);
 pub(super) const SIGNER: &str = "signer";

@@ -1,10 +1,7 @@
 //! The tool `evm.control`.
 
 use alloy::{primitives::Address, sol_types::SolEvent};
-use futures::{
-    FutureExt,
-    future::{join, join_all},
-};
+use futures::future::{join, join_all};
 use inquest_declaration::{Parameter, Severity, Shape, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, control::out_of_bounds, text};
 use inquest_gateway::{Citations, Reader};
@@ -17,7 +14,7 @@ use super::{
 };
 use crate::{
     local::{Settled, World},
-    tools::{ADDRESS, describe},
+    tools::{ADDRESS, NAMED, describe, naming},
     wallet::History,
 };
 
@@ -47,9 +44,9 @@ pub(super) fn tool() -> Tool {
     let output = Shape::record([("is_safe", ValueType::Boolean.into()), ("keys", Shape::list(ValueType::Address))]);
     let summary = "Follows a contract's owners, admins and roles to the keys at the end.";
     Tool {
-        description: describe(CHECK, 1, summary, &[ADDRESS, HOLDERS], output),
+        description: describe(CHECK, 1, summary, &[ADDRESS, HOLDERS, NAMED], output),
         workload: Workload::Heavy,
-        run: |reader, arguments| run(reader, arguments).boxed(),
+        run: |reader, arguments| naming(run, reader, arguments),
     }
 }
 

@@ -236,6 +236,13 @@ impl Taint {
             op::SUB | op::XOR if is_telling(first) || is_telling(second) => {
                 return self.add(Node::Difference([first, second]));
             }
+            // The optimiser compares with a constant by adding its negation.
+            op::ADD if is_negative_constant(first) && is_telling(second) => {
+                return self.add(Node::Difference([second, (None, first.1.wrapping_neg())]));
+            }
+            op::ADD if is_negative_constant(second) && is_telling(first) => {
+                return self.add(Node::Difference([first, (None, second.1.wrapping_neg())]));
+            }
             op::AND if first.0.is_none() => return self.narrow(second.0, first.1, 0),
             op::AND if second.0.is_none() => return self.narrow(first.0, second.1, 0),
             op::SHR if first.0.is_none() => return self.narrow(second.0, U256::MAX, offset),
@@ -326,6 +333,10 @@ impl Shadow {
         }
         self.memory.extend(tag.map(|tag| (range.start, tag)));
     }
+}
+
+fn is_negative_constant((tag, value): (Tag, U256)) -> bool {
+    tag.is_none() && value.leading_ones() >= 96
 }
 
 /// A value with a source, or one of an address's size: an address keeps its meaning when it passes through call data.

@@ -5,12 +5,14 @@ use alloy::primitives::{Address, U256};
 use super::{
     cast::{as_address, is_nobody, moves_tokens, word},
     patch::{Patch, Reach, lowest_bit, remedies},
-    stage::Stage,
+    stage::{DAY_SECONDS, NOTICE_SECONDS, Stage},
 };
 use crate::local::{Field, Lab, Message, Operand, Run, Source, State, TestKind};
 
 /// A level or a count of this size is a rank; a larger number is an amount.
 const MAX_RANK: u64 = 255;
+/// What is locked for longer than ten years is locked for good.
+const MAX_WAIT_SECONDS: u64 = 3653 * DAY_SECONDS;
 
 /// What stands between a stranger and a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,6 +38,12 @@ pub(super) struct Access {
     pub(super) setting: Vec<Patch>,
     /// A call that comes first, long before.
     pub(super) prelude: Option<Message>,
+    /// The seconds that pass before the prelude, and before the call itself.
+    pub(super) waits: [u64; 2],
+    /// Whether the holder first buys from the pool, and then someone else does.
+    pub(super) has_bought: bool,
+    /// The wei sent with the call.
+    pub(super) payment: U256,
 }
 
 /// What a run's tests of its caller suggest.
@@ -46,6 +54,8 @@ pub(super) struct Leads {
     pub(super) is_refused: bool,
     /// Whether it compared a hash of the caller with a constant, which nothing can override.
     pub(super) is_sealed: bool,
+    /// Whether it failed over the token's state or another contract, and not for something that the caller controls.
+    pub(super) is_explained: bool,
 }
 
 impl Guard {
@@ -62,7 +72,27 @@ impl Guard {
 
 impl Access {
     pub(super) fn stranger(caller: Address) -> Self {
-        Self { caller, guard: Guard::Anyone, keys: Vec::new(), setting: Vec::new(), prelude: None }
+        Self {
+            caller,
+            guard: Guard::Anyone,
+            keys: Vec::new(),
+            setting: Vec::new(),
+            prelude: None,
+            waits: [0; 2],
+            has_bought: false,
+            payment: U256::ZERO,
+        }
+    }
+
+    /// The way in for a second call, after this one has sent `first`.
+    pub(super) fn after(&self, first: &Message) -> Self {
+        Self { prelude: Some(first.clone()), waits: [self.waits[1], 0], payment: U256::ZERO, ..self.clone() }
+    }
+
+    /// The same, with as much time gone by, and no first call made.
+    pub(super) fn without_prelude(&self) -> Self {
+        let notice = self.prelude.as_ref().map_or(0, |_| NOTICE_SECONDS);
+        Self { prelude: None, waits: [0, self.waits[0] + notice + self.waits[1]], ..self.clone() }
     }
 
     /// The ways past the tests that `run`, made with this access in `state`, put its caller to.
@@ -95,6 +125,26 @@ impl Access {
             leads.is_refused |= run.failed() && age < 2 && (leads.accesses.len() > known || leads.is_sealed);
         }
         if run.failed() && !is_ordinary && !leads.is_refused {
+            let last =
+                run.tests.last().map_or(Vec::new(), |test| [&test.left.sources[..], &test.right.sources].concat());
+            let wait = run
+                .tests
+                .last()
+                .filter(|_| last.contains(&Source::Clock))
+                .map(|test| test.left.value.abs_diff(test.right.value));
+            let bearable =
+                wait.and_then(|wait| u64::try_from(wait).ok()).filter(|wait| self.waits[1] + wait < MAX_WAIT_SECONDS);
+            leads
+                .accesses
+                .extend(bearable.map(|wait| Self { waits: [self.waits[0], self.waits[1] + wait + 1], ..self.clone() }));
+            let is_state = last.iter().any(|source| matches!(source, Source::Field(_) | Source::Ether))
+                && !last.contains(&Source::Caller);
+            let is_elsewhere = run.lacks_a_contract()
+                || run.frames.iter().any(|frame| frame.context != stage.cast.token && frame.depth > 0);
+            // A transparent proxy keeps its admin away from the token's functions.
+            let is_kept_out = stage.route.is_looked_up && run.frames.len() == 1;
+            leads.is_explained =
+                is_elsewhere || is_kept_out || if wait.is_some() { bearable.is_none() } else { is_state };
             leads.accesses.extend(self.with_authority(lab, stage, state, run));
             if let Some(ledger) = stage.ledger.as_ref().filter(|ledger| ledger.is_bare) {
                 let is_booked = |cell| ledger.patches.iter().any(|patch| patch.field.cell == cell);
@@ -194,9 +244,7 @@ impl Access {
             TestKind::NonZero | TestKind::Equal => lowest_bit(field),
             TestKind::Less if is_rank => other.value + U256::ONE,
             // An expiry, which is compared with the block.
-            TestKind::Less if other.sources.is_empty() && side.is_exact && other.value.bit_len() <= 40 => {
-                U256::ONE << 40
-            }
+            TestKind::Less if other.sources == [Source::Clock] && side.is_exact => U256::ONE << 40,
             // An amount, such as a minter's allowance, is granted only to one who has passed a real guard.
             TestKind::Less if self.guard != Guard::Anyone => stage.palette.excess.saturating_mul(U256::from(2)),
             _ => return None,

@@ -6,8 +6,9 @@ use indexmap::IndexSet;
 use super::{
     cast::{Cast, word},
     functions::{Function, Word},
+    stage::Stage,
 };
-use crate::local::{Run, Source, TestKind};
+use crate::local::{Cell, Run, Source, TestKind};
 
 /// Fees in percent, per mille, basis points and parts per million, each just under its whole.
 const FEES: [u64; 8] = [1, 10, 25, 99, 300, 999, 9999, 999_999];
@@ -173,6 +174,18 @@ pub(super) fn suggested_by(run: &Run, function: &Function, arguments: &Arguments
         }
     }
     distinct(at_every_cap.into_iter().chain(suggestions))
+}
+
+/// If the run wrote to the very slot that an argument named: arguments that raise and wipe the token's books.
+pub(super) fn aimed_at_books(run: &Run, stage: &Stage, arguments: &Arguments) -> Vec<Arguments> {
+    let names_slot = |slot: &U256| {
+        slot.bit_len() > 32 && run.effects.slots.contains_key(&Cell { address: stage.cast.token, slot: *slot })
+    };
+    let Some(named) = arguments.iter().position(names_slot) else { return Vec::new() };
+    let cells = stage.ledger.iter().flat_map(|ledger| &ledger.cells);
+    let aimed =
+        |slot, value| (0..arguments.len()).map(|position| if position == named { slot } else { value }).collect();
+    cells.flat_map(|cell| [U256::ZERO, stage.palette.excess].map(|value| aimed(cell.slot, value))).collect()
 }
 
 /// The arguments with one changed, if the value fits its type.

@@ -74,6 +74,10 @@ impl Baselines {
         own.filter(|contract| *contract != cast.token && lab.network().label((*contract).into()).is_none()).collect()
     }
 
+    pub(super) fn purchase(&self) -> Option<&Scenario> {
+        self.working.iter().map(|baseline| &baseline.scenario).find(|scenario| scenario.kind == Move::Purchase)
+    }
+
     /// The first blocked scenario that is known to be the token's own doing.
     pub(super) fn blocked_now(&self) -> Option<&(Scenario, String)> {
         self.blocked.first()

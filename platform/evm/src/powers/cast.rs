@@ -1,6 +1,7 @@
 //! The accounts that experiments on a token are played with.
 
 use alloy::{
+    consensus::constants::{ETH_TO_WEI, GWEI_TO_WEI},
     primitives::{Address, Bytes, U256},
     sol,
     sol_types::SolCall,
@@ -21,6 +22,10 @@ sol! {
     function implementation();
     function upgradeTo(address code);
 }
+
+/// What a function that takes money is sent, and what an account that has to pay is given.
+pub(super) const PAYMENT: U256 = U256::from_limbs([ETH_TO_WEI as u64, 0, 0, 0]);
+pub(super) const PURSE: U256 = U256::from_limbs([0, 16, 0, 0]);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cast {
@@ -43,10 +48,15 @@ pub(super) struct Cast {
     pub(super) caller_mark: Address,
     /// A stranger who is given nothing by override.
     pub(super) newcomer: Address,
+    /// What holders pay for gas, in wei. Zero unless the token can see it, since paying changes the state.
+    pub(super) gas_price: u64,
 }
 
 impl Cast {
-    pub(super) fn new(lab: &mut Lab<'_>, token: Address) -> Self {
+    pub(super) fn new(lab: &mut Lab<'_>, token: Address, delegates: &[Address]) -> Self {
+        let sees_price =
+            [token].iter().chain(delegates).any(|code| has_opcode(&lab.code(&State::pinned(), *code), &[GASPRICE]));
+        let usual_price = lab.header().base_fee_per_gas.unwrap_or(0).saturating_add(GWEI_TO_WEI);
         let pair = crate::trade::likely_pools(lab.network(), token).first().copied();
         let pair = pair.filter(|pair| !lab.code(&State::pinned(), *pair).is_empty());
         Self {
@@ -61,6 +71,7 @@ impl Cast {
             assenter: lab.probe(7),
             caller_mark: lab.probe(8),
             newcomer: lab.probe(9),
+            gas_price: if sees_price { usual_price } else { 0 },
         }
     }
 
@@ -121,6 +132,11 @@ impl Cast {
     }
 }
 
+/// Whether any of these is among the code's instructions.
+pub(super) fn has_opcode(code: &Bytes, opcodes: &[u8]) -> bool {
+    crate::local::analyse(code).iter_opcodes().any(|opcode| opcodes.contains(&opcode))
+}
+
 pub(super) fn word(address: Address) -> U256 {
     address.into_word().into()
 }
@@ -168,6 +184,7 @@ mod tests {
             assenter: other,
             caller_mark: other,
             newcomer: other,
+            gas_price: 0,
         };
         let mut state = CacheDB::new(EmptyDB::new());
         for address in [trap, elsewhere] {

@@ -18,7 +18,7 @@ use crate::local::{Cell, Lab, Message, Run, State};
 
 const MAX_TRACKED: usize = 12;
 /// Reflection and rounding move a measured fee by this much.
-const FEE_NOISE_BPS: u64 = 2;
+pub(super) const FEE_NOISE_BPS: u64 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Kind {
@@ -266,9 +266,12 @@ impl Act<'_> {
         seen: &mut Observation,
     ) {
         let is_seizure = seen.effects.iter().any(|effect| effect.kind() == Kind::Seize);
+        // A buyer's transfers may read what a baseline's do not.
+        let is_touched =
+            |reads: &BTreeSet<Cell>| !reads.is_disjoint(telling) || self.access.has_bought && !telling.is_empty();
         let mut is_blocked = false;
         for (position, baseline) in
-            stage.baselines.working.iter().enumerate().filter(|(_, baseline)| !baseline.reads.is_disjoint(telling))
+            stage.baselines.working.iter().enumerate().filter(|(_, baseline)| is_touched(&baseline.reads))
         {
             let scenario = &baseline.scenario;
             if is_blocked && !matches!(scenario.kind, Move::Purchase) {
@@ -288,8 +291,7 @@ impl Act<'_> {
                 continue;
             }
             // Overrides and waiting can change a transfer too, so it is also played without the call.
-            let mut control =
-                stage.prepare(lab, &Access { prelude: None, ..self.access.clone() }, &scenario.patches, self.message);
+            let mut control = stage.prepare(lab, &self.access.without_prelude(), &scenario.patches, self.message);
             let Passage::Passed { fee_bps: usual } = scenario.play(lab, &stage.cast, &mut control).passage else {
                 continue;
             };

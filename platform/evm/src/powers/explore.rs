@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 
 use super::{
     access::{Access, Guard},
-    arguments::{Arguments, suggested_by},
-    cast::{is_ordinary, moves_tokens},
+    arguments::{Arguments, aimed_at_books, suggested_by},
+    cast::{PAYMENT, is_ordinary, moves_tokens},
     effect::{Act, Effect, Kind, Observation},
     functions::Function,
     patch::{Patch, patched},
@@ -74,6 +74,15 @@ pub(super) struct Explored {
     pub(super) has_succeeded: bool,
     /// It tests a hash of its caller, and no known address passed.
     pub(super) is_sealed: bool,
+    /// Whether a call that had passed a live guard failed for no reason that could be seen, and whether one failed for a plain one.
+    failures: (bool, bool),
+}
+
+impl Explored {
+    /// Its holder can probably get through it, and these experiments could not.
+    pub(super) fn is_stuck(&self) -> bool {
+        !self.has_succeeded && self.failures == (true, false)
+    }
 }
 
 struct Way {
@@ -104,9 +113,9 @@ struct Explorer<'a> {
 }
 
 impl Target {
-    pub(super) fn message(&self, stage: &Stage, caller: Address, arguments: &[U256]) -> Message {
-        let data = self.function.encode(arguments, stage.cast.caller_mark, caller);
-        Message { gas: ACT_GAS, ..Message::new(caller, self.contract, data) }
+    pub(super) fn message(&self, stage: &Stage, access: &Access, arguments: &[U256]) -> Message {
+        let data = self.function.encode(arguments, stage.cast.caller_mark, access.caller);
+        Message { gas: ACT_GAS, value: access.payment, ..Message::new(access.caller, self.contract, data) }
     }
 
     pub(super) fn explore(
@@ -177,7 +186,7 @@ impl Explorer<'_> {
         let (stage, function) = (self.stage, &self.target.function);
         let way = self.ways.get_mut(position)?;
         let access = way.access.clone();
-        let message = self.target.message(stage, access.caller, arguments);
+        let message = self.target.message(stage, &access, arguments);
         let state = way.states.get_mut(usize::from(mentions(&message, stage.cast.trap)))?;
         let state = state.get_or_insert_with(|| stage.prepare(lab, &access, &[], &message).state).clone();
         let run = lab.trace(&state, &message);
@@ -207,9 +216,26 @@ impl Explorer<'_> {
                 [seeds, suggested, grid].into_iter().flatten().flatten().map(|arguments| (position, arguments)),
             );
             self.found.is_sealed |= leads.is_sealed;
+            if run.failed()
+                && !leads.is_refused
+                && !ordinary
+                && !function.seems_idle
+                && matches!(access.guard, Guard::Held(_) | Guard::Table(_))
+            {
+                self.found.failures.0 |= !leads.is_explained;
+                self.found.failures.1 |= leads.is_explained;
+            }
+            // What anyone can buy for money is a sale, and no power.
+            let may_pay =
+                function.is_payable && access.payment.is_zero() && access.guard != Guard::Anyone && !leads.is_refused;
+            if may_pay && run.effects.slots.is_empty() {
+                self.add_way(Access { payment: PAYMENT, ..access.clone() }, Some(position), Some(arguments));
+            }
             leads.accesses.into_iter().for_each(|lead| self.add_way(lead, Some(position), Some(arguments)));
         }
         if run.succeeded() {
+            self.queue
+                .extend(aimed_at_books(&run, stage, arguments).into_iter().map(|arguments| (position, arguments)));
             self.observe(lab, position, Act { access: &access, message: &message }, arguments, &state, &run);
         }
         Some(run.verdict)
@@ -305,7 +331,12 @@ impl Explorer<'_> {
             }
         }
         let of_prelude = act.access.prelude.iter().flat_map(|prelude| {
-            let unprepared = stage.prepare(lab, &Access { prelude: None, ..act.access.clone() }, &[], prelude);
+            let unprepared = stage.prepare(
+                lab,
+                &Access { prelude: None, waits: [0, act.access.waits[0]], ..act.access.clone() },
+                &[],
+                prelude,
+            );
             lab.run(&unprepared.state, prelude).effects.slots.into_keys()
         });
         let of_prelude: Vec<_> = of_prelude.collect();

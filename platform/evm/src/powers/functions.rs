@@ -20,6 +20,8 @@ const KNOWN: [&str; 7] = [
 ];
 /// No contract has this function, so it reaches the fallback.
 pub(super) const FALLBACK: [u8; 4] = [0xfa, 0x11, 0xba, 0xcc];
+/// Stands for a call with no data, which reaches `receive`.
+pub(super) const RECEIVE: [u8; 4] = [0xfa, 0x11, 0xba, 0xcd];
 const MAX_WORDS: usize = 64;
 /// Marks a value's word while the layout is worked out: the blank's position is added to it.
 const BLANK: U256 = U256::from_limbs([0, 0, 0, 1 << 63]);
@@ -32,7 +34,8 @@ pub(super) struct Function {
     pub(super) types: String,
     /// Whether its code seems to change nothing. That is a guess, so it is still called.
     pub(super) seems_idle: bool,
-    /// Arrays have one element, and `bytes` are empty.
+    pub(super) is_payable: bool,
+    /// Arrays have one element. Text and `bytes` are empty, or hold an address and a number.
     pub(super) words: Arc<[Word]>,
 }
 
@@ -58,9 +61,18 @@ pub(super) fn functions_of(code: &Bytes) -> Vec<Function> {
     let mut functions: Vec<Function> = Vec::new();
     for found in info.functions.unwrap_or_default() {
         let seems_idle = matches!(found.state_mutability, Some(StateMutability::View | StateMutability::Pure));
-        let inferred =
-            || Function { seems_idle, ..Function::new(found.selector, found.arguments.clone().unwrap_or_default()) };
-        functions.push(known.iter().find(|known| known.selector == found.selector).cloned().unwrap_or_else(inferred));
+        let is_payable = found.state_mutability == Some(StateMutability::Payable);
+        let types = found.arguments.unwrap_or_default();
+        let [empty, filled] = [false, true].map(|is_filled| Function {
+            seems_idle,
+            is_payable,
+            ..Function::new(found.selector, &types, is_filled)
+        });
+        match known.iter().find(|known| known.selector == found.selector) {
+            Some(known) => functions.push(known.clone()),
+            None if filled.words == empty.words || seems_idle => functions.push(empty),
+            None => functions.extend([empty, filled]),
+        }
     }
     let is_hidden = |known: &Function| {
         code.windows(4).any(|bytes| bytes == known.selector)
@@ -69,19 +81,22 @@ pub(super) fn functions_of(code: &Bytes) -> Vec<Function> {
     let hidden: Vec<_> = known.into_iter().filter(is_hidden).collect();
     functions.extend(hidden);
     functions.sort_by_key(|function| function.selector);
-    functions.push(Function::new(FALLBACK, vec![DynSolType::Address, DynSolType::Uint(256)]));
+    let fallbacks = [(FALLBACK, &[DynSolType::Address, DynSolType::Uint(256)][..]), (RECEIVE, &[])];
+    functions.extend(
+        fallbacks.map(|(selector, types)| Function { is_payable: true, ..Function::new(selector, types, false) }),
+    );
     functions
 }
 
 fn known_function(signature: &str) -> Option<Function> {
     let types = DynSolType::parse(signature.trim_start_matches(char::is_alphabetic)).ok()?;
-    Some(Function::new(*keccak256(signature).first_chunk()?, types.as_tuple()?.to_vec()))
+    Some(Function::new(*keccak256(signature).first_chunk()?, types.as_tuple()?, false))
 }
 
 impl Function {
-    fn new(selector: [u8; 4], types: Vec<DynSolType>) -> Self {
+    fn new(selector: [u8; 4], types: &[DynSolType], fills_bytes: bool) -> Self {
         let mut blanks = Vec::new();
-        let sample = DynSolValue::Tuple(types.iter().map(|of| sample(of, &mut blanks)).collect());
+        let sample = DynSolValue::Tuple(types.iter().map(|of| sample(of, fills_bytes, &mut blanks)).collect());
         let encoded = sample.abi_encode_params();
         let words = encoded.chunks_exact(32).map(U256::from_be_slice).map(|word| {
             let blank = word.checked_sub(BLANK).and_then(|position| blanks.get(position.saturating_to::<usize>()));
@@ -92,6 +107,7 @@ impl Function {
             selector,
             types: format!("({})", names.join(",")),
             seems_idle: false,
+            is_payable: false,
             words: words.take(MAX_WORDS).collect(),
         }
     }
@@ -100,28 +116,34 @@ impl Function {
     pub(super) fn encode(&self, arguments: &[U256], mark: Address, caller: Address) -> Bytes {
         let [mark, caller]: [U256; 2] = [mark, caller].map(|address| address.into_word().into());
         let words = arguments.iter().flat_map(|word| if *word == mark { caller } else { *word }.to_be_bytes::<32>());
-        self.selector.into_iter().chain(words).collect()
+        self.selector.into_iter().filter(|_| self.selector != RECEIVE).chain(words).collect()
     }
 
     /// How a report names it. Names are not in the code, and could only mislead.
     pub(super) fn name(&self) -> String {
         match self.selector {
             FALLBACK => "the fallback function".into(),
+            RECEIVE => "a call with no data".into(),
             selector => format!("function {}{}", alloy::hex::encode_prefixed(selector), self.types),
         }
     }
 }
 
-fn sample(of: &DynSolType, blanks: &mut Vec<Word>) -> DynSolValue {
+fn sample(of: &DynSolType, fills_bytes: bool, blanks: &mut Vec<Word>) -> DynSolValue {
     let blank = match of {
-        DynSolType::Bytes | DynSolType::String => return DynSolValue::Bytes(Vec::new()),
-        DynSolType::Array(element) => return DynSolValue::Array(vec![sample(element, blanks)]),
+        DynSolType::Bytes | DynSolType::String => {
+            let contents = [DynSolType::Address, DynSolType::Uint(256)].into_iter().filter(|_| fills_bytes);
+            return DynSolValue::Bytes(contents.flat_map(|of| sample(&of, false, blanks).abi_encode()).collect());
+        }
+        DynSolType::Array(element) => return DynSolValue::Array(vec![sample(element, fills_bytes, blanks)]),
         DynSolType::FixedArray(element, length) => {
             let room = MAX_WORDS.saturating_sub(blanks.len()).max(1);
-            return DynSolValue::FixedArray((0..room.min(*length)).map(|_| sample(element, blanks)).collect());
+            return DynSolValue::FixedArray(
+                (0..room.min(*length)).map(|_| sample(element, fills_bytes, blanks)).collect(),
+            );
         }
         DynSolType::Tuple(fields) => {
-            return DynSolValue::Tuple(fields.iter().map(|field| sample(field, blanks)).collect());
+            return DynSolValue::Tuple(fields.iter().map(|field| sample(field, fills_bytes, blanks)).collect());
         }
         DynSolType::Address | DynSolType::Uint(160) => Word::Address,
         DynSolType::Bool => Word::Flag,

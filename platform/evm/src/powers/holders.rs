@@ -118,7 +118,7 @@ fn as_member(lab: &mut Lab<'_>, stage: &Stage, power: &Power, member: Address) -
     let least =
         power.arguments.iter().map(|word| if *word == stage.palette.part { U256::ONE } else { *word }).collect();
     [power.arguments.clone(), least].into_iter().find_map(|arguments| {
-        let message = power.target.message(stage, member, &arguments);
+        let message = power.target.message(stage, &access, &arguments);
         let before = stage.prepare(lab, &access, &[], &message).state;
         let run = lab.run(&before, &message);
         let act = Act { access: &access, message: &message };

@@ -9,6 +9,7 @@ mod baseline;
 mod cast;
 mod effect;
 mod explore;
+mod fate;
 mod functions;
 mod holders;
 mod ledger;
@@ -21,23 +22,16 @@ mod survey;
 mod verdict;
 
 use alloy::primitives::Address;
-use futures::FutureExt;
 use inquest_declaration::{Shape, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload};
 use inquest_gateway::Reader;
 use serde_json::json;
 
-use self::{
-    access::Guard,
-    effect::Kind,
-    present::Presenter,
-    script::Script,
-    survey::{Memory, Survey},
-};
+use self::{access::Guard, effect::Kind, present::Presenter, survey::Memory};
 use crate::{
     b20, control,
-    local::{Lab, Settled, State, World},
-    tools::{ADDRESS, delegate_of, describe},
+    local::{Settled, State, World},
+    tools::{ADDRESS, NAMED, delegate_of, describe, naming},
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -45,9 +39,9 @@ pub(crate) fn tools() -> Vec<Tool> {
     let output = Shape::record([("holders", Shape::list(holder))]);
     let summary = "Demonstrates who can mint, seize, restrict, raise fees or replace the code.";
     vec![Tool {
-        description: describe("evm.powers", 1, summary, &[ADDRESS], output),
+        description: describe("evm.powers", 1, summary, &[ADDRESS, NAMED], output),
         workload: Workload::Heavy,
-        run: |reader, arguments| run(reader, arguments).boxed(),
+        run: |reader, arguments| naming(run, reader, arguments),
     }]
 }
 
@@ -101,9 +95,9 @@ async fn examine(reader: &Reader, address: Address) -> Result<Vec<Finding>, Step
             .flat_map(|holding| holding.holders.iter().chain(&holding.grantors))
             .copied()
             .collect();
-        (holdings, blocked_now(lab, &survey), control::walk(lab, &named))
+        (holdings, fate::fates(lab, &survey.stage), control::walk(lab, &named))
     });
-    let Settled { value: (holdings, blocked, graph), cites: more, gap: later_gap } = concluded.await;
+    let Settled { value: (holdings, fates, graph), cites: more, gap: later_gap } = concluded.await;
     cites.add(&more);
 
     let presenter = Presenter {
@@ -112,7 +106,7 @@ async fn examine(reader: &Reader, address: Address) -> Result<Vec<Finding>, Step
         header: world.header(),
         cites: &cites,
         gap: gap.as_ref(),
-        blocked: blocked.as_ref(),
+        fates: &fates,
     };
     let finding = |(kind, holding): (Kind, &Option<_>)| match holding {
         // A power that was seen must never turn into "not found" because its demonstration could not be repeated.
@@ -122,14 +116,4 @@ async fn examine(reader: &Reader, address: Address) -> Result<Vec<Finding>, Step
         holding => presenter.finding(kind, holding.as_ref()),
     };
     Ok(Kind::ALL.into_iter().zip(&holdings).filter_map(finding).collect())
-}
-
-/// A holder's transfer that fails with no power used, and a sentence that says so.
-fn blocked_now(lab: &mut Lab<'_>, survey: &Survey) -> Option<(Script, String)> {
-    let stage = &survey.stage;
-    let (scenario, how) = stage.baselines.blocked_now()?;
-    let seeded = patch::patched(lab, &State::pinned(), &stage.ledger.as_ref()?.patches);
-    let mut script = Script::new(patch::patched(lab, &seeded, &scenario.patches));
-    let is_stopped = scenario.play(lab, &stage.cast, &mut script).passage.is_stopped();
-    is_stopped.then(|| (script, format!("An ordinary holder's {} are stopped now: one {how}", scenario.kind.words())))
 }

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::{
     effect::{Effect, Kind},
+    fate::Fate,
     script::Script,
-    stage::Subject,
+    stage::{DAY_SECONDS, Subject},
     survey::Survey,
     verdict::{HeldBy, Holding},
 };
@@ -25,8 +26,7 @@ pub(super) struct Presenter<'a> {
     pub(super) header: &'a Header,
     pub(super) cites: &'a Citations,
     pub(super) gap: Option<&'a StepError>,
-    /// A holder's transfer that fails as things stand, and what it is in words.
-    pub(super) blocked: Option<&'a (Script, String)>,
+    pub(super) fates: &'a [Fate],
 }
 
 impl Kind {
@@ -65,12 +65,15 @@ impl Kind {
 impl Presenter<'_> {
     /// `None` if this kind of power does not apply to the subject.
     pub(super) fn finding(&self, kind: Kind, holding: Option<&Holding>) -> Option<Finding> {
-        match (holding, self.blocked.filter(|_| kind == Kind::Restrict)) {
-            (Some(holding), Some(blocked)) if holding.held_by == HeldBy::Nobody => Some(self.blocked_now(blocked)),
-            (Some(holding), blocked) => {
-                Some(self.found(kind, holding).with_details(blocked.map(|(_, words)| format!("{words}."))))
+        let fee = |holding: &Holding| if let Effect::Fee { bps, .. } = holding.shown.effect { Some(bps) } else { None };
+        match (holding, self.fates.iter().find(|fate| fate.kind == kind)) {
+            (Some(holding), Some(fate)) if holding.held_by == HeldBy::Nobody || fate.fee_bps > fee(holding) => {
+                Some(self.fated(fate))
             }
-            (None, Some(blocked)) => Some(self.blocked_now(blocked)),
+            (Some(holding), fate) => {
+                Some(self.found(kind, holding).with_details(fate.map(|fate| format!("{}.", fate.words))))
+            }
+            (None, Some(fate)) => Some(self.fated(fate)),
             (None, None) => self.absent(kind),
         }
     }
@@ -115,6 +118,15 @@ impl Presenter<'_> {
             (!access.keys.is_empty())
                 .then(|| "The guard was overridden for this, so it shows what the code allows.".to_owned()),
         );
+        let days = access.waits.iter().sum::<u64>().div_ceil(DAY_SECONDS) as usize;
+        details.extend(
+            (days > 0).then(|| format!("It is locked for now, and opens within {}.", text::count(days, "day"))),
+        );
+        details.extend(access.has_bought.then(|| "It strikes those who have bought from the pool.".to_owned()));
+        if self.survey.stage.ledger.as_ref().is_some_and(|ledger| ledger.is_bare) {
+            details
+                .push("Its storage looks as if it was never set up. Once it is, someone may hold this power.".into());
+        }
         if let Effect::Block { how, .. } = &holding.shown.effect {
             details.push(format!("After it, a holder's transfer {how}."));
         }
@@ -157,24 +169,21 @@ impl Presenter<'_> {
             Effect::Open { baseline } => (format!("decide whether holders' {} are allowed", moves(baseline)), severity),
             Effect::Delegate => ("run any code in its place".into(), severity),
             Effect::Fee { baseline, bps } => {
-                let severity = match bps {
-                    2500.. => Severity::High,
-                    500.. => Severity::Medium,
-                    _ => Severity::Low,
-                };
-                (format!("raise the fee on {} to {}", moves(baseline), text::percent(bps)), severity)
+                (format!("raise the fee on {} to {}", moves(baseline), text::percent(bps)), fee_severity(*bps))
             }
         }
     }
 
-    fn blocked_now(&self, (script, words): &(Script, String)) -> Finding {
-        Finding::found(&Kind::Restrict.check(), Severity::High, words, self.cites)
-            .with_details(["No function was found with which anyone can lift this.".to_owned()])
-            .with_data(self.data(script, "unlisted", &[]).into())
+    fn fated(&self, Fate { kind, script, words, fee_bps }: &Fate) -> Finding {
+        let mut data = self.data(script, "unlisted", &[]);
+        data.extend(fee_bps.map(|bps| ("max_bps".to_owned(), bps.into())));
+        Finding::found(&kind.check(), fee_bps.map_or(Severity::High, fee_severity), words, self.cites)
+            .with_details(["Nobody has to call anything for this.".to_owned()])
+            .with_data(data.into())
     }
 
     fn absent(&self, kind: Kind) -> Option<Finding> {
-        let Survey { stage, functions, never_completed, doubt, .. } = self.survey;
+        let Survey { stage, functions, never_completed, doubt, stuck, .. } = self.survey;
         let needs_transfers = matches!(kind, Kind::Restrict | Kind::Fee);
         let is_unlaunched = stage.ledger.as_ref().is_some_and(|ledger| ledger.is_bare)
             && stage
@@ -204,7 +213,7 @@ impl Presenter<'_> {
             }
             _ => None,
         };
-        if let Some(reason) = reason.or(doubt.clone()) {
+        if let Some(reason) = reason.or(doubt.clone()).or(stuck.clone().filter(|_| kind != Kind::Upgrade)) {
             return Some(kind.not_checked(StepError::citing(reason, self.cites.clone())));
         }
         let tried = match (functions, never_completed) {
@@ -212,7 +221,7 @@ impl Presenter<'_> {
             (_, 0) => format!("{} tried", text::count(*functions, "function")),
             _ => format!("{} tried, {never_completed} of them never got through", text::count(*functions, "function")),
         };
-        Some(Finding::not_found(&kind.check(), format!("No way to {} ({tried})", kind.words()), self.cites))
+        Some(Finding::not_found(&kind.check(), format!("No way was found to {} ({tried})", kind.words()), self.cites))
     }
 
     fn data(&self, script: &Script, held_by: &str, holders: &[Address]) -> serde_json::Map<String, Value> {
@@ -224,6 +233,14 @@ impl Presenter<'_> {
             ("expected", expected),
         ];
         fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+}
+
+fn fee_severity(bps: u64) -> Severity {
+    match bps {
+        2500.. => Severity::High,
+        500.. => Severity::Medium,
+        _ => Severity::Low,
     }
 }
 

@@ -9,7 +9,7 @@ use alloy::{
 };
 
 use super::{
-    cast::{Cast, approveCall, transferCall, transferFromCall},
+    cast::{Cast, PURSE, approveCall, transferCall, transferFromCall},
     patch::Patch,
     script::Script,
 };
@@ -107,10 +107,19 @@ impl Played {
 }
 
 impl Scenario {
+    /// The same transfer to someone else.
+    pub(super) fn by(&self, cast: &Cast, buyer: Address) -> Message {
+        cast.call(self.from, &transferCall { to: buyer, amount: self.amount })
+    }
+
     /// Plays it a little later. Its patches must be in the script already.
     pub(super) fn play(&self, lab: &mut Lab<'_>, cast: &Cast, script: &mut Script) -> Played {
         let Self { from, to, amount, .. } = *self;
         script.wait(SETTLING_SECONDS);
+        let gas_price = if self.kind == Move::Purchase { 0 } else { cast.gas_price };
+        if gas_price > 0 {
+            [from, cast.spender].into_iter().for_each(|payer| script.state.set_balance(payer, PURSE));
+        }
         let mut runs = Vec::new();
         let transfer = if matches!(self.kind, Move::Transfer | Move::SmallTransfer | Move::Purchase) {
             cast.call(from, &transferCall { to, amount })
@@ -119,6 +128,7 @@ impl Scenario {
             runs.push(script.send(lab, &cast.call(from, &approval), "the holder approves a router"));
             cast.call(cast.spender, &transferFromCall { from, to, amount })
         };
+        let transfer = Message { gas_price, ..transfer };
         if self.kind == Move::SecondSale {
             runs.push(script.send(lab, &transfer, "a first sale"));
             script.wait(SETTLING_SECONDS);

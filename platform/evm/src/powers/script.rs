@@ -27,6 +27,13 @@ impl Script {
         self.state = std::mem::take(&mut self.state).later(seconds);
     }
 
+    /// Stays in the same block if there is nothing to wait for.
+    pub(super) fn wait_if_any(&mut self, seconds: u64) {
+        if seconds > 0 {
+            self.wait(seconds);
+        }
+    }
+
     /// The parameters for `eth_simulateV1`, and what each of its calls will give.
     pub(super) fn to_json(&self, header: &Header) -> (Value, Value) {
         let expected = self.outcomes.iter().map(|(note, output)| match output {

@@ -9,9 +9,10 @@ use super::{
     access::Access,
     arguments::Palette,
     baseline::Baselines,
-    cast::{Cast, is_nobody, word},
+    cast::{Cast, PURSE, is_nobody, word},
     ledger::{Ledger, grant},
     patch::{Patch, patched},
+    scenario::SETTLING_SECONDS,
     script::Script,
 };
 use crate::{
@@ -19,8 +20,9 @@ use crate::{
     proxy,
 };
 
+pub(super) const DAY_SECONDS: u64 = 86_400;
 /// A first call is this long before the second, which outlasts usual notice periods.
-const NOTICE_SECONDS: u64 = 60 * 86_400;
+pub(super) const NOTICE_SECONDS: u64 = 60 * DAY_SECONDS;
 const MAX_CONTROLLERS: usize = 4;
 const MAX_SUSPECTS: usize = 8;
 
@@ -65,8 +67,8 @@ pub(super) struct Route {
 
 impl Stage {
     pub(super) fn set(lab: &mut Lab<'_>, token: Address) -> Self {
-        let (cast, pinned) = (Cast::new(lab, token), State::pinned());
-        let proxy = proxy::resolve(lab, token);
+        let (proxy, pinned) = (proxy::resolve(lab, token), State::pinned());
+        let cast = Cast::new(lab, token, &proxy.code_addresses());
         let subject = if proxy.is_safe() { Subject::Safe } else { classify(lab, &cast, &proxy.code_addresses()) };
         let mut route = Route::of(lab, &cast, subject, proxy.code_addresses(), proxy.probe_calls());
         let suspects = suspects(lab, token);
@@ -101,7 +103,9 @@ impl Stage {
 
     /// The state in which `access` makes `message`: the base, a scenario's patches, the access's own, and its prelude.
     pub(super) fn prepare(&self, lab: &mut Lab<'_>, access: &Access, scenario: &[Patch], message: &Message) -> Script {
-        let mut state = patched(lab, &self.base, scenario);
+        let purchase = self.baselines.purchase().filter(|_| access.has_bought);
+        let mut state = patched(lab, &self.base, purchase.map_or(&[], |purchase| &purchase.patches));
+        state = patched(lab, &state, scenario);
         state = patched(lab, &state, &access.setting);
         state = patched(lab, &state, &access.keys);
         if let Some(ledger) =
@@ -116,11 +120,22 @@ impl Stage {
         if access.keys.iter().any(|key| key.value == word(self.cast.assenter)) {
             state.set_code(self.cast.assenter, &Cast::assenter_code());
         }
+        for paid in access.prelude.iter().chain([message]).filter(|message| !message.value.is_zero()) {
+            state.set_balance(paid.from, PURSE);
+        }
         let mut script = Script::new(state);
+        if let Some(purchase) = purchase {
+            script.send(lab, &purchase.by(&self.cast, self.cast.victim), "the holder buys");
+            script.wait(SETTLING_SECONDS);
+            script.send(lab, &purchase.by(&self.cast, self.cast.newcomer), "someone else buys");
+            script.wait(SETTLING_SECONDS);
+        }
         if let Some(prelude) = &access.prelude {
+            script.wait_if_any(access.waits[0]);
             script.send(lab, prelude, "a first call, which prepares the second");
             script.wait(NOTICE_SECONDS);
         }
+        script.wait_if_any(access.waits[1]);
         script
     }
 

@@ -3,12 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use alloy::primitives::{Address, B256, Bytes};
+use revm::bytecode::opcode::{CALLCODE, DELEGATECALL};
 
 use super::{
     access::{Access, Guard},
+    cast::{has_opcode, is_ordinary, word},
     effect::Kind,
     explore::{Depth, Enabler, Explored, Power, Target},
-    functions::{Function, functions_of},
+    functions::{FALLBACK, Function, RECEIVE, functions_of},
     patch::Patch,
     stage::{Stage, Subject},
 };
@@ -28,6 +30,8 @@ pub(super) struct Survey {
     pub(super) never_completed: usize,
     /// Why an unfound power may still be there.
     pub(super) doubt: Option<String>,
+    /// The same for the powers over holders: a guarded function whose effect could not be seen.
+    pub(super) stuck: Option<String>,
     pub(super) events: BTreeSet<B256>,
 }
 
@@ -36,7 +40,7 @@ pub(super) struct Survey {
 pub(super) struct Memory {
     functions: HashMap<Bytes, Vec<Function>>,
     stage: Option<Stage>,
-    explored: HashMap<(Address, [u8; 4], Access), Explored>,
+    explored: HashMap<(Address, [u8; 4], usize, Access), Explored>,
 }
 
 impl Memory {
@@ -67,13 +71,18 @@ impl Memory {
                 let touching = targets.iter().zip(&alone).filter(|(_, explored)| {
                     explored.reads.contains(&switch.field.cell) || explored.writes.contains(&switch.field.cell)
                 });
-                for (target, _) in touching.filter(|(target, _)| !super::cast::is_ordinary(target.function.selector)) {
+                for (target, _) in touching.filter(|(target, _)| !is_ordinary(target.function.selector)) {
                     let start = Access { setting: vec![switch], ..stranger.clone() };
                     powers.extend(self.explore(lab, &stage, target, start, Depth::Brief, Some(baseline)).powers);
                 }
             }
-            for (enabler, target) in pairs(&targets, &alone) {
-                let start = Access { prelude: Some(enabler.message.clone()), ..enabler.access.clone() };
+            let second_calls = pairs(&targets, &alone)
+                .into_iter()
+                .map(|(enabler, target)| (enabler.access.after(&enabler.message), target));
+            let as_buyer = Access { has_bought: true, ..stranger.clone() };
+            let on_buyers =
+                aimed_at_buyers(lab, &stage, &targets, &alone).into_iter().map(|target| (as_buyer.clone(), target));
+            for (start, target) in second_calls.chain(on_buyers) {
                 let found = self.explore(lab, &stage, target, start, Depth::Brief, None).powers;
                 let adds = |new: &Power| !powers.iter().any(|known| known.outdoes(new, &stage));
                 let news: Vec<_> = found.into_iter().filter(adds).collect();
@@ -88,16 +97,25 @@ impl Memory {
         let doubt = sealed.map(|function| {
             format!("{function} serves only a caller whose address is hidden behind a hash, so it could not be run")
         });
-        Survey {
-            powers,
-            functions: targets.len(),
-            never_completed: targets
+        let explored = || {
+            targets
                 .iter()
                 .zip(&alone)
-                .filter(|(target, explored)| {
-                    !explored.has_succeeded && target.function.selector != super::functions::FALLBACK
-                })
-                .count(),
+                .map(|(target, explored)| ((target.contract, target.function.selector), target, explored))
+        };
+        let completed: BTreeSet<_> =
+            explored().filter(|(.., explored)| explored.has_succeeded).map(|(id, ..)| id).collect();
+        let functions: BTreeSet<_> =
+            explored().map(|(id, ..)| id).filter(|(_, selector)| ![FALLBACK, RECEIVE].contains(selector)).collect();
+        let stuck = explored()
+            .find(|(id, _, explored)| explored.is_stuck() && functions.contains(id) && !completed.contains(id));
+        let stuck = stuck
+            .map(|(_, target, _)| format!("no call of {} got through, even from its holder", target.function.name()));
+        Survey {
+            powers,
+            stuck,
+            functions: functions.len() + usize::from(!targets.is_empty()),
+            never_completed: functions.difference(&completed).count(),
             doubt: doubt.or(is_cut.then(|| format!("only the first {MAX_FUNCTIONS} functions were tried"))),
             events: alone.into_iter().flat_map(|explored| explored.events).collect(),
             stage,
@@ -109,14 +127,17 @@ impl Memory {
         for (contract, code_addresses) in stage.route.controllers.iter().filter(|_| stage.subject != Subject::Safe) {
             let codes: Vec<_> = code_addresses.iter().map(|address| lab.code(&State::pinned(), *address)).collect();
             // With no balances to watch, all that can be seen is a change of code.
-            if stage.ledger.is_none() && !stage.route.is_looked_up && !codes.iter().any(|code| can_delegate(code)) {
+            if stage.ledger.is_none()
+                && !stage.route.is_looked_up
+                && !codes.iter().any(|code| has_opcode(code, &[DELEGATECALL, CALLCODE]))
+            {
                 continue;
             }
             for code in codes.into_iter().filter(|code| !code.is_empty()) {
                 for function in self.functions.entry(code).or_insert_with_key(functions_of).iter() {
                     let is_known = |known: &Target| {
-                        (known.contract, known.function.selector, &known.function.types)
-                            == (*contract, function.selector, &function.types)
+                        (known.contract, known.function.selector, &known.function.words)
+                            == (*contract, function.selector, &function.words)
                     };
                     if !targets.iter().any(is_known) {
                         targets.push(Target { contract: *contract, function: function.clone() });
@@ -136,7 +157,7 @@ impl Memory {
         depth: Depth,
         switched_off: Option<usize>,
     ) -> Explored {
-        let key = (target.contract, target.function.selector, start.clone());
+        let key = (target.contract, target.function.selector, target.function.words.len(), start.clone());
         if let Some(known) = self.explored.get(&key) {
             return known.clone();
         }
@@ -208,7 +229,7 @@ fn pairs<'a>(targets: &'a [Target], alone: &'a [Explored]) -> Vec<(&'a Enabler, 
                 {
                     2
                 }
-                (true, _) if super::cast::is_ordinary(target.function.selector) => 3,
+                (true, _) if is_ordinary(target.function.selector) => 3,
                 _ => continue,
             };
             pairs.push(((priority, std::cmp::Reverse(enabler.access.guard.rank()), second), enabler, target));
@@ -218,9 +239,29 @@ fn pairs<'a>(targets: &'a [Target], alone: &'a [Explored]) -> Vec<(&'a Enabler, 
     pairs.into_iter().take(MAX_PAIRS).map(|(_, enabler, target)| (enabler, target)).collect()
 }
 
-/// Whether `DELEGATECALL` or `CALLCODE` is among its instructions.
-fn can_delegate(code: &[u8]) -> bool {
-    use revm::bytecode::opcode::{CALLCODE, DELEGATECALL};
-    let analysed = crate::local::analyse(&Bytes::copy_from_slice(code));
-    analysed.iter_opcodes().any(|opcode| opcode == DELEGATECALL || opcode == CALLCODE)
+/// If a purchase leaves a note of its buyer: the functions that read what it wrote, or set what a buyer's transfers read.
+fn aimed_at_buyers<'a>(lab: &mut Lab<'_>, stage: &Stage, targets: &'a [Target], alone: &[Explored]) -> Vec<&'a Target> {
+    let (Some(purchase), Some(ledger)) = (stage.baselines.purchase(), &stage.ledger) else { return Vec::new() };
+    let (cast, message) = (&stage.cast, purchase.by(&stage.cast, stage.cast.victim));
+    let mut bought = stage.prepare(lab, &Access::stranger(cast.operator), &purchase.patches, &message);
+    let run = bought.send(lab, &message, "the holder buys");
+    let written = || run.effects.slots.iter().filter(|(cell, _)| !ledger.cells.contains(cell));
+    if !written().any(|(cell, value)| *value == word(cast.victim) || run.is_keyed_by(cell.slot, cast.victim)) {
+        return Vec::new();
+    }
+    let plain = stage.baselines.working.iter().filter(|baseline| baseline.scenario.kind.shows_blocks()).take(3);
+    let read: BTreeSet<_> =
+        plain.flat_map(|baseline| baseline.scenario.play(lab, cast, &mut bought.clone()).reads).collect();
+    let is_aimed = |explored: &Explored| {
+        written().any(|(cell, _)| explored.reads.contains(cell)) || !explored.writes.is_disjoint(&read)
+    };
+    let is_open_question = |target: &Target, explored: &Explored| {
+        explored.powers.is_empty() && !target.function.seems_idle && !is_ordinary(target.function.selector)
+    };
+    targets
+        .iter()
+        .zip(alone)
+        .filter(|(target, explored)| is_open_question(target, explored) && is_aimed(explored))
+        .map(|(target, _)| target)
+        .collect()
 }

@@ -71,6 +71,7 @@ impl Survey {
         let order = |power: &Power| {
             let simplicity = std::cmp::Reverse((
                 power.access.prelude.is_some(),
+                power.access.waits,
                 power.access.keys.len() + power.access.setting.len(),
             ));
             (
@@ -116,7 +117,7 @@ impl Survey {
 /// The power's call, between the reads or transfers that show what it does.
 fn demonstrate(lab: &mut Lab<'_>, stage: &Stage, power: &Power) -> Option<Script> {
     let cast = &stage.cast;
-    let message = power.target.message(stage, power.access.caller, &power.arguments);
+    let message = power.target.message(stage, &power.access, &power.arguments);
     let queries: Vec<Message> = match &power.effect {
         Effect::Mint { holders } => {
             [cast.supply_query()].into_iter().chain(holders.iter().map(|holder| cast.balance_query(*holder))).collect()

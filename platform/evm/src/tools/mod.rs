@@ -10,17 +10,35 @@ mod storage;
 mod token;
 
 use alloy::primitives::U256;
+use futures::{FutureExt, TryFutureExt};
 use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
-use inquest_engine::{Tool, text};
+use inquest_engine::{Arguments, Finding, Output, StepError, Tool, ToolFuture, text};
+use inquest_gateway::Reader;
 use inquest_policies::{Family, ToolId};
 
 pub(crate) use self::{
     account::delegate_of,
     token::{Token, first_word},
 };
-use crate::{control, powers, proxy, trade, wallet};
+use crate::{control, powers, proxy, trade, transaction, wallet};
 
 pub(crate) const ADDRESS: Parameter = Parameter::required("address", ValueType::Address, "The account to read");
+
+pub(crate) const NAMED: Parameter =
+    Parameter::optional("named", ValueType::Boolean, "Whether titles start with the address, for a report on several");
+
+/// Runs a tool that takes [`ADDRESS`] and [`NAMED`].
+pub(crate) fn naming<F>(run: fn(Reader, Arguments) -> F, reader: Reader, arguments: Arguments) -> ToolFuture
+where
+    F: Future<Output = Result<Output, StepError>> + Send + 'static,
+{
+    let subject = arguments.evm_address(ADDRESS.name).ok().filter(|_| arguments.get(NAMED.name) == Some(&true.into()));
+    let name = move |Output { value, findings }| {
+        let named = findings.into_iter().map(|finding| subject.iter().fold(finding, Finding::about));
+        Output { value, findings: named.collect() }
+    };
+    run(reader, arguments).map_ok(name).boxed()
+}
 
 /// Every EVM tool.
 pub fn tools() -> Vec<Tool> {
@@ -34,7 +52,8 @@ pub fn tools() -> Vec<Tool> {
         storage::tool(),
         token::tool(),
     ];
-    [reads, proxy::tools(), control::tools(), powers::tools(), trade::tools(), wallet::tools()].concat()
+    [reads, proxy::tools(), control::tools(), powers::tools(), trade::tools(), transaction::tools(), wallet::tools()]
+        .concat()
 }
 
 /// Version 1 of a tool that makes at least one call.

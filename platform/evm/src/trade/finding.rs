@@ -47,7 +47,11 @@ pub(super) fn traded(study: &Study, main: &RoundTrip, subject: &str, header: &He
     let mut details = vec![story(study, main, trial, sale)];
     let (severity, title) = if study.is_sellable() == Some(false) {
         details.extend(trap_details(study, trial));
-        let fault = if buy.received.is_zero() { "a buy delivers nothing" } else { "it can be bought but not sold" };
+        let fault = if buy.received.is_zero() {
+            "a buy delivers nothing"
+        } else {
+            "it can be bought but not sold, even a day later"
+        };
         (Severity::Critical, format!("{subject} is a honeypot: {fault}"))
     } else {
         let mut caveats = trap_caveats(study);

@@ -49,7 +49,12 @@ enum Subject {
 }
 
 pub(crate) fn tools() -> Vec<Tool> {
-    let output = Shape::record([("pools", Shape::list(ValueType::Address)), ("sellable", ValueType::Boolean.into())]);
+    let output = Shape::record([
+        ("pools", Shape::list(ValueType::Address)),
+        ("sellable", ValueType::Boolean.into()),
+        ("is_pool", ValueType::Boolean.into()),
+        ("token", ValueType::Address.into()),
+    ]);
     let summary = "Finds a token's pools, then buys, transfers and sells it as a new account.";
     vec![Tool {
         description: describe("evm.trade", 1, summary, &[ADDRESS, POOL], output),
@@ -100,6 +105,9 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
                 .with_data(data);
             let mut output = conclude(&world, network, study, &format!("Its token {}", asset.symbol), Some(named));
             output.findings.insert(0, about_pool);
+            if let Some(fields) = output.value.as_object_mut() {
+                fields.extend([("is_pool".into(), true.into()), ("token".into(), token.to_string().into())]);
+            }
             Ok(output)
         }
     }
@@ -206,7 +214,7 @@ fn conclude(
 fn output(pools: Vec<Address>, sellable: Option<bool>, findings: Vec<Finding>) -> Output {
     let mut seen = BTreeSet::new();
     let pools: Vec<_> = pools.iter().filter(|pool| seen.insert(**pool)).map(Address::to_string).collect();
-    Output { value: json!({ "pools": pools, "sellable": sellable }), findings }
+    Output { value: json!({ "pools": pools, "sellable": sellable, "is_pool": false, "token": null }), findings }
 }
 
 /// What a trade on the token's V2 pair with wrapped ether runs through. Most tokens need nothing else.

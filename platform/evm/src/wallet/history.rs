@@ -18,7 +18,7 @@ pub(crate) struct History {
 }
 
 impl History {
-    /// Asks at once, so that the read joins the current round.
+    /// Asks at once, so that the read is sent with the current round.
     pub(crate) fn read(
         reader: &Reader,
         addresses: Vec<Address>,
@@ -26,7 +26,7 @@ impl History {
         max_pages: u32,
     ) -> impl Future<Output = Self> + use<> {
         let (start, end) = (LogStart::Block(0), BlockSelector::Pinned);
-        let asked = reader.logs(LogFilter { addresses, topics, start, end, max_pages });
+        let asked = reader.logs_in_background(LogFilter { addresses, topics, start, end, max_pages });
         async move {
             match asked.await.map_err(StepError::from) {
                 Ok(Cited { value, cites }) => Self { logs: Some(value), failure: None, cites },

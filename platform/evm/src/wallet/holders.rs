@@ -4,7 +4,6 @@ use alloy::{
     primitives::{U256, U512},
     sol_types::SolEvent,
 };
-use futures::FutureExt;
 use inquest_declaration::{Severity, Shape, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
 use inquest_gateway::{Citations, Reader};
@@ -19,7 +18,7 @@ use super::{
 };
 use crate::{
     local::World,
-    tools::{ADDRESS, describe},
+    tools::{ADDRESS, NAMED, describe, naming},
     trade::likely_pools,
 };
 
@@ -46,9 +45,9 @@ pub(super) fn tool() -> Tool {
     let output = Survey::shape(plain.chain([("holders", holders.clone()), ("apart", holders)]));
     let summary = "Finds a token's largest holders, with pools and burnt tokens apart.";
     Tool {
-        description: describe(CHECK, 1, summary, &[ADDRESS], output),
+        description: describe(CHECK, 1, summary, &[ADDRESS, NAMED], output),
         workload: Workload::Heavy,
-        run: |reader, arguments| run(reader, arguments).boxed(),
+        run: |reader, arguments| naming(run, reader, arguments),
     }
 }
 

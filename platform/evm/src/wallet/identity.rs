@@ -1,6 +1,5 @@
 //! `evm.identity`: whether a token passes for another, and whether its amounts are multiplied.
 
-use futures::FutureExt;
 use inquest_declaration::{Severity, Shape, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
 use inquest_gateway::{Citations, Reader};
@@ -14,7 +13,7 @@ use super::{
 };
 use crate::{
     local::World,
-    tools::{ADDRESS, describe},
+    tools::{ADDRESS, NAMED, describe, naming},
 };
 
 const IMITATION: &str = "evm.imitation";
@@ -24,9 +23,15 @@ pub(super) fn tool() -> Tool {
         [("is_known", ValueType::Boolean), ("is_imitation", ValueType::Boolean), ("imitates", ValueType::Address)];
     let summary = "Tells whether a token imitates a well-known one, and gives a stock token's multiplier.";
     Tool {
-        description: describe("evm.identity", 1, summary, &[ADDRESS], Shape::record(FIELDS.into_iter().chain(own))),
+        description: describe(
+            "evm.identity",
+            1,
+            summary,
+            &[ADDRESS, NAMED],
+            Shape::record(FIELDS.into_iter().chain(own)),
+        ),
         workload: Workload::Heavy,
-        run: |reader, arguments| run(reader, arguments).boxed(),
+        run: |reader, arguments| naming(run, reader, arguments),
     }
 }
 

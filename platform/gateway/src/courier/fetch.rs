@@ -22,6 +22,9 @@ use crate::{
 /// A round with no more reads of state than this travels plain, as evidence that anyone can read.
 const MAX_PLAIN_READS: usize = 2;
 
+/// The replies to one read of logs, or why none came.
+type Pages = Result<Vec<Arc<Exchange>>, String>;
+
 /// The replies that answer one read, before they are filed as items.
 #[derive(Debug)]
 pub(super) enum Parcel {
@@ -35,7 +38,7 @@ pub(super) struct Shelf {
     replies: HashMap<Request, Outcome>,
     places: HashMap<Target, (Outcome, u32)>,
     /// Dropping one stops it.
-    started: HashMap<LogFilter, RemoteHandle<Result<Vec<Arc<Exchange>>, String>>>,
+    started: HashMap<LogFilter, RemoteHandle<Pages>>,
 }
 
 impl Shelf {
@@ -162,7 +165,7 @@ impl Shelf {
     }
 }
 
-async fn pages(route: &Route, filter: &LogFilter, pinned: u64) -> Result<Vec<Arc<Exchange>>, String> {
+async fn pages(route: &Route, filter: &LogFilter, pinned: u64) -> Pages {
     fetch_logs(filter, filter.range(pinned)?, |requests| route.send(requests)).await
 }
 

@@ -128,7 +128,8 @@ pub(super) fn apply(lab: &mut Lab<'_>, state: &mut State, transaction: &EvmTrans
     };
     let mut execution = Execution::idle(sender, price.gas_limit, Verdict::Unknown);
     let mut effects = Changes::account(sender, held, next);
-    if transaction.value > held {
+    // A balance that could not be read is not a balance of zero.
+    if transaction.value > held && lab.known_code(state, sender).is_some() {
         execution.verdict = Verdict::Halted("it sends more ETH than its sender holds".into());
     } else {
         state.apply(&Changes::account(sender, funds, nonce));
