@@ -75,7 +75,7 @@ fn time_inquest(inquest: &Inquest, node: &Proxy, request: &Value, expected: &Val
     let report = output.exits(0).json();
     let result = &finding(&report, "evm.tx.result")["data"];
     assert_eq!(result["success"], true, "{request}");
-    if result["gas_used"].to_string() != decimal(&expected["gasUsed"]) {
+    if result["gas_used"].as_u64() != decimal(&expected["gasUsed"]).parse().ok() {
         eprintln!("gas differs: {} here, {} in anvil", result["gas_used"], decimal(&expected["gasUsed"]));
     }
     sample

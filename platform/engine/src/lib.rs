@@ -1,5 +1,6 @@
 //! One declaration and its inputs in, one report out.
 
+mod concentration;
 mod conclude;
 pub mod control;
 mod engine;
@@ -14,6 +15,7 @@ pub mod text;
 mod tool;
 mod trust;
 
+pub use concentration::concentration_severity;
 pub use engine::{Engine, Finished, Progress, Replay, ReplayError, RunError, RunOptions, RunRequest};
 pub use finding::Finding;
 pub use inputs::{InputError, Inputs};

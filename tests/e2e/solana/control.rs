@@ -91,7 +91,7 @@ fn a_token_multisig_binds_only_where_its_token_program_counts() {
 #[test]
 fn stake_nonce_and_lookup_accounts_are_read_as_the_node_reads_them() {
     let node = demo_node();
-    let cases: [(&str, &str, &[(&str, &str)]); 3] = [
+    let cases: [(_, _, &[_]); 3] = [
         (
             "DemoStake1111111111111111111111111111111111",
             "stake",

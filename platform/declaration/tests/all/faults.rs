@@ -23,7 +23,7 @@ fn assert_each(cases: &[Case<'_>], find: impl Fn(&str) -> Option<Problems>) {
 #[test]
 fn each_fault_is_reported_once_with_its_line_and_fix() {
     let default = format!("type: address, default: {STRANGER}");
-    let mistyped = format!("declared: [{}]", STRANGER.replace("C02", "c02"));
+    let mistyped = format!("declared: [{}]", STRANGER.replace("5aA", "5aa"));
     #[rustfmt::skip]
     let cases = [
         ("acme/owner-share", "Acme/x", 1, "not an agent's name", "`publisher/agent`"),

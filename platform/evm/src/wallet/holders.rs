@@ -5,7 +5,7 @@ use alloy::{
     sol_types::SolEvent,
 };
 use inquest_declaration::{Severity, Shape, ValueType};
-use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
+use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, concentration_severity, text};
 use inquest_gateway::{Citations, Reader};
 use serde_json::{Value, json};
 
@@ -27,9 +27,6 @@ const CHECK: &str = "evm.holders";
 const MAX_PAGES: u32 = 3;
 const TOP: usize = 10;
 const WHOLE_BPS: u64 = 10_000;
-/// Each severity, with the share of the unburnt supply that the largest holder, or the top ten, must reach.
-const BARS_BPS: [(Severity, u64, u64); 3] =
-    [(Severity::High, 5000, u64::MAX), (Severity::Medium, 2000, 5000), (Severity::Low, 500, 3000)];
 
 pub(super) fn tool() -> Tool {
     let holders = Shape::list(Shape::record([
@@ -113,8 +110,7 @@ impl Distribution {
     fn finding(&self, cites: &Citations) -> Finding {
         let (largest, top, burnt) = (self.largest(), total(self.top()), self.held_by(&[Kind::Burn]));
         let unburnt = self.supply.saturating_sub(burnt);
-        let reached = BARS_BPS.iter().find(|(_, one, ten)| bps(largest, unburnt) >= *one || bps(top, unburnt) >= *ten);
-        let severity = reached.map_or(Severity::Info, |(severity, ..)| *severity);
+        let severity = concentration_severity(bps(largest, unburnt), bps(top, unburnt));
         let unburnt_held = total(self.holders.iter().filter(|holder| holder.kind != Kind::Burn));
         let claimed = self.held_by(&[Kind::ClaimedPool]);
 

@@ -2,8 +2,8 @@
 
 mod census;
 
-use inquest_declaration::{Severity, Shape, ValueType};
-use inquest_engine::{Arguments, Finding, Output, StepError, Tool, text};
+use inquest_declaration::{Shape, ValueType};
+use inquest_engine::{Arguments, Finding, Output, StepError, Tool, concentration_severity, text};
 use inquest_gateway::Reader;
 use serde_json::{Value, json};
 
@@ -20,9 +20,6 @@ const TOP: usize = 10;
 const WHOLE_BPS: u128 = 10_000;
 /// The length of a node's list of the largest accounts.
 const LISTED_ACCOUNTS: usize = 20;
-/// Each severity, with the share of the unburnt supply that the largest holder, or the top ten, must reach.
-const BARS_BPS: [(Severity, u64, u64); 3] =
-    [(Severity::High, 5000, u64::MAX), (Severity::Medium, 2000, 5000), (Severity::Low, 500, 3000)];
 
 struct Distribution {
     census: Census,
@@ -117,7 +114,7 @@ impl Distribution {
         }
         let (largest, top, unburnt) =
             (self.largest(), Holder::total(self.top()), self.supply.saturating_sub(self.burnt()));
-        let reached = BARS_BPS.iter().find(|(_, one, ten)| bps(largest, unburnt) >= *one || bps(top, unburnt) >= *ten);
+        let severity = concentration_severity(bps(largest, unburnt), bps(top, unburnt));
         let part = |amount| share(amount, self.supply);
         let (found, source) = match self.census.refusal {
             Some(_) => (
@@ -150,10 +147,9 @@ impl Distribution {
                 holder.kind.description()
             )
         };
-        let finding =
-            Finding::found(CHECK, reached.map_or(Severity::Info, |(severity, ..)| *severity), title, &lookup.cites)
-                .with_details(self.top().chain(self.apart()).map(line))
-                .with_details([format!("{source}. They account for {} of the supply.", part(self.known()))]);
+        let finding = Finding::found(CHECK, severity, title, &lookup.cites)
+            .with_details(self.top().chain(self.apart()).map(line))
+            .with_details([format!("{source}. They account for {} of the supply.", part(self.known()))]);
         Some(finding)
     }
 
