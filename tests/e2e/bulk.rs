@@ -74,7 +74,7 @@ fn read_back(accounts: &[Planted], endpoint: &Arc<Endpoint>) -> Transcript {
     let connection = Connection { endpoints: vec![Arc::clone(endpoint)], ..Connection::default() };
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         let mut gateway = Gateway::live(warden, Arc::new(local().clone()), connection, Default::default(), u32::MAX);
-        let reader = gateway.open_step("test", tool, Family::Evm);
+        let reader = gateway.open_step(&[], "test", tool, Family::Evm);
         let shown = || accounts.iter().filter(|account| account.shows_code);
         let cells = || accounts.iter().flat_map(|account| account.slots.iter().map(|slot| (account.address, slot)));
         let codes = join_all(shown().map(|account| reader.code_and_balance(account.address)));

@@ -1,9 +1,9 @@
 use indexmap::IndexMap;
-use inquest_policies::{Permissions, ToolId};
+use inquest_policies::{Address, Permissions};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Reference, Segment, Template, ValueType};
+use crate::{Condition, DeclaredOutput, Input, Reference, Segment, Step, Template};
 
 /// An agent: what it takes, what it may read, its steps and what it concludes.
 ///
@@ -19,38 +19,27 @@ pub struct Declaration {
     pub description: String,
     /// What the user gives it.
     pub inputs: IndexMap<String, Input>,
+    /// The contract that it binds.
+    pub contract: Option<Contract>,
     /// What it may read.
     pub permissions: Permissions,
     /// In the order written, which is the order in which their reads are judged.
     pub steps: Vec<Step>,
     /// Its own conclusions, besides those of its tools.
     pub findings: Vec<DeclaredFinding>,
+    /// Its response and its output fields.
+    pub output: DeclaredOutput,
     /// The document as RFC 8785 JSON: the same for YAML and JSON, whatever the layout and comments.
     pub canonical: String,
 }
 
-/// One thing that the user gives.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Input {
-    /// Its type.
-    pub value_type: ValueType,
-    /// What it means; may be empty.
-    pub description: String,
-    /// Its value when the user gives none, normalised. Null if it is optional and has no default; `None` if required.
-    pub default: Option<Value>,
-}
-
-/// One use of a tool.
+/// The contract that an agent is about.
 #[derive(Clone, Debug)]
-pub struct Step {
-    /// The name by which others refer to its result.
-    pub id: String,
-    /// The tool, at the version that the permissions name.
-    pub tool: ToolId,
-    /// Its arguments.
-    pub with: IndexMap<String, Expression>,
-    /// The step is skipped unless this holds.
-    pub when: Condition,
+pub struct Contract {
+    /// Its address on each of the agent's networks, by the network's id.
+    pub addresses: IndexMap<String, Address>,
+    /// Its interface, as a JSON ABI.
+    pub abi: Option<Value>,
 }
 
 /// A conclusion that the creator draws from steps' results.
@@ -66,15 +55,6 @@ pub struct DeclaredFinding {
     pub title: Template,
     /// Values for programs.
     pub data: IndexMap<String, Expression>,
-}
-
-/// The value of a `when`. Left out, it is `Constant(true)`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Condition {
-    /// `true` or `false`, as written.
-    Constant(bool),
-    /// A boolean that the run supplies.
-    Reference(Reference),
 }
 
 /// A value in a declaration, which may hold references.
@@ -124,20 +104,10 @@ impl Severity {
     }
 }
 
-impl Step {
-    /// Every reference in its `when` and its arguments.
-    pub fn references(&self) -> Vec<&Reference> {
-        self.when.reference().into_iter().chain(self.with.values().flat_map(Expression::references)).collect()
-    }
-}
-
-impl Condition {
-    /// The reference that decides it, if any.
-    pub fn reference(&self) -> Option<&Reference> {
-        match self {
-            Self::Constant(_) => None,
-            Self::Reference(reference) => Some(reference),
-        }
+impl Declaration {
+    /// Every step in the order written, those in branches and loops too.
+    pub fn all_steps(&self) -> Vec<&Step> {
+        self.steps.iter().flat_map(Step::with_descendants).collect()
     }
 }
 

@@ -1,3 +1,6 @@
+/// The names that a reference can start with and that no step may have.
+pub(crate) const ROOTS: [&str; 5] = ["input", "network", "contract", "item", "index"];
+
 /// Text with `{{…}}` references in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Template {
@@ -28,10 +31,28 @@ pub struct Reference {
 pub enum Root {
     /// `input`: the run's inputs, by name.
     Input,
-    /// `network`: `id`, `evm` and `solana`.
+    /// `network`: `id`, `chainId`, `evm` and `solana`.
     Network,
+    /// `contract`: `address`, `network` and `abi`.
+    Contract,
+    /// The element that a loop or a transform is at.
+    Item {
+        /// `item`, or the loop's `as`.
+        name: String,
+        /// Tells apart the lists whose elements have one name.
+        binding: usize,
+    },
+    /// `index`: the position of the innermost such element.
+    Index,
     /// The result of the step with this id.
     Step(String),
+}
+
+impl Root {
+    /// The step's id, if it is one.
+    pub fn step(&self) -> Option<&str> {
+        if let Self::Step(id) = self { Some(id) } else { None }
+    }
 }
 
 impl std::fmt::Display for Reference {
@@ -39,7 +60,9 @@ impl std::fmt::Display for Reference {
         let root = match &self.root {
             Root::Input => "input",
             Root::Network => "network",
-            Root::Step(id) => id,
+            Root::Contract => "contract",
+            Root::Index => "index",
+            Root::Item { name, .. } | Root::Step(name) => name,
         };
         write!(f, "{{{{{root}")?;
         self.path.iter().try_for_each(|field| write!(f, ".{field}"))?;
@@ -64,6 +87,7 @@ impl Reference {
         let root = match root.as_str() {
             "input" => Root::Input,
             "network" => Root::Network,
+            "contract" => Root::Contract,
             id => Root::Step(id.to_owned()),
         };
         Some(Self { root, path: path.to_vec() })

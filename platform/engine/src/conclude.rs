@@ -1,156 +1,186 @@
-//! Turns the steps' endings into findings whose citations are computed from the reads behind them.
+//! Turns the tasks' endings into findings whose citations are computed from the reads behind them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap};
 
-use inquest_declaration::{Declaration, DeclaredFinding, Expression, Reference, Root, Step};
+use inquest_declaration::{Action, Analysis, Condition, Declaration, DeclaredFinding};
 use inquest_evidence::ItemId;
 use inquest_gateway::{Citations, Transcript};
 use serde_json::Value;
 
 use crate::{
-    Finding, FindingOrigin, Outcome, ReportFinding, StepError, StepReport, StepStatus,
-    evaluate::{Absent, Ending, Values},
+    Finding, FindingOrigin, Outcome, ReportFinding, StepError, StepKind, StepReport, StepStatus,
+    allowance::Weight,
+    board::{Basis, Board, Ending, TOP, Task},
+    evaluate::{Absent, DEPENDENCY, Evaluator, keep_worst},
     text, trust,
 };
 
-const MAX_LINE_CHARS: usize = 2000;
+pub(crate) const MAX_LINE_CHARS: usize = 2000;
+/// Further failures of one step in a loop are only counted. The report's `steps` has each.
+const MAX_LISTED_FAILURES: usize = 10;
 
 pub(crate) struct Conclusion<'a> {
     pub(crate) declaration: &'a Declaration,
-    pub(crate) values: &'a Values,
+    pub(crate) board: &'a Board<'a>,
     pub(crate) transcript: &'a Transcript,
 }
 
-impl Conclusion<'_> {
+/// An `ai` step that applies.
+pub(crate) struct DueAnalysis<'d> {
+    pub(crate) step: &'d str,
+    pub(crate) analysis: &'d Analysis,
+    pub(crate) with: Value,
+    /// The reads behind `with`.
+    pub(crate) cites: Citations,
+}
+
+impl<'a> Conclusion<'a> {
     pub(crate) fn findings(&self) -> Vec<ReportFinding> {
-        let of_tools = self.declaration.steps.iter().flat_map(|step| self.of_step(step));
         let of_creator = self.declaration.findings.iter().filter_map(|declared| self.of_creator(declared));
         let of_tools = trust::findings(self.transcript)
             .into_iter()
-            .chain(of_tools)
+            .chain(self.of_tasks())
             .map(|finding| self.publish(finding, FindingOrigin::Tool));
         of_tools.chain(of_creator.map(|finding| self.publish(finding, FindingOrigin::Creator))).collect()
     }
 
     pub(crate) fn steps(&self) -> Vec<StepReport> {
-        let report = |(step, cites): (&Step, &Citations)| {
-            let (status, output, error) = match self.values.ending(&step.id) {
-                Some(Ending::Done(output))
-                    if output.findings.iter().any(|finding| finding.outcome != Outcome::NotChecked) =>
-                {
-                    (StepStatus::Done, Value::Null, None)
-                }
-                Some(Ending::Done(output)) => (StepStatus::Done, text::abridged(&output.value), None),
-                Some(Ending::Failed(error)) => {
-                    (StepStatus::Failed, Value::Null, Some(text::cut(&error.reason, MAX_LINE_CHARS)))
-                }
-                Some(Ending::Skipped) | None => (StepStatus::Skipped, Value::Null, None),
-            };
-            StepReport {
-                id: step.id.clone(),
-                tool: step.tool.to_string(),
-                status,
-                output,
-                error,
-                evidence: self.items(cites).0,
-            }
-        };
-        self.declaration.steps.iter().zip(&self.transcript.step_cites).map(report).collect()
+        self.board.ranked().into_iter().map(|task| self.step_report(task)).collect()
     }
 
-    fn of_step(&self, step: &Step) -> Vec<Finding> {
-        let mut findings = match self.values.ending(&step.id) {
-            Some(Ending::Done(output)) => output.findings.clone(),
-            Some(Ending::Failed(error)) => {
-                vec![Finding::not_checked(&step.tool.name, &format!("Step {} failed", step.id), error.clone())]
-            }
-            Some(Ending::Skipped) | None => Vec::new(),
+    pub(crate) fn due_analyses(&self) -> Vec<DueAnalysis<'a>> {
+        let due = |task: &Task<'a>| match (&task.step.action, task.ending()?) {
+            (Action::Ai { analysis, .. }, Ending::Done(shown)) => Some(DueAnalysis {
+                step: &task.step.id,
+                analysis,
+                with: shown.value.clone(),
+                cites: self.cites_behind(&task.used),
+            }),
+            _ => None,
         };
-        let of_arguments = self.cites_behind(step.with.values().flat_map(Expression::references));
-        findings.iter_mut().for_each(|finding| finding.cites.add(&of_arguments));
+        self.board.ranked().into_iter().filter_map(due).collect()
+    }
+
+    fn step_report(&self, task: &Task<'_>) -> StepReport {
+        let (action, mut output, mut error) = (&task.step.action, Value::Null, None);
+        let status = match (task.ending(), action) {
+            (Some(Ending::Failed(failure)), _) => {
+                error = Some(failure);
+                StepStatus::Failed
+            }
+            (Some(Ending::Skipped) | None, _) | (_, Action::Ai { .. }) => StepStatus::Skipped,
+            (Some(Ending::Done(done)), _) => {
+                let is_in_findings = done.findings.iter().any(|finding| finding.outcome != Outcome::NotChecked);
+                if !is_in_findings && !Weight::of(&done.value).is_too_deep() {
+                    output = text::abridged(&done.value);
+                }
+                StepStatus::Done
+            }
+        };
+        StepReport {
+            id: task.step.id.clone(),
+            kind: StepKind::of(action),
+            tool: if let Action::Tool { tool, .. } = action { Some(tool.to_string()) } else { None },
+            transform: if let Action::Transform(it) = action { Some(it.kind().name().to_owned()) } else { None },
+            within: task.within.clone(),
+            status,
+            calls: task.desk.and_then(|desk| self.transcript.step_calls.get(desk)).copied().unwrap_or_default(),
+            fuel: task.fuel,
+            output,
+            error: error.map(|error| text::cut(&error.reason, MAX_LINE_CHARS)),
+            error_code: error.map(|error| error.code.to_owned()),
+            evidence: self.own_cites(task).map(|cites| self.items(cites).0).unwrap_or_default(),
+        }
+    }
+
+    fn of_tasks(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let mut failures = HashMap::<&str, (usize, usize)>::new();
+        for task in self.board.ranked() {
+            let own = match task.ending() {
+                Some(Ending::Done(output)) if !output.findings.is_empty() => output.findings.clone(),
+                Some(Ending::Failed(error)) => {
+                    let Some(check) = unmade_check(&task.step.action, error) else { continue };
+                    let (count, last) = failures.entry(&task.step.id).or_default();
+                    *count += 1;
+                    if *count > MAX_LISTED_FAILURES {
+                        let more = format!("It failed {count} times in all; the report's `steps` has each.");
+                        findings
+                            .get_mut(*last)
+                            .into_iter()
+                            .for_each(|it: &mut Finding| it.details = vec![more.clone()]);
+                        continue;
+                    }
+                    *last = findings.len();
+                    vec![Finding::not_checked(&check, &format!("Step {} failed", task.label()), error.clone())]
+                }
+                _ => continue,
+            };
+            let of_arguments = self.cites_behind(&task.used);
+            findings.extend(own.into_iter().map(|mut finding| {
+                finding.cites.add(&of_arguments);
+                finding
+            }));
+        }
         findings
     }
 
     /// `None` if the finding does not apply, because it rests on a skipped step.
     fn of_creator(&self, declared: &DeclaredFinding) -> Option<Finding> {
         let DeclaredFinding { check, when, severity, title, data } = declared;
-        let as_text = Expression::Text(title.clone());
-        let cites =
-            self.cites_behind(data.values().chain([&as_text]).flat_map(Expression::references).chain(when.reference()));
-        let with_gaps = self.values.title_with_gaps(title);
-        let contents = || Ok((self.values.title(title)?, self.values.record(data)?));
-        let finding = self.values.holds(when).and_then(|holds| match (holds, self.gap_behind(when.reference())) {
-            (true, _) => match contents() {
-                Ok((title, data)) => Ok(Finding::found(check, *severity, title, &cites).with_data(data)),
-                // Its condition held, so it stands even though a value that it shows does not apply.
-                Err(Absent::Skipped) if when.reference().is_some() => {
-                    let value =
-                        |(name, field): (&String, _)| (name.clone(), self.values.evaluate(field).unwrap_or_default());
-                    Ok(Finding::found(check, *severity, with_gaps.clone(), &cites)
-                        .with_data(data.iter().map(value).collect()))
-                }
-                Err(absent) => Err(absent),
-            },
+        let mut evaluator = Evaluator::new(self.board, TOP);
+        let holds = evaluator.holds(when);
+        let gap_in_condition = self.gap_behind(&evaluator.basis);
+        let (title, mut absent) = evaluator.sentence(title);
+        let mut value = |field| {
+            evaluator.evaluate(field).unwrap_or_else(|cause| {
+                keep_worst(&mut absent, cause);
+                Value::Null
+            })
+        };
+        let data: Value = data.iter().map(|(name, field)| (name.clone(), value(field))).collect();
+        let (cites, gap) = (self.cites_behind(&evaluator.basis), self.gap_behind(&evaluator.basis));
+        let has_failed = |task: &&Task<'_>| matches!(task.ending(), Some(Ending::Failed(_)));
+        let failure = || self.board.behind(&evaluator.basis).find(has_failed).and_then(Task::gap);
+
+        let reason = match (holds, absent) {
+            (Err(Absent::Failed(error)), _) | (Ok(true), Some(Absent::Failed(error))) => error.reason,
+            // What was skipped for want of a read is unknown, not absent.
+            (Err(Absent::Skipped), _) => gap_in_condition?,
+            (Ok(true), Some(Absent::Skipped)) if matches!(when, Condition::Constant(_)) => gap?,
+            // Its condition held, so it stands even if a value that it shows does not apply.
+            (Ok(true), _) => {
+                let caveat = gap.map(|gap| format!("This may be incomplete: {gap}."));
+                return Some(Finding::found(check, *severity, title, &cites).with_data(data).with_details(caveat));
+            }
             // "No" is not an answer while part of the question went unread.
-            (false, Some(step)) => {
-                Err(Absent::Failed(StepError::new(format!("step {step} could not read everything"))))
-            }
-            (false, None) => {
-                let finding = Finding::not_found(check, with_gaps.clone(), &cites);
-                match self.failed_behind(data.values().chain([&as_text]).flat_map(Expression::references)) {
-                    Some(step) => Err(Absent::Failed(StepError::new(format!("it needs step {step}, which failed")))),
-                    None => Ok(self.values.record(data).into_iter().fold(finding, Finding::with_data)),
-                }
-            }
-        });
-        match finding {
-            Ok(finding) => Some(finding),
-            Err(Absent::Skipped) => None,
-            Err(Absent::Failed(error)) => Some(Finding::not_checked(check, &with_gaps, StepError { cites, ..error })),
-        }
+            (Ok(false), _) => match gap_in_condition.or_else(failure) {
+                Some(gap) => gap,
+                None => return Some(Finding::not_found(check, title, &cites).with_data(data)),
+            },
+        };
+        Some(Finding::not_checked(check, &title, StepError::citing(reason, cites)))
     }
 
-    /// The positions of the steps that these references reach, directly or through other steps.
-    fn steps_behind<'r>(&'r self, references: impl IntoIterator<Item = &'r Reference>) -> BTreeSet<usize> {
-        let (mut reached, mut unvisited) = (BTreeSet::new(), Vec::from_iter(references));
-        while let Some(reference) = unvisited.pop() {
-            if let Root::Step(id) = &reference.root
-                && let Some(position) = self.values.steps.get_index_of(id)
-                && reached.insert(position)
-            {
-                unvisited.extend(self.declaration.steps.get(position).into_iter().flat_map(Step::references));
-            }
-        }
-        reached
+    fn own_cites(&self, task: &Task<'_>) -> Option<&Citations> {
+        self.transcript.step_cites.get(task.desk?)
     }
 
-    fn cites_behind<'r>(&'r self, references: impl IntoIterator<Item = &'r Reference>) -> Citations {
-        let steps = self.steps_behind(references).into_iter();
-        steps.filter_map(|position| self.transcript.step_cites.get(position)).flat_map(Citations::reads).collect()
+    pub(crate) fn cites_behind(&self, basis: &Basis) -> Citations {
+        self.board.behind(basis).filter_map(|task| self.own_cites(task)).flat_map(Citations::reads).collect()
     }
 
-    /// A step behind these references that has a result, but left something unchecked.
-    fn gap_behind<'r>(&'r self, references: impl IntoIterator<Item = &'r Reference>) -> Option<&'r str> {
-        self.find_behind(references, |ending| {
-            matches!(ending, Ending::Done(output) if output.findings.iter().any(|finding| finding.outcome == Outcome::NotChecked))
-        })
+    /// Why a value from these tasks may lack something, even if the declaration handled the error.
+    pub(crate) fn gap_behind(&self, basis: &Basis) -> Option<String> {
+        self.board.behind(basis).find_map(Task::gap)
     }
 
-    fn failed_behind<'r>(&'r self, references: impl IntoIterator<Item = &'r Reference>) -> Option<&'r str> {
-        self.find_behind(references, |ending| matches!(ending, Ending::Failed(_)))
+    /// The items that a conclusion cites. What rests on no read cites the input.
+    pub(crate) fn evidence_behind(&self, basis: &Basis) -> Vec<ItemId> {
+        Some(self.items(&self.cites_behind(basis)).0).filter(|items| !items.is_empty()).unwrap_or(vec![ItemId::Input])
     }
 
-    fn find_behind<'r>(
-        &'r self,
-        references: impl IntoIterator<Item = &'r Reference>,
-        is_wanted: fn(&Ending) -> bool,
-    ) -> Option<&'r str> {
-        let mut steps =
-            self.steps_behind(references).into_iter().filter_map(|position| self.values.steps.get_index(position));
-        steps.find(|(_, ending)| ending.as_ref().is_some_and(is_wanted)).map(|(id, _)| id.as_str())
-    }
-
-    fn publish(&self, finding: Finding, origin: FindingOrigin) -> ReportFinding {
+    pub(crate) fn publish(&self, finding: Finding, origin: FindingOrigin) -> ReportFinding {
         let (mut evidence, places) = self.items(&finding.cites);
         if evidence.is_empty() && finding.outcome != Outcome::NotChecked {
             evidence.push(ItemId::Input);
@@ -179,5 +209,17 @@ impl Conclusion<'_> {
         let items = places.keys().copied().collect();
         places.retain(|_, places| !places.is_empty());
         (items, places)
+    }
+}
+
+/// The check that a failed step leaves unmade. A step that reads nothing and only passes a failure on adds none.
+fn unmade_check(action: &Action, error: &StepError) -> Option<String> {
+    match action {
+        Action::Tool { tool, .. } => Some(tool.name.clone()),
+        // If the model fails, the report stands.
+        Action::Ai { .. } => None,
+        _ if error.code == DEPENDENCY => None,
+        Action::ForEach(_) => Some("inquest.loop".into()),
+        _ => Some(format!("inquest.{}", StepKind::of(action).as_str())),
     }
 }

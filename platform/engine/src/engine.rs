@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    EvidenceEntry, Inputs, Inspection, Outcome, Report, ReportNetwork, ResolvedName, Tool, Usage, conclude::Conclusion,
-    evaluate::Values, report::json_of, schedule::run_steps, size, trust,
+    EvidenceEntry, Inputs, Inspection, Outcome, Report, ReportNetwork, ResolvedName, Tool, Usage, allowance::Allowance,
+    answer::Answer, board::Board, conclude::Conclusion, flow::find_tool, guest::Guests, report::json_of,
+    schedule::run_steps, size, trust,
 };
 
 /// Rises whenever the engine, the gateway or the policy can give another result from the same replies.
@@ -152,12 +153,20 @@ impl Engine {
             items,
             reads: transcript.reads,
             refusals,
+            guests: Default::default(),
             report: Digest::of(&report_json),
         };
         let declaration = request.declaration.canonical.clone();
         Ok(Finished {
             report,
-            sealed: SealedRun { record_json: json_of(&record), record, declaration, report_json, bodies },
+            sealed: SealedRun {
+                record_json: json_of(&record),
+                record,
+                declaration,
+                report_json,
+                bodies,
+                modules: Default::default(),
+            },
         })
     }
 
@@ -209,21 +218,20 @@ impl Engine {
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<(Report, Transcript), RunError> {
         let RunRequest { declaration, inputs, network, policy, options, .. } = request;
-        let mut steps = Vec::new();
-        for step in &declaration.steps {
-            let tool = self.tools.iter().find(|tool| tool.description.id == step.tool);
-            steps.push((step, tool.ok_or_else(|| RunError::UnknownTool(step.tool.clone()))?));
+        if let Some(unknown) = declaration.permissions.tools.keys().find(|id| find_tool(&self.tools, id).is_none()) {
+            return Err(RunError::UnknownTool(unknown.clone()));
         }
-        let mut values = Values::new(&declaration.steps, inputs, network);
-        run_steps(&steps, &mut values, &mut gateway, progress).await?;
+        let mut board = Board::new(declaration, inputs, network);
+        run_steps(&mut board, &self.tools, &Guests, &mut gateway, progress).await?;
+        // Steps that spent their allowance must not keep the report from saying so.
+        board.allowance = Allowance::full();
         let mut transcript = gateway.finish()?;
 
-        let conclusion = Conclusion { declaration, values: &values, transcript: &transcript };
-        let (findings, steps) = (conclusion.findings(), conclusion.steps());
+        let conclusion = Conclusion { declaration, board: &board, transcript: &transcript };
+        let (mut findings, steps) = (conclusion.findings(), conclusion.steps());
+        let Answer { response, outputs, findings: of_answer } = conclusion.answer();
+        findings.extend(of_answer);
         transcript.items.retain(|item| item.header.id != ItemId::Input);
-        if findings.iter().any(|finding| finding.evidence.contains(&ItemId::Input)) {
-            transcript.items.insert(0, input_item(inputs, started_at));
-        }
         let is_whole = transcript.refusals.is_empty()
             && transcript.standings.iter().all(|standing| standing.dispute.is_none())
             && findings.iter().all(|finding| finding.outcome != Outcome::NotChecked);
@@ -253,6 +261,8 @@ impl Engine {
             trust: trust::summary(&transcript, options.terms),
             inputs: inputs.values.clone(),
             names: options.names.clone(),
+            response,
+            outputs,
             findings,
             steps,
             evidence: transcript
@@ -265,6 +275,11 @@ impl Engine {
             scope: transcript.scope.clone(),
             usage: Usage { calls: transcript.calls, requests: transcript.requests, rounds: transcript.rounds },
         };
+        if report.cited().any(|item| item == ItemId::Input) {
+            let item = input_item(inputs, started_at);
+            report.evidence.insert(0, evidence_entry(&item));
+            transcript.items.insert(0, item);
+        }
         size::fit(&mut report, policy.cap(declaration.permissions.limits).report_size);
         Ok((report, transcript))
     }

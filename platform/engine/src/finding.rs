@@ -39,7 +39,7 @@ impl Finding {
 
     /// Nothing is known. `what` names the question, and the title goes on to give the reason.
     pub fn not_checked(check: &str, what: &str, error: impl Into<StepError>) -> Self {
-        let StepError { reason, cites } = error.into();
+        let StepError { reason, cites, .. } = error.into();
         let title = format!("{what}: {reason}");
         Self { outcome: Outcome::NotChecked, reason: Some(reason), ..Self::found(check, Severity::Info, title, &cites) }
     }

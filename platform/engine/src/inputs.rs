@@ -42,28 +42,40 @@ impl Inputs {
                 message: format!("input `{name}`: {cause}"),
                 hint: hint.to_owned(),
             };
-            let usage = format!("give it as --input {name}=<{}>", input.value_type.name());
+            let usage = format!("give it as --input {name}=<{}>", input.input_type);
             let value = given.get(name).filter(|value| !value.is_null()).or(input.default.as_ref());
-            let value = match (value.ok_or_else(|| wrong(&"it is required", &usage))?, input.value_type) {
+            let mut leaves = Vec::new();
+            let value = match (value.ok_or_else(|| wrong(&"it is required", &usage))?, input.input_type.value_type()) {
                 (Value::Null, _) => Value::Null,
-                (Value::String(text), ValueType::Address) => {
-                    let subject = text.parse::<Subject>().map_err(|error| wrong(&error, error.hint()))?;
-                    inputs.subjects.push((name.clone(), subject));
-                    subject.address.to_string().into()
+                (Value::String(text), Some(ValueType::Address)) if let Err(error) = text.parse::<Subject>() => {
+                    return Err(wrong(&error, error.hint()));
                 }
-                (value, ValueType::Transaction) => {
+                (value, Some(ValueType::Transaction)) => {
                     let pasted = Pasted::read(value, None).map_err(|error| wrong(&error, error.hint))?;
                     let value = pasted.submission.to_value();
                     inputs.transactions.push(pasted);
+                    leaves.push((ValueType::Transaction, value.clone()));
                     value
                 }
-                (value, value_type) => value_type.normalise(value).map_err(|cause| wrong(&cause, &usage))?,
+                (value, _) => {
+                    let normalised;
+                    (normalised, leaves) = input.normalise(value).map_err(|cause| wrong(&cause, &usage))?;
+                    normalised
+                }
             };
-            // A default is the creator's word, not the user's, so it opens no scope.
-            if matches!(input.value_type, ValueType::Bytes32 | ValueType::Transaction)
-                && input.default.as_ref() != Some(&value)
-            {
-                inputs.users_transactions.extend(Submission::from_value(&value).map(|given| (name.clone(), given)));
+            for (value_type, leaf) in leaves {
+                match value_type {
+                    ValueType::Address => {
+                        let subject = leaf.as_str().and_then(|text| text.parse().ok());
+                        inputs.subjects.extend(subject.map(|subject| (name.clone(), subject)));
+                    }
+                    // A default is the creator's word, not the user's, so it opens no scope.
+                    ValueType::Bytes32 | ValueType::Transaction if input.default.as_ref() != Some(&value) => {
+                        let given = value_type.normalise(&leaf).ok().and_then(|it| Submission::from_value(&it).ok());
+                        inputs.users_transactions.extend(given.map(|given| (name.clone(), given)));
+                    }
+                    _ => {}
+                }
             }
             inputs.values.insert(name.clone(), value);
         }

@@ -1,16 +1,23 @@
 //! One declaration and its inputs in, one report out.
 
+mod allowance;
+mod answer;
+mod board;
+mod compute;
 mod concentration;
 mod conclude;
 pub mod control;
 mod engine;
 mod evaluate;
 mod finding;
+mod flow;
+mod guest;
 mod inputs;
 mod inspection;
 mod report;
 mod schedule;
 mod size;
+mod step_report;
 pub mod text;
 mod tool;
 mod trust;
@@ -22,7 +29,8 @@ pub use inputs::{InputError, Inputs};
 pub use inquest_gateway::{BlockId, Terms, Trust, Voucher};
 pub use inspection::Inspection;
 pub use report::{
-    EvidenceEntry, FindingOrigin, Outcome, Report, ReportFinding, ReportNetwork, ReportTrust, ResolvedName, StepReport,
-    StepStatus, Usage,
+    EvidenceEntry, FindingOrigin, Outcome, Report, ReportFinding, ReportNetwork, ReportOutput, ReportResponse,
+    ReportTrust, ResolvedName, Usage,
 };
+pub use step_report::{Side, StepKind, StepReport, StepStatus, Within};
 pub use tool::{Arguments, Output, StepError, Tool, ToolFuture, Workload};

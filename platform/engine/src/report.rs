@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 
-use inquest_declaration::Severity;
+use inquest_declaration::{OutputFormat, Severity};
 use inquest_evidence::{AgentId, Digest, ItemId, PinnedBlock, RunId, Status, StepRefusal};
 use inquest_gateway::{Trust, Voucher};
 use inquest_policies::Admission;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Inspection;
+use crate::{Inspection, StepReport};
 
 /// What a run found. This is the JSON that `--json` prints.
 ///
@@ -33,6 +33,12 @@ pub struct Report {
     /// The inputs that were given as ENS names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<ResolvedName>,
+    /// The agent's answer, if it declares one that applies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub response: Option<ReportResponse>,
+    /// The agent's output fields that apply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<ReportOutput>,
     /// What came of checking the reads, then tools' findings in the order of their steps, then the creator's.
     pub findings: Vec<ReportFinding>,
     /// How each step ended.
@@ -145,35 +151,40 @@ pub struct ReportTrust {
     pub unprovable: Vec<String>,
 }
 
-/// How one step ended.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StepReport {
-    /// Its id.
-    pub id: String,
-    /// Its tool and version.
-    pub tool: String,
-    /// Its status.
-    pub status: StepStatus,
-    /// Its result, with long lists and texts cut; left out where its findings hold it.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    pub output: Value,
-    /// Why it failed.
+/// The agent's answer in its creator's words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReportResponse {
+    /// The words, with `…` for each value that is not known.
+    pub text: String,
+    /// Why it lacks something, or may.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
-    /// The items that it read.
+    pub reason: Option<String>,
+    /// The items that it rests on.
     pub evidence: Vec<ItemId>,
 }
 
-/// The ways in which a step can end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StepStatus {
-    /// It has a result.
-    Done,
-    /// It did not apply, which is no failure.
-    Skipped,
-    /// It has no result.
-    Failed,
+/// One of the agent's output fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReportOutput {
+    /// Its name for programs.
+    pub name: String,
+    /// Its name for people.
+    pub label: String,
+    /// Its value, never rounded; null if it is not known.
+    pub value: Value,
+    /// Its value for people, with its unit.
+    pub text: String,
+    /// How `text` is written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub format: Option<OutputFormat>,
+    /// What the value is counted in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    /// Why it is not known, or may be incomplete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The items that it rests on.
+    pub evidence: Vec<ItemId>,
 }
 
 /// One item, as a report lists it. The bundle holds its request and its bytes.
@@ -210,6 +221,13 @@ impl Report {
     pub fn reaches(&self, bar: Severity) -> bool {
         let counts = |finding: &&ReportFinding| finding.outcome == Outcome::Found || finding.severity > Severity::Info;
         self.findings.iter().filter(counts).any(|finding| finding.severity >= bar)
+    }
+
+    /// The items that its findings, its response and its output fields cite.
+    pub(crate) fn cited(&self) -> impl Iterator<Item = ItemId> {
+        let of_findings = self.findings.iter().map(|finding| &finding.evidence);
+        let of_outputs = self.outputs.iter().map(|output| &output.evidence);
+        of_findings.chain(of_outputs).chain(self.response.iter().map(|response| &response.evidence)).flatten().copied()
     }
 
     /// The compact JSON that is hashed, and that `report_size` limits.

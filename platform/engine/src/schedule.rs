@@ -9,13 +9,18 @@ use std::{
     task::{Context, Poll, Wake, Waker},
 };
 
-use futures::future::join_all;
-use inquest_declaration::Step;
-use inquest_gateway::{Gateway, GatewayError, Reader};
+use futures::{
+    FutureExt,
+    future::{join, join_all},
+};
+use indexmap::IndexSet;
+use inquest_gateway::{Gateway, GatewayError};
 
 use crate::{
-    Progress, StepError, Tool, ToolFuture, Workload,
-    evaluate::{Absent, Ending, Values},
+    Output, Progress, StepError, Tool, ToolFuture, Workload,
+    board::{Board, Ending, State},
+    flow::Job,
+    guest::{Computed, Guests},
 };
 
 /// A step that has started and not ended.
@@ -39,53 +44,59 @@ enum Advance {
     Ended(Ending),
 }
 
-/// Runs every step to its end, and leaves the endings in `values`.
-pub(crate) async fn run_steps(
-    steps: &[(&Step, &Tool)],
-    values: &mut Values,
+/// Runs every task to its end.
+pub(crate) async fn run_steps<'d>(
+    board: &mut Board<'d>,
+    tools: &'d [Tool],
+    guests: &Guests,
     gateway: &mut Gateway,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<(), GatewayError> {
-    let open = |&(step, tool): &(_, _)| open_step(gateway, step, tool);
-    let mut unstarted: Vec<(&Step, &Tool, Reader)> = steps.iter().map(open).collect();
-    let mut running: Vec<(&Step, Running)> = Vec::new();
+    let mut running: Vec<(usize, Running)> = Vec::new();
+    let mut desks = 0..;
     loop {
-        let mut endings = Vec::new();
-        for (step, tool, reader) in unstarted.extract_if(.., |(step, ..)| values.is_ready(step)) {
-            match values.arguments(step, &tool.description.parameters) {
-                Ok(arguments) => {
+        let mut computing = Vec::new();
+        for (position, job) in board.advance(tools) {
+            let task = board.task_mut(position);
+            match job {
+                Job::Guest(guest, input) => computing.push(guests.run(guest, input).map(move |it| (position, it))),
+                Job::Tool(Tool { description, workload, run }, arguments) => {
+                    let reader =
+                        gateway.open_step(&task.rank, &task.label(), description.id.clone(), description.capability);
+                    task.desk = desks.next();
                     // In a run that proves, even a plain call executes its contract here.
-                    let workload = if reader.proves() { Workload::Heavy } else { tool.workload };
-                    running.push((step, Running::new((tool.run)(reader, arguments), workload)));
+                    let workload = if reader.proves() { Workload::Heavy } else { *workload };
+                    running.push((position, Running::new(run(reader, arguments), workload)));
                 }
-                Err(Absent::Skipped) => endings.push((step, Ending::Skipped)),
-                Err(Absent::Failed(error)) => endings.push((step, Ending::Failed(error))),
             }
         }
         let (started, futures): (Vec<_>, Vec<_>) = running.drain(..).unzip();
-        for (step, advance) in started.into_iter().zip(join_all(futures.into_iter().map(Running::advance)).await) {
+        // Guests end before the next round, so that their speed cannot decide which reads travel together.
+        let (advances, computed) = join(join_all(futures.into_iter().map(Running::advance)), join_all(computing)).await;
+        let mut endings = Vec::new();
+        for (position, advance) in started.into_iter().zip(advances) {
             match advance {
-                Advance::Waiting(waiting) => running.push((step, waiting)),
-                Advance::Ended(ending) => endings.push((step, ending)),
+                Advance::Waiting(waiting) => running.push((position, waiting)),
+                Advance::Ended(ending) => endings.push((position, ending)),
             }
         }
+        for (position, Computed { result, fuel }) in computed {
+            board.task_mut(position).fuel = Some(fuel);
+            endings.push((position, result.map(Output::value).map_or_else(Ending::Failed, Ending::Done)));
+        }
         // A step that ended may let others start, and their reads belong in this same round.
-        if !endings.is_empty() {
-            values.steps.extend(endings.into_iter().map(|(step, ending)| (step.id.clone(), Some(ending))));
-            continue;
+        if endings.is_empty() {
+            if running.is_empty() {
+                return Ok(());
+            }
+            let steps: IndexSet<_> = running.iter().map(|(position, _)| &board.task(*position).step.id).collect();
+            progress(Progress { steps: steps.into_iter().cloned().collect(), calls: gateway.calls() });
+            if !gateway.round().await? {
+                endings.extend(running.drain(..).map(|(position, _)| (position, bug())));
+            }
         }
-        if running.is_empty() {
-            return Ok(());
-        }
-        progress(Progress { steps: running.iter().map(|(step, _)| step.id.clone()).collect(), calls: gateway.calls() });
-        if !gateway.round().await? {
-            values.steps.extend(running.drain(..).map(|(step, _)| (step.id.clone(), Some(bug()))));
-        }
+        endings.into_iter().for_each(|(position, ending)| board.task_mut(position).state = State::Ended(ending));
     }
-}
-
-fn open_step<'a>(gateway: &mut Gateway, step: &'a Step, tool: &'a Tool) -> (&'a Step, &'a Tool, Reader) {
-    (step, tool, gateway.open_step(&step.id, step.tool.clone(), tool.description.capability))
 }
 
 impl Running {

@@ -9,6 +9,10 @@ use serde_json::{Map, Value};
 
 use crate::{FindingOrigin, Outcome, Report, ReportFinding, Trust, report::json_of};
 
+const MAX_KEPT_VALUE_BYTES: usize = 1024;
+/// A loop can give thousands of findings, so the report is weighed again only after this share of them is dropped.
+const DROPPED_SHARE: usize = 32;
+
 /// Drops detail first, and then the least severe findings, until the report fits. It says that it did.
 pub(crate) fn fit(report: &mut Report, limit: Size) {
     let fits = |report: &Report| size_of(report) <= limit.0;
@@ -34,7 +38,7 @@ pub(crate) fn fit(report: &mut Report, limit: Size) {
     report.refusals.push(refusal);
     report.findings.push(notice);
 
-    let cuts: [fn(&mut Report); 4] = [
+    let cuts: [fn(&mut Report); 6] = [
         |report| report.steps.iter_mut().for_each(|step| (step.output, step.evidence) = (Value::Null, Vec::new())),
         |report| (report.steps, report.scope) = (Vec::new(), Vec::new()),
         |report| {
@@ -42,7 +46,14 @@ pub(crate) fn fit(report: &mut Report, limit: Size) {
                 (finding.data, finding.details, finding.places) = (Map::new().into(), Vec::new(), Default::default())
             })
         },
+        |report| {
+            let large = report.outputs.iter_mut().filter(|output| json_of(&output.value).len() > MAX_KEPT_VALUE_BYTES);
+            large.for_each(|output| {
+                (output.value, output.reason) = (Value::Null, Some("it did not fit the report".into()))
+            })
+        },
         |report| drop(report.refusals.drain(..report.refusals.len() - 1)),
+        |report| (report.response, report.outputs) = (None, Vec::new()),
     ];
     for cut in cuts {
         cut(report);
@@ -52,16 +63,18 @@ pub(crate) fn fit(report: &mut Report, limit: Size) {
         }
     }
     while !fits(report) {
-        let droppable = report.findings.iter().enumerate().rev().skip(1);
-        let Some((least, _)) =
-            droppable.min_by_key(|(_, finding)| (finding.severity, finding.outcome == Outcome::Found))
-        else {
-            report.inputs.clear();
-            return;
-        };
-        // The notice takes on the severity of what it stands for, so that a gate still trips.
-        let dropped = report.findings.remove(least).severity;
-        report.findings.last_mut().into_iter().for_each(|notice| notice.severity = notice.severity.max(dropped));
+        for _ in 0..report.findings.len().div_ceil(DROPPED_SHARE) {
+            let droppable = report.findings.iter().enumerate().rev().skip(1);
+            let Some((least, _)) =
+                droppable.min_by_key(|(_, finding)| (finding.severity, finding.outcome == Outcome::Found))
+            else {
+                report.inputs.clear();
+                return;
+            };
+            // The notice takes on the severity of what it stands for, so that a gate still trips.
+            let dropped = report.findings.remove(least).severity;
+            report.findings.last_mut().into_iter().for_each(|notice| notice.severity = notice.severity.max(dropped));
+        }
         drop_uncited_evidence(report);
     }
 }
@@ -72,6 +85,6 @@ fn size_of(report: &Report) -> u64 {
 }
 
 fn drop_uncited_evidence(report: &mut Report) {
-    let cited: BTreeSet<_> = report.findings.iter().flat_map(|finding| &finding.evidence).collect();
+    let cited: BTreeSet<_> = report.cited().collect();
     report.evidence.retain(|entry| cited.contains(&entry.id));
 }

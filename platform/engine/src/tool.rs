@@ -2,11 +2,14 @@ use alloy::primitives::{Address as EvmAddress, U256};
 use futures::future::BoxFuture;
 use inquest_declaration::{ArgumentProblem, ToolDescription, parse_integer};
 use inquest_gateway::{Citations, ReadError, Reader};
-use inquest_policies::{Address, SolanaAddress};
+use inquest_policies::{Address, Rule, SolanaAddress};
 use inquest_transaction::Submission;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::Finding;
+use crate::{Finding, text};
+
+/// The most of an error's reason that a condition sees.
+const MAX_MESSAGE_CHARS: usize = 2000;
 
 /// Something that a step can run.
 ///
@@ -50,6 +53,10 @@ pub struct StepError {
     pub reason: String,
     /// The reads that show it.
     pub cites: Citations,
+    /// Its kind, for conditions to test: `failed`, unless a better word is known.
+    pub code: &'static str,
+    /// The rule, if a read was refused.
+    pub rule: Option<Rule>,
 }
 
 /// A step's `with`, evaluated and normalised to its parameters' types. Null values are left out.
@@ -75,15 +82,33 @@ impl StepError {
 
     /// A failure that these reads show.
     pub fn citing(reason: impl Into<String>, cites: Citations) -> Self {
-        Self { reason: reason.into(), cites }
+        Self { reason: reason.into(), cites, code: "failed", rule: None }
+    }
+
+    /// Names its kind.
+    #[must_use]
+    pub fn with_code(self, code: &'static str) -> Self {
+        Self { code, ..self }
+    }
+
+    /// Says first what the reason is about.
+    pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
+        Self { reason: format!("{subject}: {}", self.reason), ..self }
+    }
+
+    /// What `{{step.error}}` gives.
+    pub(crate) fn to_value(&self) -> Value {
+        json!({ "code": self.code, "message": text::cut(&self.reason, MAX_MESSAGE_CHARS), "rule": self.rule })
     }
 }
 
 impl From<ReadError> for StepError {
     fn from(error: ReadError) -> Self {
         match error {
-            ReadError::Failed { reason, cites } => Self { reason, cites },
-            refused @ ReadError::Refused(_) => Self::new(refused.to_string()),
+            ReadError::Failed { reason, cites } => Self::citing(reason, cites),
+            ReadError::Refused(ref refusal) => {
+                Self { rule: Some(refusal.rule), ..Self::new(error.to_string()).with_code("refused") }
+            }
         }
     }
 }

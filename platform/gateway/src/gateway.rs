@@ -52,11 +52,13 @@ enum Source {
 /// One step's place at the gateway.
 #[derive(Debug)]
 struct Desk {
+    rank: Vec<usize>,
     step: String,
     tool: ToolId,
     capability: Family,
     reader: Reader,
     cites: Citations,
+    calls: u32,
 }
 
 /// Why a run cannot go on.
@@ -114,15 +116,17 @@ impl Gateway {
         }
     }
 
-    /// Gives a step its handle. Reads are judged in the order in which their steps were opened.
-    pub fn open_step(&mut self, step: &str, tool: ToolId, capability: Family) -> Reader {
+    /// Gives a step its handle. Reads are judged in the order of their steps' ranks.
+    pub fn open_step(&mut self, rank: &[usize], step: &str, tool: ToolId, capability: Family) -> Reader {
         let reader = Reader::new(Arc::clone(&self.network), self.terms);
         self.desks.push(Desk {
+            rank: rank.to_vec(),
             step: step.to_owned(),
             tool,
             capability,
             reader: reader.clone(),
             cites: Citations::default(),
+            calls: 0,
         });
         reader
     }
@@ -138,8 +142,11 @@ impl Gateway {
         // A step that only repeats reads is answered ahead of the others, so that its next reads can still join theirs.
         let only_repeats = |desk: &Desk| desk.reader.asks_only(|read| self.allowed.contains_key(read));
         let is_round = !self.desks.iter().any(only_repeats);
-        let served = self.desks.iter().enumerate().filter(|(_, desk)| is_round || only_repeats(desk));
-        let outboxes: Vec<_> = served.map(|(position, desk)| (position, desk.reader.take_outbox())).collect();
+        let mut served: Vec<_> =
+            self.desks.iter().enumerate().filter(|(_, desk)| is_round || only_repeats(desk)).collect();
+        served.sort_by_key(|(_, desk)| &desk.rank);
+        let outboxes: Vec<_> =
+            served.into_iter().map(|(position, desk)| (position, desk.reader.take_outbox())).collect();
         let mut asks = Vec::new();
         for (desk, outbox) in outboxes {
             outbox.transactions.into_iter().for_each(|hash| self.warden.admit_returned_transaction(hash));
@@ -194,6 +201,7 @@ impl Gateway {
             reads: self.entries,
             refusals: self.refusals.into_iter().collect(),
             scope: self.warden.admissions(),
+            step_calls: self.desks.iter().map(|desk| desk.calls).collect(),
             step_cites: self.desks.into_iter().map(|desk| desk.cites).collect(),
             calls: self.warden.calls(),
             requests,
@@ -248,7 +256,8 @@ impl Gateway {
     /// Puts a read to the policy, which counts it.
     fn claim(&mut self, position: usize, read: &Read) -> Result<(), ReadError> {
         #[expect(clippy::indexing_slicing, reason = "`round` took the position from `desks`")]
-        let desk = &self.desks[position];
+        let desk = &mut self.desks[position];
+        let calls_before = self.warden.calls();
         let claim = Claim {
             tool: &desk.tool,
             capability: desk.capability,
@@ -265,6 +274,7 @@ impl Gateway {
             });
             return Err(ReadError::Refused(refusal));
         }
+        desk.calls += self.warden.calls() - calls_before;
         Ok(())
     }
 

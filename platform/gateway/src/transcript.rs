@@ -22,6 +22,8 @@ pub struct Transcript {
     pub scope: Vec<Admission>,
     /// The reads that each step had answered, in the order in which the steps were opened.
     pub step_cites: Vec<Citations>,
+    /// The calls that each step was charged, in the same order.
+    pub step_calls: Vec<u32>,
     /// Reads counted against the limits.
     pub calls: u32,
     /// JSON-RPC members really sent.

@@ -75,7 +75,7 @@ impl Service {
 /// The address inputs that were given as names, with each name normalised.
 fn names_in(declaration: &Declaration, given: &Map<String, Value>) -> Result<Vec<(String, Name)>, ServiceError> {
     let mut names = Vec::new();
-    for (input, _) in declaration.inputs.iter().filter(|(_, input)| input.value_type == ValueType::Address) {
+    for (input, _) in declaration.inputs.iter().filter(|(_, input)| input.input_type.value_type() == Some(ValueType::Address)) {
         let invalid = |cause: &dyn std::fmt::Display, hint: &str| {
             ServiceError::new(ErrorCode::InvalidInput, format!("input `{input}`: {cause}")).with_hint(hint)
         };

@@ -4,17 +4,23 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use inquest_policies::{Family, Network, ToolId, is_precompile};
 
-use super::{permissions::Granted, steps::PlacedStep};
-use crate::{Condition, Expression, Root, ValueType, problem::Faults};
+use super::{Checker, arguments::ToolUse, certainty::network_flag, permissions::Granted};
+use crate::{Condition, Expression, ValueType, problem::Faults};
 
-pub(super) fn find(granted: &Granted, steps: &[PlacedStep<'_>]) -> Faults {
+/// A tool's step, and in how many passes of its loops it reads something else.
+type Repeated<'s> = (&'s ToolUse<'s>, u64);
+
+/// `order` has each draft after those that it waits for.
+pub(super) fn find(checker: &Checker<'_>, granted: &Granted, order: &[usize]) -> Faults {
     let mut faults = Faults::default();
-    check_addresses(granted, steps, &mut faults);
+    check_addresses(granted, checker, &mut faults);
+    let passes = checker.distinct_passes(order);
     let families: BTreeSet<_> = granted.networks.iter().map(|network| network.family()).collect();
     for family in families {
-        let (readers, strangers): (Vec<_>, Vec<_>) =
-            sure_to_run(steps, family).into_iter().partition(|placed| placed.tool.capability == family);
-        for placed in strangers {
+        let steps = checker.drafts.iter().zip(&passes).zip(checker.sure_to_run(family)).filter(|(_, is_sure)| *is_sure);
+        let steps = steps.filter_map(|((draft, passes), _)| Some((draft.tool_use.as_ref()?, *passes)));
+        let (readers, strangers): (Vec<_>, Vec<_>) = steps.partition(|(placed, _)| placed.tool.capability == family);
+        for (placed, _) in strangers {
             report_family(granted, placed, family, &mut faults);
         }
         check_calls(granted, &readers, &mut faults);
@@ -26,10 +32,10 @@ fn networks_of(granted: &Granted, family: Family) -> impl Iterator<Item = &'stat
     granted.networks.iter().copied().filter(move |network| network.family() == family)
 }
 
-fn check_addresses(granted: &Granted, steps: &[PlacedStep<'_>], faults: &mut Faults) {
+fn check_addresses(granted: &Granted, checker: &Checker<'_>, faults: &mut Faults) {
     let declared: HashSet<_> = granted.permissions.declared_addresses.iter().collect();
-    let may_run = steps.iter().filter(|placed| placed.step.when != Condition::Constant(false));
-    for (address, place) in may_run.flat_map(|placed| &placed.addresses) {
+    let may_run = checker.drafts.iter().filter(|draft| draft.when != Some(Condition::Constant(false)));
+    for (address, place) in may_run.flat_map(|draft| &draft.tool_use).flat_map(|placed| &placed.addresses) {
         let is_fixed = networks_of(granted, address.family()).any(|network| network.label(*address).is_some());
         if !declared.contains(address) && !is_fixed && !is_precompile(address) {
             let message = format!("{address} is out of scope, so the gateway will refuse this read");
@@ -38,35 +44,7 @@ fn check_addresses(granted: &Granted, steps: &[PlacedStep<'_>], faults: &mut Fau
     }
 }
 
-/// The field of `network` that is true on this family.
-fn network_flag(family: Family) -> &'static str {
-    match family {
-        Family::Evm => "evm",
-        Family::Solana => "solana",
-    }
-}
-
-/// The steps that nothing can skip on a network of this family: neither their own `when`, nor one that they wait for.
-fn sure_to_run<'s, 'a>(steps: &'s [PlacedStep<'a>], family: Family) -> Vec<&'s PlacedStep<'a>> {
-    let holds = |placed: &&PlacedStep<'_>| match &placed.step.when {
-        Condition::Constant(holds) => *holds,
-        Condition::Reference(reference) => reference.root == Root::Network && reference.path == [network_flag(family)],
-    };
-    let awaited = |placed: &'s PlacedStep<'a>| -> HashSet<&'s str> {
-        let roots = placed.step.references().into_iter().map(|reference| &reference.root);
-        roots.filter_map(|root| if let Root::Step(id) = root { Some(id.as_str()) } else { None }).collect()
-    };
-    let mut sure: Vec<_> = steps.iter().filter(holds).map(|placed| (placed, awaited(placed))).collect();
-    loop {
-        let ids: HashSet<_> = sure.iter().map(|(placed, _)| placed.step.id.as_str()).collect();
-        sure.retain(|(_, awaited)| awaited.is_subset(&ids));
-        if sure.len() == ids.len() {
-            return sure.into_iter().map(|(placed, _)| placed).collect();
-        }
-    }
-}
-
-fn report_family(granted: &Granted, placed: &PlacedStep<'_>, family: Family, faults: &mut Faults) {
+fn report_family(granted: &Granted, placed: &ToolUse<'_>, family: Family, faults: &mut Faults) {
     let capability = placed.tool.capability;
     let networks: Vec<_> = networks_of(granted, family).map(|network| network.id.as_str()).collect();
     let message = format!(
@@ -81,11 +59,11 @@ fn report_family(granted: &Granted, placed: &PlacedStep<'_>, family: Family, fau
     faults.add(placed.tool_place, message, help);
 }
 
-fn check_calls(granted: &Granted, steps: &[&PlacedStep<'_>], faults: &mut Faults) {
-    let mut distinct: Vec<&PlacedStep<'_>> = Vec::new();
-    for placed in steps {
-        if !distinct.iter().any(|other| other.step.tool == placed.step.tool && other.step.with == placed.step.with) {
-            distinct.push(placed);
+fn check_calls(granted: &Granted, steps: &[Repeated<'_>], faults: &mut Faults) {
+    let mut distinct: Vec<Repeated<'_>> = Vec::new();
+    for &(placed, passes) in steps {
+        if !distinct.iter().any(|(other, _)| other.tool.id == placed.tool.id && other.with == placed.with) {
+            distinct.push((placed, passes));
         }
     }
 
@@ -95,18 +73,20 @@ fn check_calls(granted: &Granted, steps: &[&PlacedStep<'_>], faults: &mut Faults
         {
             let message =
                 format!("the steps of `{tool}` need {}, but `max_calls` is {}", calls(needed), permission.max_calls);
-            faults.add(*place, message, format!("raise it to at least {needed}"));
+            let is_looped = distinct.iter().any(|(placed, passes)| placed.tool.id == *tool && *passes > 1);
+            let otherwise = if is_looped { ", or lower the `max` of their loop" } else { "" };
+            faults.add(*place, message, format!("raise it to at least {needed}{otherwise}"));
         }
     }
 
     // Different tools can share their reads of one address, so only the hungriest counts for each.
-    let mut groups: Vec<(Option<&Expression>, Vec<&PlacedStep<'_>>)> = Vec::new();
-    for placed in distinct {
+    let mut groups: Vec<(Option<&Expression>, Vec<Repeated<'_>>)> = Vec::new();
+    for (placed, passes) in distinct {
         let parameter = placed.tool.parameters.iter().find(|parameter| parameter.value_type == ValueType::Address);
-        let subject = parameter.and_then(|parameter| placed.step.with.get(parameter.name));
+        let subject = parameter.and_then(|parameter| placed.with.get(parameter.name));
         match groups.iter_mut().find(|(other, _)| *other == subject) {
-            Some((_, group)) => group.push(placed),
-            None => groups.push((subject, vec![placed])),
+            Some((_, group)) => group.push((placed, passes)),
+            None => groups.push((subject, vec![(placed, passes)])),
         }
     }
     let needed: u64 = groups.into_iter().filter_map(|(_, group)| calls_by_tool(group).into_values().max()).sum();
@@ -117,10 +97,10 @@ fn check_calls(granted: &Granted, steps: &[&PlacedStep<'_>], faults: &mut Faults
     }
 }
 
-fn calls_by_tool<'s>(steps: impl IntoIterator<Item = &'s PlacedStep<'s>>) -> BTreeMap<&'s ToolId, u64> {
+fn calls_by_tool<'s>(steps: impl IntoIterator<Item = Repeated<'s>>) -> BTreeMap<&'s ToolId, u64> {
     let mut needs = BTreeMap::new();
-    for placed in steps {
-        *needs.entry(&placed.step.tool).or_default() += u64::from(placed.tool.least_calls);
+    for (placed, passes) in steps {
+        *needs.entry(&placed.tool.id).or_default() += u64::from(placed.tool.least_calls) * passes;
     }
     needs
 }

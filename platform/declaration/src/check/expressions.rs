@@ -1,13 +1,17 @@
 //! Reads values that may hold `{{…}}` references.
 
+use std::cell::OnceCell;
+
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{
     Checker,
     references::{Mention, Wanted},
+    shapes::Binding,
 };
 use crate::{
-    Condition, Expression, Reference, Segment, Template, ValueType,
+    Expression, Reference, Root, Segment, Template, ValueType,
     document::{Content, Node},
     problem::Place,
 };
@@ -31,29 +35,71 @@ impl Checker<'_> {
                 let elements: Vec<_> = elements.iter().map(|node| self.expression(node, Wanted::Anything)).collect();
                 Expression::List(elements.into_iter().collect::<Option<_>>()?)
             }
-            Content::Mapping(entries) => {
-                let fields: Vec<_> = entries
-                    .iter()
-                    .map(|(key, entry)| Some((key.clone(), self.expression(&entry.value, Wanted::Anything)?)))
-                    .collect();
-                Expression::Record(fields.into_iter().collect::<Option<_>>()?)
-            }
+            Content::Mapping(_) => Expression::Record(self.record(Some(node), "a record")?),
         })
     }
 
-    pub(super) fn condition(&mut self, node: Option<&Node>) -> Option<Condition> {
-        let Some(node) = node else { return Some(Condition::Constant(true)) };
-        match self.expression(node, Wanted::Condition)? {
-            Expression::Reference(reference) => Some(Condition::Reference(reference)),
-            Expression::Literal(value) if ValueType::Boolean.normalise(&value).is_ok() => {
-                self.flag(node).map(Condition::Constant)
-            }
-            _ => self.faults.reject(
-                node.place,
-                "`when` must be true, false or exactly one reference",
-                "refer to a boolean, like \"{{network.evm}}\"; there are no operators",
-            ),
+    /// Reads a value of one type, or a reference to one.
+    pub(super) fn typed_expression(
+        &mut self,
+        node: &Node,
+        key: &'static str,
+        value_type: ValueType,
+    ) -> Option<Expression> {
+        match self.expression(node, Wanted::Value(key, value_type))? {
+            unknown @ (Expression::Reference(_) | Expression::Text(_)) => Some(unknown),
+            _ => self.typed(node, value_type).map(Expression::Literal),
         }
+    }
+
+    pub(super) fn list_expression(&mut self, node: &Node, key: &'static str) -> Option<Expression> {
+        match self.expression(node, Wanted::List(key))? {
+            list @ (Expression::Reference(_) | Expression::List(_)) => Some(list),
+            _ => self.faults.reject(node.place, format!("`{key}` takes a list"), "write `[a, b]`, or refer to a list"),
+        }
+    }
+
+    /// Reads a mapping of any values, which may be left out.
+    pub(super) fn record(&mut self, node: Option<&Node>, owner: &str) -> Option<IndexMap<String, Expression>> {
+        let Some(node) = node else { return Some(IndexMap::new()) };
+        let entries = self.mapping(node, owner)?;
+        let fields: Vec<_> = entries
+            .iter()
+            .map(|(key, entry)| Some((key.clone(), self.expression(&entry.value, Wanted::Anything)?)))
+            .collect();
+        fields.into_iter().collect()
+    }
+
+    /// Lets what `read` reads refer to an element of `list` by this name. `each` is the loop's draft, if it is a loop's.
+    pub(super) fn with_item<T>(
+        &mut self,
+        name: &str,
+        list: Option<&Expression>,
+        each: Option<usize>,
+        read: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.open_bindings.push(self.bindings.len());
+        self.bindings.push(Binding { name: name.to_owned(), list: list.cloned(), each, shape: OnceCell::new() });
+        let made = read(self);
+        self.open_bindings.pop();
+        made
+    }
+
+    /// Tells an element's name from a step's id.
+    fn bind(&self, Reference { root, path }: Reference) -> Reference {
+        let is_named = |binding: &&usize| self.bindings.get(**binding).is_some_and(|it| root.step() == Some(&it.name));
+        let binding = self.open_bindings.iter().rev().find(is_named).copied();
+        let root = match (root, binding) {
+            (Root::Step(name), Some(binding)) => Root::Item { name, binding },
+            (Root::Step(name), None) if name == "index" && !self.open_bindings.is_empty() => Root::Index,
+            (root, _) => root,
+        };
+        Reference { root, path }
+    }
+
+    pub(super) fn text_template(&mut self, node: &Node) -> Option<Template> {
+        let text = self.text(node)?;
+        self.template(&text, node.place)
     }
 
     pub(super) fn template(&mut self, text: &str, place: Place) -> Option<Template> {
@@ -69,11 +115,17 @@ impl Checker<'_> {
             segments.extend((!before.is_empty()).then(|| Segment::Text(before.to_owned())));
             let written = format!("{{{{{inner}}}}}");
             let place = self.locate(&written, &mut unsearched).unwrap_or(place);
-            if let Some(reference) = Reference::parse(inner) {
-                self.mentions.push(Mention { reference: reference.clone(), place, wanted: Wanted::Anything });
+            if let Some(reference) = Reference::parse(inner).map(|reference| self.bind(reference)) {
+                self.mentions.push(Mention {
+                    reference: reference.clone(),
+                    place,
+                    wanted: Wanted::Anything,
+                    within: self.within.clone(),
+                });
                 segments.push(Segment::Reference(reference));
             } else {
-                let help = "write a path, like `{{input.token}}` or `{{step.field.0}}`; there are no operators";
+                let help =
+                    "write a path, like `{{input.token}}` or `{{step.field.0}}`; operators stand outside the braces";
                 self.faults.add(place, format!("`{written}` is not a reference"), help);
                 is_sound = false;
             }

@@ -1,5 +1,7 @@
 //! Reads nodes as mappings, lists and typed values.
 
+use std::ops::RangeInclusive;
+
 use serde_json::Value;
 
 use super::Checker;
@@ -27,6 +29,10 @@ impl<'n> Fields<'n> {
     /// A key's value, unless it is missing or null.
     pub(super) fn get(&self, key: &str) -> Option<&'n Node> {
         self.written(key).filter(|node| !node.is_null())
+    }
+
+    pub(super) fn has_misspelt_key(&self) -> bool {
+        !self.misspelt.is_empty()
     }
 
     /// A key's value, even if it is null.
@@ -108,6 +114,44 @@ impl Checker<'_> {
             }
             Err(message) => self.faults.reject(node.place, message, "write a number of calls, like 10"),
         }
+    }
+
+    /// Reads a whole number within a range.
+    pub(super) fn bounded(&mut self, node: &Node, key: &str, range: RangeInclusive<u32>) -> Option<u32> {
+        let number = parse_integer(&node.to_json()).ok().and_then(|number| u32::try_from(number).ok());
+        let Some(number) = number.filter(|number| range.contains(number)) else {
+            let help = format!("write a whole number from {} to {}", range.start(), range.end());
+            return self.faults.reject(node.place, format!("`{key}` is out of range"), help);
+        };
+        node.respell(number.into());
+        Some(number)
+    }
+
+    /// Reads one of a few words.
+    pub(super) fn choice<T: Copy>(&mut self, node: &Node, noun: &str, choices: &[(&str, T)]) -> Option<T> {
+        let word = self.text(node)?;
+        choices.iter().find(|(name, _)| *name == word).map(|(_, choice)| *choice).or_else(|| {
+            let help = suggest(&word, "write one of", choices.iter().map(|(name, _)| *name));
+            self.faults.reject(node.place, format!("there is no {noun} `{word}`"), help)
+        })
+    }
+
+    /// Reads a list of at least one text.
+    pub(super) fn texts(&mut self, node: &Node, owner: &str) -> Option<Vec<String>> {
+        let texts: Vec<_> = self.list(node, owner)?.iter().map(|node| self.text(node)).collect();
+        if texts.is_empty() {
+            return self.faults.reject(node.place, format!("{owner} is empty"), "list at least one");
+        }
+        texts.into_iter().collect()
+    }
+
+    /// Reads a key that may be left out. The outer `None` is a fault, as everywhere.
+    pub(super) fn optional<T>(
+        &mut self,
+        node: Option<&Node>,
+        read: impl FnOnce(&mut Self, &Node) -> Option<T>,
+    ) -> Option<Option<T>> {
+        node.map_or(Some(None), |node| read(self, node).map(Some))
     }
 
     /// Checks a name that references will use.

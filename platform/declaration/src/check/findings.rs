@@ -1,9 +1,7 @@
 //! The `findings` section.
 
-use indexmap::IndexMap;
-
-use super::{Checker, references::Wanted};
-use crate::{DeclaredFinding, Severity, Template, document::Node, problem::suggest};
+use super::Checker;
+use crate::{DeclaredFinding, Severity, Template, document::Node};
 
 /// A reader must be able to tell the platform's conclusions from a creator's.
 const RESERVED_PREFIXES: [&str; 4] = ["evm", "solana", "web", "inquest"];
@@ -16,13 +14,12 @@ impl Checker<'_> {
     fn finding(&mut self, node: &Node) -> Option<DeclaredFinding> {
         let fields = self.fields(node, "a finding", &["check", "when", "severity", "title", "data"])?;
         let check = self.required(&fields, "check", "owner.share").and_then(|node| self.check_name(node));
-        let when = self.condition(fields.written("when"));
-        let severity = fields.get("severity").map_or(Some(Severity::Info), |node| self.severity(node));
+        let when = self.when(&fields);
+        let severity = fields.get("severity").map_or(Some(Severity::Info), |node| {
+            self.choice(node, "severity", &Severity::ALL.map(|it| (it.as_str(), it)))
+        });
         let title = self.required(&fields, "title", "One line in plain words").and_then(|node| self.title(node));
-        let mut data = IndexMap::new();
-        for (key, entry) in fields.get("data").and_then(|node| self.mapping(node, "`data`")).into_iter().flatten() {
-            data.extend(self.expression(&entry.value, Wanted::Anything).map(|value| (key.clone(), value)));
-        }
+        let data = self.record(fields.get("data"), "`data`")?;
         Some(DeclaredFinding { check: check?, when: when?, severity: severity?, title: title?, data })
     }
 
@@ -42,14 +39,6 @@ impl Checker<'_> {
                 self.faults.reject(node.place, format!("`{name}` is not a check's name"), help)
             }
         }
-    }
-
-    fn severity(&mut self, node: &Node) -> Option<Severity> {
-        let name = self.text(node)?;
-        Severity::ALL.into_iter().find(|severity| severity.as_str() == name).or_else(|| {
-            let help = suggest(&name, "the severities are", Severity::ALL.map(Severity::as_str));
-            self.faults.reject(node.place, format!("there is no severity `{name}`"), help)
-        })
     }
 
     fn title(&mut self, node: &Node) -> Option<Template> {

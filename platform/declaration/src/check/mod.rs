@@ -2,19 +2,29 @@
 //!
 //! A reader that gives `None` or leaves something out has recorded why, and the rest is still checked.
 
+mod analysis;
+mod arguments;
+mod certainty;
+mod conditions;
+mod contract;
 mod doomed;
 mod expressions;
 mod fields;
 mod findings;
+mod guest;
 mod inputs;
+mod order;
+mod output;
 mod permissions;
 mod references;
+mod shapes;
 mod steps;
+mod transforms;
 
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Declaration, Problems, ToolDescription,
+    Contract, Declaration, Problems, ToolDescription,
     document::{self, Node},
     problem::Faults,
 };
@@ -28,19 +38,31 @@ pub struct Checked {
     pub doomed: Option<Problems>,
 }
 
+#[derive(Default)]
 struct Checker<'a> {
     text: &'a str,
     tools: &'a [ToolDescription],
     faults: Faults,
     /// References are resolved last, because they may point forward.
     mentions: Vec<references::Mention>,
+    wanted_fields: Vec<references::WantedFields>,
+    /// `None` if the declaration binds none, and `Some(None)` if its contract is faulty.
+    contract: Option<Option<Contract>>,
+    /// Every step in the order written, nested ones too.
+    drafts: Vec<steps::Draft<'a>>,
+    /// The drafts of the branches and loops that are being read.
+    within: Vec<usize>,
+    bindings: Vec<shapes::Binding>,
+    /// The bindings that a reference can use here, innermost last.
+    open_bindings: Vec<usize>,
+    runs: steps::Runs,
 }
 
 impl Declaration {
     /// Reads and checks a declaration in YAML or JSON. `file_name` only labels the problems.
     pub fn check(file_name: &str, text: &str, tools: &[ToolDescription]) -> Result<Checked, Problems> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let mut checker = Checker { text, tools, faults: Faults::default(), mentions: Vec::new() };
+        let mut checker = Checker { text, tools, ..Checker::default() };
         match document::parse(text, &mut checker.faults).and_then(|root| checker.declaration(&root)) {
             Some((declaration, doomed)) => {
                 Ok(Checked { declaration, doomed: (!doomed.is_empty()).then(|| doomed.into_problems(file_name, text)) })
@@ -57,36 +79,40 @@ impl Declaration {
 
 impl Checker<'_> {
     fn declaration(&mut self, root: &Node) -> Option<(Declaration, Faults)> {
-        let keys = ["name", "version", "description", "inputs", "permissions", "steps", "findings"];
+        let keys =
+            ["name", "version", "description", "inputs", "contract", "permissions", "steps", "findings", "output"];
         let fields = self.fields(root, "the declaration", &keys)?;
         let name = self.required(&fields, "name", "acme/owner-share").and_then(|node| self.agent_name(node));
         let version = self.required(&fields, "version", "1.0.0").and_then(|node| self.version(node));
         let description = fields.get("description").and_then(|node| self.text(node)).unwrap_or_default();
-        let granted = self
+        let mut granted = self
             .required(&fields, "permissions", "{ networks: [ethereum], tools: { evm.call@1: { max_calls: 1 } } }")
             .and_then(|node| self.permissions(node));
+        self.contract = fields.get("contract").map(|node| self.contract(node, granted.as_mut()));
         let permissions = granted.as_ref().map(|granted| &granted.permissions);
         let inputs = self.inputs(fields.get("inputs"), permissions);
         let steps = self
             .required(&fields, "steps", "[{ id: owner, tool: evm.call, with: { … } }]")
-            .and_then(|node| self.steps(node, permissions));
+            .and_then(|node| self.steps(node, "`steps`", permissions));
         let findings = fields.get("findings").map(|node| self.findings(node)).unwrap_or_default();
-        self.resolve_references(&inputs, steps.as_deref().unwrap_or_default());
+        let output = fields.get("output").and_then(|node| self.output(node)).unwrap_or_default();
+        let order = self.resolve_references(&inputs);
         if !self.faults.is_empty() {
             return None;
         }
 
         let granted = granted?;
-        let steps: Vec<_> = steps?.into_iter().map(|draft| draft.step).collect::<Option<_>>()?;
-        let doomed = doomed::find(&granted, &steps);
+        let doomed = doomed::find(self, &granted, &order);
         let declaration = Declaration {
             name: name?,
             version: version?,
             description,
             inputs: inputs.into_iter().map(|(name, input)| Some((name, input?))).collect::<Option<_>>()?,
             permissions: granted.permissions,
-            steps: steps.into_iter().map(|placed| placed.step).collect(),
+            contract: self.contract.take().flatten(),
+            steps: steps?,
             findings,
+            output,
             canonical: self.canonical(root)?,
         };
         Some((declaration, doomed))

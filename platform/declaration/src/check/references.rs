@@ -1,10 +1,16 @@
-//! Resolves references against what inputs and steps give, and looks for cycles.
+//! Resolves references against what inputs, loops and steps give.
 
-use indexmap::IndexMap;
+use std::collections::HashMap;
 
-use super::{Checker, inputs::Inputs, steps::Draft};
+use super::{
+    Checker,
+    inputs::Inputs,
+    order,
+    shapes::{Astray, Recipe, Shapes, element, error_shape},
+    steps::Draft,
+};
 use crate::{
-    Parameter, Reference, Root, Shape, ValueType,
+    Expression, Operator, Reference, Root, Shape, ValueType,
     problem::{Faults, Place, suggest},
 };
 
@@ -13,106 +19,183 @@ pub(super) struct Mention {
     pub(super) reference: Reference,
     pub(super) place: Place,
     pub(super) wanted: Wanted,
+    /// The drafts of the branches and loops around it, outermost first.
+    pub(super) within: Vec<usize>,
 }
 
+/// What a key takes.
 #[derive(Clone, Copy)]
 pub(super) enum Wanted {
     Anything,
-    Condition,
-    Argument(Parameter),
+    Condition(&'static str),
+    List(&'static str),
+    Value(&'static str, ValueType),
+}
+
+/// A field that a record, or each record of a list, must have.
+pub(super) struct WantedFields {
+    from: Expression,
+    names: Vec<String>,
+    place: Place,
+}
+
+impl Wanted {
+    pub(super) fn operand(operator: Operator) -> Self {
+        if operator.takes_numbers() { Self::Value(operator.name(), ValueType::Number) } else { Self::Anything }
+    }
 }
 
 impl Checker<'_> {
-    pub(super) fn resolve_references(&mut self, inputs: &Inputs, drafts: &[Draft<'_>]) {
+    /// Says what each reference from this one on must give.
+    pub(super) fn want(&mut self, first_mention: usize, wanted: Wanted) {
+        self.mentions.iter_mut().skip(first_mention).for_each(|mention| mention.wanted = wanted);
+    }
+
+    pub(super) fn want_fields(&mut self, from: &Expression, names: &[String], place: Place) {
+        self.wanted_fields.push(WantedFields { from: from.clone(), names: names.to_vec(), place });
+    }
+
+    /// Gives the positions of the drafts, each after those that it waits for.
+    pub(super) fn resolve_references(&mut self, inputs: &Inputs) -> Vec<usize> {
         let input_shape =
-            |input: &Option<crate::Input>| input.as_ref().map_or(Shape::Unknown, |input| input.value_type.into());
-        let inputs = Shape::Record(inputs.iter().map(|(name, input)| (name.clone(), input_shape(input))).collect());
-        let network =
-            Shape::record([("id", ValueType::String), ("evm", ValueType::Boolean), ("solana", ValueType::Boolean)]);
-        let steps: IndexMap<_, _> = drafts.iter().map(|draft| (draft.id.as_str(), draft)).collect();
+            |input: &Option<crate::Input>| input.as_ref().map_or(Shape::Unknown, |it| it.input_type.shape());
+        let network = Shape::record([
+            ("id", ValueType::String),
+            ("chainId", ValueType::Uint256),
+            ("evm", ValueType::Boolean),
+            ("solana", ValueType::Boolean),
+        ]);
+        let mut shapes = Shapes {
+            inputs: Shape::Record(inputs.iter().map(|(name, input)| (name.clone(), input_shape(input))).collect()),
+            contract: Shape::record([
+                ("address", ValueType::Address.into()),
+                ("network", network.clone()),
+                ("abi", Shape::Unknown),
+            ]),
+            network,
+            error: error_shape(),
+            bindings: &self.bindings,
+            steps: HashMap::new(),
+        };
+        let order = order::of(&self.drafts, &self.mentions, &mut self.faults);
+        for draft in order.iter().filter_map(|position| self.drafts.get(*position)) {
+            let shape = shapes.of_recipe(&draft.recipe);
+            shapes.steps.extend(draft.id.as_deref().map(|id| (id, shape)));
+        }
 
         for mention in &self.mentions {
             if self.faults.is_full() {
                 break;
             }
-            let root = match &mention.reference.root {
-                Root::Input => Some(&inputs),
-                Root::Network => Some(&network),
-                Root::Step(id) => steps.get(id.as_str()).map(|draft| &draft.output).or_else(|| {
-                    let roots = ["input", "network"].into_iter().chain(steps.keys().copied());
-                    let help = suggest(id, "a reference starts with one of", roots);
-                    self.faults.reject(mention.place, format!("there is no step `{id}`"), help)
-                }),
-            };
-            if let Some(shape) = root.and_then(|root| follow(root, mention, &mut self.faults)) {
-                check_fit(shape, mention, &mut self.faults);
+            if let Some((message, help)) = fault_in_root(mention, &self.drafts, self.contract.is_some()) {
+                self.faults.add(mention.place, message, help);
+                continue;
+            }
+            match shapes.of_reference(&mention.reference) {
+                Ok(shape) => check_fit(shape, mention, &mut self.faults),
+                Err(astray) => report_path(&astray, mention, &mut self.faults),
             }
         }
-
-        let mut search = CycleSearch { steps: &steps, mentions: &self.mentions, trail: Vec::new(), done: Vec::new() };
-        drafts.iter().for_each(|draft| search.visit(draft, &mut self.faults));
+        self.wanted_fields.iter().for_each(|wanted| wanted.check(&shapes, &mut self.faults));
+        order
     }
 }
 
-/// The shape at the end of a reference's path.
-fn follow<'s>(mut shape: &'s Shape, mention: &Mention, faults: &mut Faults) -> Option<&'s Shape> {
-    let Reference { root, path } = &mention.reference;
-    for (depth, field) in path.iter().enumerate() {
-        let parent = || Reference { root: root.clone(), path: path.iter().take(depth).cloned().collect() };
-        shape = match shape {
-            Shape::Unknown | Shape::Value(ValueType::Any) => return Some(&Shape::Unknown),
-            Shape::Record(fields) => fields.get(field).or_else(|| {
-                let names = fields.keys().map(String::as_str);
-                if *root != Root::Input {
-                    let help = suggest(field, "its fields are", names);
-                    return faults.reject(mention.place, format!("`{}` has no field `{field}`", parent()), help);
+impl WantedFields {
+    fn check(&self, shapes: &Shapes<'_>, faults: &mut Faults) {
+        let shape = shapes.of(&self.from);
+        match if matches!(shape, Shape::List(_)) { element(shape) } else { shape } {
+            Shape::Record(fields) => {
+                if let Some(name) = self.names.iter().find(|name| !fields.contains_key(*name)) {
+                    let help = suggest(name, "its fields are", fields.keys().map(String::as_str));
+                    faults.add(self.place, format!("`from` has no field `{name}`"), help);
                 }
-                let help = if fields.is_empty() {
-                    "add it to `inputs`".into()
-                } else {
-                    suggest(field, "the inputs are", names)
-                };
-                faults.reject(mention.place, format!("there is no input `{field}`"), help)
-            })?,
-            Shape::List(_) if field == "length" => &Shape::Value(ValueType::Uint256),
-            Shape::List(element) if field.parse::<usize>().is_ok() => element,
-            Shape::List(_) => {
-                let message = format!("`{}` is a list, and has no field `{field}`", parent());
-                return faults.reject(
-                    mention.place,
-                    message,
-                    "pick an element with `.0`, or count them with `.length`",
-                );
             }
-            Shape::Value(value_type) => {
-                let message = format!("`{}` is {}, and has no field `{field}`", parent(), value_type.noun());
-                return faults.reject(mention.place, message, format!("write `{}`", parent()));
-            }
-        };
+            Shape::Unknown | Shape::Value(ValueType::Any) => {}
+            _ => faults.add(self.place, "`from` has no fields", "give it a record, or a list of records"),
+        }
     }
-    Some(shape)
+}
+
+fn fault_in_root(mention: &Mention, drafts: &[Draft<'_>], has_contract: bool) -> Option<(String, String)> {
+    let id = match &mention.reference.root {
+        Root::Contract if !has_contract => {
+            return Some(("the agent binds no contract".into(), "add `contract: { address: 0x… }`".into()));
+        }
+        root => root.step()?,
+    };
+    let Some(draft) = drafts.iter().find(|draft| draft.id.as_deref() == Some(id)) else {
+        if matches!(id, "item" | "index") {
+            let help = "use it in a `for_each`, by its `as` name if it has one, or in `to`, `where`, `by` or `of`";
+            return Some((format!("there is no `{id}` here"), help.into()));
+        }
+        let roots = ["input", "network"].into_iter().chain(drafts.iter().filter_map(|draft| draft.id.as_deref()));
+        return Some((format!("there is no step `{id}`"), suggest(id, "a reference starts with one of", roots)));
+    };
+    if matches!(draft.recipe, Recipe::Withheld) {
+        let help = "remove the reference; a model's claims enter the report by themselves";
+        return Some((format!("nothing can rest on the `ai` step `{id}`"), help.into()));
+    }
+    let outside = draft.within.iter().filter(|head| !mention.within.contains(head));
+    let each = outside.filter_map(|head| drafts.get(*head)).find(|head| head.passes.is_some())?.id.as_ref()?;
+    let help = format!("put it in the loop's `collect`, and refer to `{{{{{each}.value}}}}`");
+    Some((format!("the step `{id}` exists only inside the loop `{each}`"), help))
+}
+
+fn report_path(&Astray { depth, shape }: &Astray<'_>, mention: &Mention, faults: &mut Faults) {
+    let Reference { root, path } = &mention.reference;
+    let parent = Reference { root: root.clone(), path: path.iter().take(depth).cloned().collect() };
+    let field = path.get(depth).map_or("", String::as_str);
+    let (message, help) = match shape {
+        Shape::Record(fields) if *root == Root::Input && fields.is_empty() => {
+            (format!("there is no input `{field}`"), "add it to `inputs`".into())
+        }
+        Shape::Record(fields) if *root == Root::Input => (
+            format!("there is no input `{field}`"),
+            suggest(field, "the inputs are", fields.keys().map(String::as_str)),
+        ),
+        Shape::Record(fields) => (
+            format!("`{parent}` has no field `{field}`"),
+            suggest(field, "its fields are", fields.keys().map(String::as_str)),
+        ),
+        Shape::Value(value_type) => {
+            (format!("`{parent}` is {}, and has no field `{field}`", value_type.noun()), format!("write `{parent}`"))
+        }
+        Shape::List(_) | Shape::Unknown => (
+            format!("`{parent}` is a list, and has no field `{field}`"),
+            "pick an element with `.0`, or count them with `.length`".into(),
+        ),
+    };
+    faults.add(mention.place, message, help);
 }
 
 fn check_fit(shape: &Shape, mention: &Mention, faults: &mut Faults) {
     let (key, wanted) = match mention.wanted {
-        Wanted::Anything | Wanted::Argument(Parameter { value_type: ValueType::Any, .. }) => return,
-        Wanted::Condition => ("when", ValueType::Boolean),
-        Wanted::Argument(parameter) => (parameter.name, parameter.value_type),
+        Wanted::Anything | Wanted::Value(_, ValueType::Any) => return,
+        Wanted::Condition(key) => (key, ValueType::Boolean.noun()),
+        Wanted::List(key) => (key, "a list"),
+        Wanted::Value(key, value_type) => (key, value_type.noun()),
     };
-    let is_argument = matches!(mention.wanted, Wanted::Argument(_));
+    let fits = |shape: &Shape, exactly: bool| match (shape, mention.wanted) {
+        (Shape::Unknown | Shape::Value(ValueType::Any), _) => !exactly,
+        (Shape::List(_), Wanted::List(_)) | (Shape::Value(ValueType::Boolean), Wanted::Condition(_)) => true,
+        (Shape::Value(found), Wanted::Value(_, wanted)) => {
+            *found == wanted || (!exactly && may_convert(*found, wanted))
+        }
+        _ => false,
+    };
     let (found, help) = match shape {
-        Shape::Unknown | Shape::Value(ValueType::Any) => return,
-        Shape::Value(found) if *found == wanted || (is_argument && may_convert(*found, wanted)) => return,
-        Shape::Value(found) => (found.noun(), format!("refer to {}", wanted.noun())),
-        Shape::List(_) => ("a list", "pick an element with `.0`".to_owned()),
+        _ if fits(shape, false) => return,
+        Shape::Value(found) => (found.noun(), format!("refer to {wanted}")),
+        Shape::List(_) | Shape::Unknown => ("a list", "pick an element with `.0`".to_owned()),
         Shape::Record(fields) => {
-            let fitting = fields.iter().find(|(_, shape)| **shape == Shape::Value(wanted)).or(fields.first());
+            let fitting = fields.iter().find(|(_, shape)| fits(shape, true)).or(fields.first());
             let mut example = mention.reference.clone();
             example.path.extend(fitting.map(|(name, _)| name.clone()));
             ("a record", format!("pick a field, like `{example}`"))
         }
     };
-    faults.add(mention.place, format!("`{key}` takes {}, but `{}` is {found}", wanted.noun(), mention.reference), help);
+    faults.add(mention.place, format!("`{key}` takes {wanted}, but `{}` is {found}", mention.reference), help);
 }
 
 /// Whether some value of one type is also a value of another.
@@ -127,40 +210,4 @@ fn may_convert(found: ValueType, wanted: ValueType) -> bool {
             | (Bytes, Address | Bytes32)
             | (Bytes32, Transaction)
     )
-}
-
-/// A depth-first search, which reports each reference that leads back into its own trail.
-struct CycleSearch<'s> {
-    steps: &'s IndexMap<&'s str, &'s Draft<'s>>,
-    mentions: &'s [Mention],
-    trail: Vec<&'s str>,
-    done: Vec<&'s str>,
-}
-
-impl<'s> CycleSearch<'s> {
-    fn visit(&mut self, draft: &'s Draft<'s>, faults: &mut Faults) {
-        if self.done.contains(&draft.id.as_str()) {
-            return;
-        }
-        self.trail.push(&draft.id);
-        for mention in self.mentions.get(draft.mentions.clone()).unwrap_or_default() {
-            let Root::Step(id) = &mention.reference.root else { continue };
-            if faults.is_full() {
-                break;
-            }
-            let cycle: Vec<_> = self.trail.iter().copied().skip_while(|earlier| earlier != id).collect();
-            match (cycle.as_slice(), self.steps.get(id.as_str())) {
-                ([], Some(next)) => self.visit(next, faults),
-                ([], None) => {}
-                ([_], _) => {
-                    faults.add(mention.place, format!("the step `{id}` refers to itself"), "refer to another step")
-                }
-                _ => {
-                    let message = format!("steps wait for each other in a cycle: {} → {id}", cycle.join(" → "));
-                    faults.add(mention.place, message, "remove one of these references");
-                }
-            }
-        }
-        self.done.extend(self.trail.pop());
-    }
 }

@@ -63,7 +63,7 @@ fn too_deep<T>(place: Place, faults: &mut Faults) -> Option<T> {
 }
 
 /// The value of a scalar written without quotes.
-fn plain(text: &str) -> Value {
+pub(crate) fn plain(text: &str) -> Value {
     match text {
         "" | "~" | "null" => Value::Null,
         "true" => true.into(),
@@ -88,8 +88,13 @@ fn insert(mapping: &mut Mapping, key: Node, value: Node, faults: &mut Faults) {
 }
 
 impl Node {
-    fn new(place: Place, content: Content) -> Self {
+    pub(crate) fn new(place: Place, content: Content) -> Self {
         Self { place, content, spelling: OnceCell::new() }
+    }
+
+    /// The entry of this key, if it is a mapping that has one.
+    pub(crate) fn entry(&self, key: &str) -> Option<&Entry> {
+        if let Content::Mapping(entries) = &self.content { entries.get(key) } else { None }
     }
 
     pub(crate) fn is_null(&self) -> bool {

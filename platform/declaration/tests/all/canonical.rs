@@ -65,7 +65,7 @@ fn no_number_is_rounded_in_yaml_or_json() {
     let expected = Expression::List(expected.as_array().unwrap().iter().cloned().map(Expression::Literal).collect());
     for text in [AGENT, &check(AGENT).unwrap().declaration.canonical] {
         let declaration = check(&text.replace(r#"["{{owner.value}}"]"#, written)).unwrap().declaration;
-        assert_eq!(declaration.steps[1].with["args"], expected);
+        assert_eq!(crate::arguments(&declaration.steps[1])["args"], expected);
         assert_reads_back(&declaration);
     }
 }

@@ -3,11 +3,14 @@
 
 mod canonical;
 mod faults;
+mod language;
 mod model;
 mod values;
 
+use indexmap::IndexMap;
 use inquest_declaration::{
-    ArgumentProblem, Checked, Declaration, Parameter, Problems, Refinement, Shape, ToolDescription, ValueType,
+    Action, ArgumentProblem, Checked, Declaration, Expression, Parameter, Problems, Refinement, Shape, Step,
+    ToolDescription, ValueType,
 };
 use inquest_policies::Family;
 use proptest::{prelude::ProptestConfig, test_runner::RngSeed};
@@ -82,6 +85,11 @@ fn check(text: &str) -> Result<Checked, Problems> {
         ]),
     );
     Declaration::check("agent.yaml", text, &[ToolDescription { refine: Some(refine_call), ..call }, storage])
+}
+
+fn arguments(step: &Step) -> &IndexMap<String, Expression> {
+    let Action::Tool { with, .. } = &step.action else { panic!("{step:?} has no tool") };
+    with
 }
 
 fn refine_call(arguments: &Map<String, Value>) -> Result<Refinement, ArgumentProblem> {

@@ -34,7 +34,9 @@ fn what_is_left_out_gets_its_default() {
 fn references_may_point_forward_and_into_lists() {
     let text = edited(&[("[\"{{owner.value}}\"]", "['{{ slot.writers[0] }}', { n: 'of {{slot.writers.length}}' }]")]);
     let held = &check(&text).unwrap().declaration.steps[1];
-    let references: Vec<_> = held.references().iter().map(ToString::to_string).collect();
+    let with = crate::arguments(held);
+    assert_eq!(held.needs, ["slot"]);
+    let references: Vec<_> = with.values().flat_map(Expression::references).map(ToString::to_string).collect();
     assert_eq!(references, ["{{input.token}}", "{{slot.writers.0}}", "{{slot.writers.length}}"]);
-    assert!(matches!(&held.with["args"], Expression::List(args) if matches!(args[0], Expression::Reference(_))));
+    assert!(matches!(&with["args"], Expression::List(args) if matches!(args[0], Expression::Reference(_))));
 }

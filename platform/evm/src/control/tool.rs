@@ -133,7 +133,7 @@ impl LoggedRoles {
                  accounts above, each confirmed with hasRole; the list may be incomplete"
             )
         }));
-        self.gaps.extend(history.gap().map(|StepError { reason, cites }| {
+        self.gaps.extend(history.gap().map(|StepError { reason, cites, .. }| {
             StepError::citing(format!("the role holders of {named} are known from logs, and {reason}"), cites)
         }));
     }

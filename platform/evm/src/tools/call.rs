@@ -62,7 +62,10 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     let called = format!("{} of {to}", function.canonical());
     let failure = |what: String| Err(StepError::citing(format!("{called} {what}"), cites.clone()));
     let returned = match outcome {
-        CallOutcome::Reverted(data) => return failure(format!("reverted {}", describe_revert(&data))),
+        CallOutcome::Reverted(data) => {
+            return failure(format!("reverted {}", describe_revert(&data)))
+                .map_err(|error| error.with_code("reverted"));
+        }
         CallOutcome::Returned(data) if function.outputs.is_empty() => {
             return Ok(Output::value(json!({ "value": data })));
         }

@@ -30,7 +30,7 @@ impl History {
         async move {
             match asked.await.map_err(StepError::from) {
                 Ok(Cited { value, cites }) => Self { logs: Some(value), failure: None, cites },
-                Err(StepError { reason, cites }) => Self { logs: None, failure: Some(reason), cites },
+                Err(StepError { reason, cites, .. }) => Self { logs: None, failure: Some(reason), cites },
             }
         }
     }

@@ -5,7 +5,7 @@ use inquest_evidence::{ItemId, Status};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Page, inspection, page::Entry};
+use super::{Page, answer, inspection, page::Entry};
 use crate::{Inspected, Verdict};
 
 /// More ranges of items than this are left to the JSON.
@@ -29,6 +29,7 @@ impl Page {
         let mut page = Self::default();
         heading(&mut page, report);
         verdict.into_iter().for_each(|verdict| inspection::verdict(&mut page, verdict));
+        answer::show(&mut page, report);
         let with_outcome = |outcome| report.findings.iter().filter(move |finding| finding.outcome == outcome);
         let mut found: Vec<_> = with_outcome(Outcome::Found).collect();
         found.sort_by_key(|finding| Reverse(finding.severity));
@@ -50,8 +51,10 @@ impl Page {
         page.section(Some("Looked for and not found"), with_outcome(Outcome::NotFound).map(entry));
         let detailed = found.iter().filter(|finding| !finding.details.is_empty());
         page.section(Some("Details"), detailed.map(|finding| Entry { aside: String::new(), ..entry(finding) }));
-        // A built-in agent says all that it has to say in findings.
-        let results = report.steps.iter().filter(|step| !step.output.is_null() && !is_built_in(report));
+        // A built-in agent says all that it has to say in findings, and any other may in its own answer.
+        let has_said_all = is_built_in(report) || report.response.is_some() || !report.outputs.is_empty();
+        let is_in_loop = |step: &StepReport| step.within.iter().any(|place| place.pass.is_some());
+        let results = report.steps.iter().filter(|step| !has_said_all && !step.output.is_null() && !is_in_loop(step));
         page.section(Some("Results"), results.map(result));
 
         page.line(
@@ -149,6 +152,7 @@ pub(super) fn entry(finding: &ReportFinding) -> Entry {
 
 fn result(step: &StepReport) -> Entry {
     let mut details = Vec::new();
+    details.extend((!step.output.is_object()).then(|| text::shown(&step.output)));
     for (name, value) in step.output.as_object().into_iter().flatten() {
         match value {
             Value::Array(records) if records.iter().any(Value::is_object) => {
@@ -160,14 +164,14 @@ fn result(step: &StepReport) -> Entry {
     }
     Entry {
         severity: None,
-        text: format!("{} ({})", step.id, step.tool),
+        text: format!("{} ({})", step.id, step.doer()),
         aside: citations(&step.evidence).unwrap_or_default(),
         details,
     }
 }
 
 /// `e1-e3, e7`.
-fn citations(items: &[ItemId]) -> Option<String> {
+pub(super) fn citations(items: &[ItemId]) -> Option<String> {
     let is_next = |item: &ItemId, next: &ItemId| matches!((item, next), (ItemId::Used(item), ItemId::Used(next)) if item + 1 == *next);
     let mut ranges = items.chunk_by(is_next).map(|range| match range {
         [first, .., last] => format!("{first}-{last}"),

@@ -1,0 +1,6 @@
+//! Conditions and transforms: pure, exact, and bounded by the run's allowance.
+
+mod condition;
+pub(crate) mod format;
+mod number;
+mod transform;
