@@ -5,7 +5,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Checkpoint, CheckpointError, Digest, ItemId, Leaf, LeafKind, RunRecord, Salt, SealedRun, VerifyingKey, tree,
+    Checkpoint, CheckpointError, Digest, ItemId, Leaf, LeafKind, Modules, RunRecord, Salt, SealedRun, VerifyingKey,
+    tree,
 };
 
 /// The format that this release writes.
@@ -22,6 +23,9 @@ pub struct Bundle {
     record: String,
     report: String,
     items: Vec<BundleItem>,
+    /// In base64.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    modules: BTreeMap<Digest, String>,
     salt: Salt,
     proof: InclusionProof,
     checkpoint: String,
@@ -101,6 +105,9 @@ pub enum BundleError {
     /// The bundle holds an item that the record does not list, or holds one twice.
     #[error("item {0} was added: the record does not list it, or lists it once")]
     ItemAdded(ItemId),
+    /// The bundle's modules are not those that the record lists.
+    #[error("the module {0} {1}")]
+    Module(Digest, &'static str),
 }
 
 impl Bundle {
@@ -114,6 +121,7 @@ impl Bundle {
         Self {
             format: BUNDLE_FORMAT,
             items: items.collect(),
+            modules: run.modules.iter().map(|(digest, file)| (*digest, BASE64_STANDARD.encode(file))).collect(),
             declaration: run.declaration,
             record: run.record_json,
             report: run.report_json,
@@ -152,6 +160,7 @@ impl Bundle {
         }
         let bodies = bodies_of(&record, self.items)?;
         let run = SealedRun {
+            modules: modules_of(&record, self.modules)?,
             record,
             record_json: self.record,
             declaration: self.declaration,
@@ -160,6 +169,21 @@ impl Bundle {
         };
         Ok(IntactRun { run, index: self.proof.index, checkpoint, key: key.clone() })
     }
+}
+
+fn modules_of(record: &RunRecord, mut encoded: BTreeMap<Digest, String>) -> Result<Modules, BundleError> {
+    let modules = record.guests.modules.iter().map(|&digest| {
+        match encoded.remove(&digest).map(|file| BASE64_STANDARD.decode(file)) {
+            Some(Ok(file)) if Digest::of(&file) == digest => Ok((digest, file.into())),
+            Some(_) => Err(BundleError::Module(digest, "was changed: its hash is not the one in the record")),
+            None => Err(BundleError::Module(digest, "is missing")),
+        }
+    });
+    let modules = modules.collect::<Result<_, _>>()?;
+    encoded
+        .into_keys()
+        .next()
+        .map_or(Ok(modules), |digest| Err(BundleError::Module(digest, "was added: the record does not list it")))
 }
 
 fn bodies_of(record: &RunRecord, items: Vec<BundleItem>) -> Result<Vec<Bytes>, BundleError> {
