@@ -26,6 +26,10 @@ permissions:
     solana.program@1: { max_calls: 2 }
     solana.holdings@1: { max_calls: 25 }
     solana.control@1: { max_calls: 100 }
+    sources.configured@1: { max_calls: 1 }
+    sources.price@1: { max_calls: 4 }
+    sources.functions@1: { max_calls: 6 }
+    sources.history@1: { max_calls: 4 }
   limits: { calls: 20000, time: 2m, report_size: 8MiB }
 steps:
   - id: account
@@ -124,4 +128,22 @@ steps:
   - id: solana_holdings
     tool: solana.holdings
     when: "{{solana_account.is_wallet}}"
+    with: { address: "{{input.address}}" }
+  # These ask only the sources that the operator has configured, and no step above rests on them.
+  - { id: sources, tool: sources.configured }
+  - id: price
+    tool: sources.price
+    when: { all: ["{{sources.price}}", "{{token.is_token}}"] }
+    with: { token: "{{input.address}}" }
+  - id: mint_price
+    tool: sources.price
+    when: { all: ["{{sources.price}}", "{{solana_account.is_mint}}"] }
+    with: { token: "{{input.address}}" }
+  - id: functions
+    tool: sources.functions
+    when: { all: ["{{sources.functions}}", "{{account.is_contract}}"] }
+    with: { calls: [{ address: "{{input.address}}" }, { address: "{{proxy.implementation}}" }] }
+  - id: history
+    tool: sources.history
+    when: "{{sources.history}}"
     with: { address: "{{input.address}}" }

@@ -14,6 +14,9 @@ permissions:
     evm.control@1: { max_calls: 7000 }
     evm.trade@1: { max_calls: 7000 }
     evm.holders@1: { max_calls: 3000 }
+    sources.configured@1: { max_calls: 1 }
+    sources.price@1: { max_calls: 2 }
+    sources.functions@1: { max_calls: 6 }
   limits: { calls: 20000, time: 2m, report_size: 8MiB }
 steps:
   - { id: token, tool: evm.token, with: { address: "{{input.address}}" } }
@@ -40,3 +43,13 @@ steps:
     tool: evm.holders
     when: "{{trade.is_pool}}"
     with: { address: "{{trade.token}}", named: true }
+  # These ask only the sources that the operator has configured, and no step above rests on them.
+  - { id: sources, tool: sources.configured }
+  - id: price
+    tool: sources.price
+    when: { all: ["{{sources.price}}", "{{token.is_token}}"] }
+    with: { token: "{{input.address}}" }
+  - id: functions
+    tool: sources.functions
+    when: "{{sources.functions}}"
+    with: { calls: [{ address: "{{input.address}}" }, { address: "{{proxy.implementation}}" }] }

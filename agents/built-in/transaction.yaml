@@ -12,6 +12,8 @@ permissions:
   tools:
     evm.simulate@1: { max_calls: 20000 }
     solana.simulate@1: { max_calls: 500 }
+    sources.configured@1: { max_calls: 1 }
+    sources.functions@1: { max_calls: 30 }
   limits: { calls: 20000, time: 2m, report_size: 8MiB }
 steps:
   - id: evm
@@ -22,3 +24,9 @@ steps:
     tool: solana.simulate
     when: "{{network.solana}}"
     with: { transaction: "{{input.transaction}}" }
+  # These ask only the sources that the operator has configured, and no step above rests on them.
+  - { id: sources, tool: sources.configured }
+  - id: functions
+    tool: sources.functions
+    when: "{{sources.functions}}"
+    with: { calls: "{{evm.calls}}" }

@@ -7,9 +7,9 @@ use clap::{
 use inquest_declaration::{Severity, parse_integer};
 use inquest_engine::{BlockId, Terms};
 use inquest_evidence::ItemId;
-use inquest_service::{NodeChoice, Whereabouts};
+use inquest_service::{NodeChoice, Visibility, Whereabouts};
 
-use crate::output::Output;
+use crate::{commands::secret::SecretCommand, output::Output};
 
 const EXPECT_HELP: &str = "\
 Statements for --expect:
@@ -73,12 +73,18 @@ pub(crate) enum Command {
         /// An input; repeat for each
         #[arg(long = "input", short, value_name = "KEY=VALUE", num_args = 1.., value_parser = key_and_value)]
         inputs: Vec<(String, String)>,
+        /// Also show each step's arguments, result, calls and fuel
+        #[arg(long)]
+        trace: bool,
         #[command(flatten)]
         options: RunOptions,
     },
-    /// Check, publish and read agents
+    /// Write, test, publish and read agents
     #[command(subcommand)]
     Agent(AgentCommand),
+    /// Keep the API keys that your agents name
+    #[command(subcommand)]
+    Secret(SecretCommand),
     /// Read and export stored runs
     #[command(subcommand)]
     Evidence(EvidenceCommand),
@@ -125,6 +131,28 @@ pub(crate) struct RunOptions {
 
 #[derive(Subcommand)]
 pub(crate) enum AgentCommand {
+    /// Start an agent and its test cases, from a template or from another agent
+    New(NewAgent),
+    /// List the templates
+    Templates,
+    /// Print the JSON Schema of a declaration, for an editor
+    Schema {
+        /// Print that of a file of test cases instead
+        #[arg(long)]
+        tests: bool,
+    },
+    /// Run an agent's test cases on snapshots, with no network
+    Test(TestRun),
+    /// Show what changed between two agents, and whether permissions widened
+    Diff {
+        /// The earlier one: a name, NAME@VERSION, or a declaration's file
+        from: String,
+        /// The later one
+        to: String,
+        /// Exit with 3 if permissions widened
+        #[arg(long)]
+        fail_on_widening: bool,
+    },
     /// Find every fault that can be found without running it
     Check {
         /// A declaration in YAML or JSON
@@ -134,9 +162,33 @@ pub(crate) enum AgentCommand {
     Publish {
         /// A declaration in YAML or JSON
         file: PathBuf,
+        /// Let every account see and run it; it is private otherwise
+        #[arg(long)]
+        public: bool,
+    },
+    /// Make a published version public or private
+    Visibility {
+        /// NAME@VERSION
+        agent: String,
+        /// Who can see it
+        #[arg(value_parser = visibility())]
+        visibility: Visibility,
+    },
+    /// Stop a version from running, for good. Its runs still verify
+    Withdraw {
+        /// NAME@VERSION
+        agent: String,
+        /// Why; whoever tries to run it is told
+        #[arg(long, default_value = "", hide_default_value = true)]
+        reason: String,
     },
     /// List the built-in and published agents
     List,
+    /// Have the operator's AI model draft an agent's description
+    Describe {
+        /// A name, NAME@VERSION, or a declaration's file
+        agent: String,
+    },
     /// Show what an agent takes and what it may read
     Show {
         /// A name, NAME@VERSION, or a declaration's file
@@ -147,8 +199,43 @@ pub(crate) enum AgentCommand {
     },
 }
 
+#[derive(Args)]
+pub(crate) struct NewAgent {
+    /// The new agent's name, like acme/owner-share
+    pub(crate) name: Option<String>,
+    /// The template; `inquest agent templates` lists them
+    #[arg(long, short, default_value = "owner-share")]
+    pub(crate) template: String,
+    /// Copy this agent instead, with its modules: a name, NAME@VERSION, or a declaration's file
+    #[arg(long, value_name = "AGENT", conflicts_with = "template")]
+    pub(crate) from: Option<String>,
+    /// The file to write; named after the agent if left out
+    #[arg(long = "output", short = 'o', value_name = "FILE")]
+    pub(crate) file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct TestRun {
+    /// A declaration's file; with --cases, also a name or NAME@VERSION
+    pub(crate) agent: String,
+    /// The file of cases; NAME.test.yaml beside NAME.yaml if left out
+    #[arg(long, value_name = "FILE")]
+    pub(crate) cases: Option<PathBuf>,
+    /// Run only the cases whose names hold these words
+    #[arg(long, value_name = "WORDS")]
+    pub(crate) only: Option<String>,
+    /// Show each step's arguments, result, calls and fuel
+    #[arg(long)]
+    pub(crate) trace: bool,
+}
+
 #[derive(Subcommand)]
 pub(crate) enum EvidenceCommand {
+    /// Show a stored run step by step, with arguments, results, calls and fuel
+    Trace {
+        /// A run's id, its last characters, or `latest`
+        run: String,
+    },
     /// List runs, newest first
     List {
         /// Only runs of this agent
@@ -253,4 +340,9 @@ fn severity() -> impl TypedValueParser<Value = Severity> {
             .find(|severity| name.eq_ignore_ascii_case(severity.as_str()))
             .ok_or("unknown severity")
     })
+}
+
+fn visibility() -> impl TypedValueParser<Value = Visibility> {
+    PossibleValuesParser::new(["public", "private"])
+        .map(|name| if name == "public" { Visibility::Public } else { Visibility::Private })
 }

@@ -47,7 +47,9 @@ fn arguments(board: &Board<'_>, task: &Task<'_>) -> Value {
         references.into_iter().map(|it| (it.to_string(), Expression::Reference(it.clone()))).collect()
     };
     let operands: Vec<(String, Expression)> = match &task.step.action {
-        Action::Tool { with, .. } | Action::Guest { with, .. } | Action::Ai { with, .. } => with.clone().into_iter().collect(),
+        Action::Tool { with, .. } | Action::Guest { with, .. } | Action::Ai { with, .. } => {
+            with.clone().into_iter().collect()
+        }
         Action::If(branch) => by_reference(in_condition(&branch.condition)),
         Action::ForEach(each) => by_name("list", &each.list),
         Action::Transform(transform) => match transform {

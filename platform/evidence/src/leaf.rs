@@ -20,6 +20,8 @@ pub enum LeafKind {
     Run,
     /// A [`Publication`](crate::Publication).
     Publication,
+    /// An [`Amendment`](crate::Amendment).
+    Amendment,
 }
 
 /// Thirty-two random bytes, written like a digest.
@@ -60,11 +62,12 @@ impl LeafKind {
         match self {
             Self::Run => "run",
             Self::Publication => "publication",
+            Self::Amendment => "amendment",
         }
     }
 
     /// The kind with this name.
     pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Run, Self::Publication].into_iter().find(|kind| kind.as_str() == name)
+        [Self::Run, Self::Publication, Self::Amendment].into_iter().find(|kind| kind.as_str() == name)
     }
 }

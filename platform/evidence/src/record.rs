@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, value::RawValue};
 use uuid::Uuid;
 
-use crate::{Digest, ItemHeader, ItemId};
+use crate::{Digest, GuestRecord, ItemHeader, ItemId, Modules};
 
 /// A run's id: a UUID that sorts by time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -80,6 +80,9 @@ pub struct RunRecord {
     pub reads: Vec<ReadEntry>,
     /// Everything that the policy refused.
     pub refusals: Vec<StepRefusal>,
+    /// Its scripts and modules.
+    #[serde(default, skip_serializing_if = "GuestRecord::is_empty")]
+    pub guests: GuestRecord,
     /// The hash of the report.
     pub report: Digest,
 }
@@ -170,6 +173,8 @@ pub struct SealedRun {
     pub report_json: String,
     /// The body of each of `record.items`, in the same order.
     pub bodies: Vec<Bytes>,
+    /// The file of each of `record.guests.modules`.
+    pub modules: Modules,
 }
 
 /// What the log holds for a published version.
@@ -181,6 +186,44 @@ pub struct Publication {
     pub account: String,
     /// When.
     pub published_at: Timestamp,
+}
+
+/// What the log holds for a change to a published version.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Amendment {
+    /// The version.
+    pub agent: AgentId,
+    /// Who published it, and now changed it.
+    pub account: String,
+    /// What became of it.
+    pub kind: AmendmentKind,
+    /// The publisher's words; may be empty.
+    pub reason: String,
+    /// When.
+    pub made_at: Timestamp,
+}
+
+/// What can become of a published version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AmendmentKind {
+    /// Every account can see it.
+    Public,
+    /// Only its publisher can, as at first.
+    Private,
+    /// It no longer runs.
+    Withdrawn,
+}
+
+impl AmendmentKind {
+    /// Its name in records and in the store.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Public => "public",
+            Self::Private => "private",
+            Self::Withdrawn => "withdrawn",
+        }
+    }
 }
 
 impl RunId {

@@ -1,17 +1,17 @@
-//! Checking, publishing and finding agents.
+//! An agent as a value: its declaration, its text and its modules.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
+use bytes::Bytes;
 use inquest_agents::{BUILT_IN, PUBLISHER};
-use inquest_declaration::{Checked, Declaration, Problems};
-use inquest_evidence::{AgentId, Digest};
-use inquest_policies::{Address, Catalogue, Family, FixedAddress, Limits, closest};
-use inquest_store::{LOCAL_ACCOUNT, Published};
-use semver::Version;
+use inquest_declaration::{Diff, Checked, Declaration, LoadModule, Problems};
+use inquest_evidence::{AgentId, Digest, Modules};
+use inquest_policies::{Address, Capability, Catalogue, FixedAddress, Host, WebPermission, Limits};
+use inquest_store::{Release, Standing};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{ErrorCode, Service, ServiceError, engine, files::read_text};
+use crate::{ErrorCode, ServiceError, engine, files::read_text, guests};
 
 /// A declaration that can run, and the text that it was read from.
 #[derive(Debug)]
@@ -22,6 +22,8 @@ pub struct Agent {
     pub source: String,
     /// Reads that the gateway is bound to refuse. It can be run with these, but not published.
     pub doomed: Option<Problems>,
+    /// Who published it and how it stands; `None` for a file or a built-in agent.
+    pub release: Option<Release>,
 }
 
 /// One line of the list of agents.
@@ -34,6 +36,21 @@ pub struct AgentSummary {
     pub description: String,
     /// Whether it comes with Inquest.
     pub built_in: bool,
+    /// Who can see it and whether it was withdrawn, if it is published.
+    #[serde(flatten)]
+    pub standing: Option<Standing>,
+}
+
+/// How one agent differs from another.
+#[derive(Clone, Debug, Serialize)]
+pub struct AgentDiff {
+    /// The earlier one.
+    pub from: AgentId,
+    /// The later one.
+    pub to: AgentId,
+    /// The differences.
+    #[serde(flatten)]
+    pub diff: Diff,
 }
 
 /// All that a user should know before running an agent.
@@ -42,12 +59,17 @@ pub struct AgentView {
     #[serde(flatten)]
     pub(crate) summary: AgentSummary,
     pub(crate) inputs: Vec<InputView>,
+    pub(crate) input_schema: Value,
+    pub(crate) output_schema: Value,
     pub(crate) networks: Vec<String>,
     pub(crate) tools: Vec<ToolView>,
     pub(crate) declared_addresses: Vec<Address>,
     pub(crate) returned_by_chain: bool,
     pub(crate) fixed_addresses: Vec<FixedAddress>,
+    pub(crate) web: BTreeMap<Host, WebPermission>,
     pub(crate) limits: Limits,
+    /// Whether a run may show its inputs to the operator's model.
+    pub sends_inputs_to_model: bool,
     signing: bool,
     broadcasting: bool,
 }
@@ -56,7 +78,7 @@ pub struct AgentView {
 pub(crate) struct InputView {
     pub(crate) name: String,
     #[serde(rename = "type")]
-    pub(crate) value_type: &'static str,
+    pub(crate) value_type: String,
     pub(crate) description: String,
     pub(crate) required: bool,
     pub(crate) default: Value,
@@ -65,15 +87,17 @@ pub(crate) struct InputView {
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct ToolView {
     pub(crate) tool: String,
-    pub(crate) capability: Family,
+    pub(crate) capability: Capability,
+    pub(crate) hosts: &'static [&'static str],
     pub(crate) max_calls: u32,
     pub(crate) summary: &'static str,
 }
 
 impl Agent {
-    /// Reads and checks a declaration's file.
+    /// Reads and checks a declaration's file, and the modules beside it.
     pub fn from_file(path: &Path) -> Result<Self, ServiceError> {
-        let agent = Self::from_text(&path.display().to_string(), read_text(path)?)?;
+        let load = |name: &str, _: Option<&_>| guests::read_module(&path.with_file_name(name));
+        let agent = Self::check(&path.display().to_string(), read_text(path)?, &load)?;
         let Declaration { name, canonical, .. } = &agent.declaration;
         let is_the_built_in = || {
             Self::built_in(name)
@@ -93,15 +117,53 @@ impl Agent {
 
     /// The built-in agent of this name, if there is one.
     pub(crate) fn built_in(name: &str) -> Option<Result<Self, ServiceError>> {
-        BUILT_IN
-            .iter()
-            .find(|(built_in, _)| *built_in == name)
-            .map(|(name, text)| Self::from_text(name, (*text).to_owned()))
+        BUILT_IN.iter().find(|agent| agent.name == name).map(|agent| Self::from_text(name, agent.source.to_owned()))
     }
 
-    fn from_text(file_name: &str, source: String) -> Result<Self, ServiceError> {
-        let Checked { declaration, doomed } = Declaration::check(file_name, &source, engine().descriptions())?;
-        Ok(Self { declaration, source, doomed })
+    /// A built-in agent that the service itself runs.
+    pub(crate) fn required(name: &str) -> Result<Self, ServiceError> {
+        Self::built_in(name).ok_or_else(|| ServiceError::new(ErrorCode::NotFound, format!("{name} is missing")))?
+    }
+
+    pub(crate) fn all_built_in() -> Result<Vec<Self>, ServiceError> {
+        BUILT_IN.iter().filter_map(|agent| Self::built_in(agent.name)).collect()
+    }
+
+    /// The agent, if nothing stands against publishing it.
+    pub(crate) fn publishable(mut self) -> Result<Self, ServiceError> {
+        self.require_own_name()?;
+        self.doomed.take().map_or(Ok(self), |problems| Err(problems.into()))
+    }
+
+    pub(crate) fn require_own_name(&self) -> Result<(), ServiceError> {
+        if self.has_built_in_name() { Err(reserved_name(&self.declaration.name)) } else { Ok(()) }
+    }
+
+    pub(crate) fn from_text(file_name: &str, source: String) -> Result<Self, ServiceError> {
+        Self::from_parts(file_name, source, &BTreeMap::new())
+    }
+
+    /// Checks a declaration's text and its modules, which are given by their files' names.
+    pub(crate) fn from_parts(file_name: &str, source: String, modules: &BTreeMap<String, Bytes>) -> Result<Self, ServiceError> {
+        let file = |name: &str| modules.get(name).cloned().ok_or("did not come with the declaration");
+        Self::check(file_name, source, &|name, _| guests::accept_module(file(name)?))
+    }
+
+    /// Reads a canonical form, whose modules were checked when it was published.
+    pub(crate) fn from_store(name: &str, canonical: String, modules: &Modules) -> Result<Self, ServiceError> {
+        Self::check(name, canonical, &|_, pin| {
+            pin.and_then(|pin| modules.get(&Digest(*pin))).cloned().ok_or_else(|| "is not stored".to_owned())
+        })
+    }
+
+    /// Its modules, by their hashes.
+    pub(crate) fn modules(&self) -> Modules {
+        self.declaration.modules.values().map(|module| (Digest(module.sha256), module.bytes.clone())).collect()
+    }
+
+    fn check(file_name: &str, source: String, load: LoadModule<'_>) -> Result<Self, ServiceError> {
+        let Checked { declaration, doomed } = Declaration::check_with(file_name, &source, engine().descriptions(), load)?;
+        Ok(Self { declaration, source, doomed, release: None })
     }
 
     fn has_built_in_name(&self) -> bool {
@@ -113,7 +175,13 @@ impl Agent {
         let Declaration { name, version, description, .. } = &self.declaration;
         let id =
             AgentId { name: name.clone(), version: version.to_string(), digest: Digest(self.declaration.digest()) };
-        AgentSummary { id, description: description.clone(), built_in: self.has_built_in_name() }
+        let standing = self.release.as_ref().map(|release| release.standing.clone());
+        AgentSummary { id, description: description.clone(), built_in: self.has_built_in_name(), standing }
+    }
+
+    /// What changes on the way to a `later` agent.
+    pub fn diff(&self, later: &Self) -> AgentDiff {
+        AgentDiff { from: self.summary().id, to: later.summary().id, diff: self.declaration.diff(&later.declaration) }
     }
 
     /// What it takes and what it may read.
@@ -121,14 +189,14 @@ impl Agent {
         let Declaration { inputs, permissions, .. } = &self.declaration;
         let inputs = inputs.iter().map(|(name, input)| InputView {
             name: name.clone(),
-            value_type: input.value_type.name(),
+            value_type: input.input_type.to_string(),
             description: input.description.clone(),
             required: input.default.is_none(),
             default: input.default.clone().unwrap_or_default(),
         });
         let tools = engine().descriptions().iter().filter_map(|tool| {
             let max_calls = permissions.tools.get(&tool.id)?.max_calls;
-            Some(ToolView { tool: tool.id.to_string(), capability: tool.capability, max_calls, summary: tool.summary })
+            Some(ToolView { tool: tool.id.to_string(), capability: tool.capability, hosts: tool.hosts, max_calls, summary: tool.summary })
         });
         let mut fixed_addresses = Vec::new();
         for entry in permissions
@@ -144,92 +212,19 @@ impl Agent {
         AgentView {
             summary: self.summary(),
             inputs: inputs.collect(),
+            input_schema: self.declaration.input_schema(),
+            output_schema: self.declaration.output_schema(),
             networks: permissions.networks.clone(),
             tools: tools.collect(),
             declared_addresses: permissions.declared_addresses.clone(),
             returned_by_chain: permissions.returned_by_chain,
             fixed_addresses,
+            web: permissions.web.clone(),
             limits: permissions.limits,
+            sends_inputs_to_model: self.declaration.sends_inputs_to_model(),
             signing: false,
             broadcasting: false,
         }
-    }
-}
-
-impl Service {
-    /// Checks a declaration's file, and stores it as an immutable version.
-    pub async fn publish(&self, path: &Path) -> Result<(AgentId, Published), ServiceError> {
-        let agent = Agent::check_file(path)?;
-        if agent.has_built_in_name() {
-            return Err(reserved_name(&agent.declaration.name));
-        }
-        let id = agent.summary().id;
-        let published =
-            self.store().await?.publish(LOCAL_ACCOUNT, id.clone(), &agent.declaration.canonical, &agent.source).await?;
-        Ok((id, published))
-    }
-
-    /// Every version: the built-in agents, then the published ones by name and version.
-    pub async fn agents(&self) -> Result<Vec<AgentSummary>, ServiceError> {
-        let built_in = BUILT_IN.iter().filter_map(|(name, _)| Agent::built_in(name));
-        let mut summaries: Vec<_> =
-            built_in.map(|agent| agent.map(|agent| agent.summary())).collect::<Result<_, _>>()?;
-        for (name, version) in self.published().await? {
-            summaries.push(self.stored(&name, &version).await?.summary());
-        }
-        Ok(summaries)
-    }
-
-    /// Finds `name` or `name@version`. With no version, gives the highest, and a pre-release only if there is no other.
-    pub async fn agent(&self, reference: &str) -> Result<Agent, ServiceError> {
-        let reference = reference.trim();
-        let (name, wanted) =
-            reference.split_once('@').map_or((reference, None), |(name, version)| (name, Some(version)));
-        let is_wanted = |version: &Version| wanted.is_none_or(|wanted| wanted == version.to_string());
-        let mut known = Vec::new();
-        match Agent::built_in(name).transpose()? {
-            Some(agent) if is_wanted(&agent.declaration.version) => return Ok(agent),
-            Some(agent) => known.push((name.to_owned(), agent.declaration.version)),
-            None => known = self.published().await?,
-        }
-        let versions: Vec<_> = known.iter().filter(|(known, _)| known == name).map(|(_, version)| version).collect();
-        if let Some(version) = versions
-            .iter()
-            .filter(|version| is_wanted(version))
-            .max_by_key(|version| (version.pre.is_empty(), *version))
-        {
-            return self.stored(name, version).await;
-        }
-        let names = BUILT_IN.iter().map(|(name, _)| *name).chain(known.iter().map(|(name, _)| name.as_str()));
-        let hint = match closest(name, names) {
-            _ if !versions.is_empty() => {
-                format!("its versions are {}", versions.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
-            }
-            Some(close) => format!("did you mean `{close}`?"),
-            None => "`inquest agent list` shows the agents".into(),
-        };
-        Err(ServiceError::new(ErrorCode::NotFound, format!("there is no agent or file named {reference:?}"))
-            .with_hint(hint))
-    }
-
-    async fn published(&self) -> Result<Vec<(String, Version)>, ServiceError> {
-        let publications = self.store().await?.agents(LOCAL_ACCOUNT).await?;
-        let versions = publications
-            .into_iter()
-            .map(|publication| publication.agent.version.parse().map(|version| (publication.agent.name, version)));
-        let mut versions: Vec<_> = versions
-            .collect::<Result<_, semver::Error>>()
-            .map_err(|error| ServiceError::new(ErrorCode::Storage, error))?;
-        versions.sort();
-        Ok(versions)
-    }
-
-    /// What runs is the canonical form, which the log covers. The text as written is only for reading.
-    async fn stored(&self, name: &str, version: &Version) -> Result<Agent, ServiceError> {
-        let stored = self.store().await?.agent_source(LOCAL_ACCOUNT, name, &version.to_string()).await?;
-        let stored = stored
-            .ok_or_else(|| ServiceError::new(ErrorCode::NotFound, format!("there is no agent {name}@{version}")))?;
-        Ok(Agent { source: stored.source, ..Agent::from_text(name, stored.canonical)? })
     }
 }
 

@@ -37,6 +37,8 @@ pub enum ErrorCode {
     NotFound,
     /// That version is published with other content.
     VersionExists,
+    /// Its publisher withdrew that version.
+    Withdrawn,
     /// No node could be used.
     Upstream,
     /// A bundle is not intact, or does not replay.
@@ -85,6 +87,9 @@ impl From<UnknownNetworkError> for ServiceError {
 
 impl From<RunError> for ServiceError {
     fn from(error: RunError) -> Self {
+        if let RunError::Guest(error) = error {
+            return error.into();
+        }
         Self::new(ErrorCode::Upstream, format!("no report was made: {error}"))
             .with_hint("check the node and the network's name; --rpc URL reads from a node of your choice")
     }
@@ -92,10 +97,10 @@ impl From<RunError> for ServiceError {
 
 impl From<StoreError> for ServiceError {
     fn from(error: StoreError) -> Self {
-        let code = if matches!(error, StoreError::VersionExists { .. }) {
-            ErrorCode::VersionExists
-        } else {
-            ErrorCode::Storage
+        let code = match error {
+            StoreError::VersionExists { .. } => ErrorCode::VersionExists,
+            StoreError::NameTaken(_) => ErrorCode::NotAllowed,
+            _ => ErrorCode::Storage,
         };
         Self::new(code, error)
     }

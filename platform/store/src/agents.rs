@@ -1,14 +1,7 @@
-use inquest_evidence::{AgentId, Publication};
+use inquest_evidence::{AgentId, Modules, Publication, pinned_modules};
 use jiff::Timestamp;
 
-use crate::{
-    Store, StoreError,
-    bodies::Bodies,
-    entry::Entry,
-    error::Result,
-    rows::{self, AgentRow},
-    table::Row as _,
-};
+use crate::{Store, StoreError, bodies::Bodies, entry::Entry, error::Result, rows::AgentRow, table::Row as _};
 
 /// What publishing did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,15 +19,24 @@ pub struct AgentSource {
     pub canonical: String,
     /// The text as its creator wrote it. The log does not commit to it.
     pub source: String,
+    /// The files that the canonical form pins.
+    pub modules: Modules,
 }
 
 impl Store {
     /// Publishes an immutable version, and returns once it is durable.
-    pub async fn publish(&self, account: &str, agent: AgentId, canonical: &str, source: &str) -> Result<Published> {
+    pub async fn publish(
+        &self,
+        account: &str,
+        agent: AgentId,
+        canonical: &str,
+        source: &str,
+        modules: &Modules,
+    ) -> Result<Published> {
         let publication =
             Publication { agent: agent.clone(), account: account.to_owned(), published_at: Timestamp::now() };
         // The table's constraint decides whether the version is new, so that a race has one winner.
-        let refusal = match self.writer()?.append(Entry::publication(publication, canonical, source)?).await {
+        let refusal = match self.writer()?.append(Entry::publication(publication, canonical, source, modules)?).await {
             Err(error) if error.is_constraint() => error,
             outcome => return outcome.map(|_| Published::New),
         };
@@ -48,25 +50,15 @@ impl Store {
         }
     }
 
-    /// The account's published versions, by name and then in the order published.
-    pub async fn agents(&self, account: &str) -> Result<Vec<Publication>> {
-        let mut query = AgentRow::select();
-        query.push("WHERE account = ").push_bind(account).push(" ORDER BY name, leaf");
-        let rows: Vec<AgentRow> = query.build_query_as().fetch_all(&self.pool).await?;
-        let publications = rows.into_iter().map(|row| Publication {
-            agent: AgentId { name: row.name, version: row.version, digest: row.digest.0 },
-            account: row.account,
-            published_at: rows::timestamp(row.published_at),
-        });
-        Ok(publications.collect())
-    }
-
     /// The declaration of one of the account's versions, checked against its hashes.
     pub async fn agent_source(&self, account: &str, name: &str, version: &str) -> Result<Option<AgentSource>> {
         let Some(row) = self.agent_row(account, name, version).await? else { return Ok(None) };
         let mut bodies = Bodies::fetch(&mut *self.pool.acquire().await?, [row.digest.0, row.source.0].into()).await?;
+        let canonical = bodies.text(row.digest.0, &format!("the declaration of {name} {version}"))?;
+        let pinned = pinned_modules(&canonical);
         Ok(Some(AgentSource {
-            canonical: bodies.text(row.digest.0, &format!("the declaration of {name} {version}"))?,
+            modules: Bodies::fetch(&mut *self.pool.acquire().await?, pinned.clone()).await?.modules(&pinned)?,
+            canonical,
             source: bodies.text(row.source.0, &format!("the source of {name} {version}"))?,
         }))
     }

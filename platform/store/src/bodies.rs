@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bytes::Bytes;
-use inquest_evidence::Digest;
+use inquest_evidence::{Digest, Modules};
 use zstd::bulk::{Compressor, Decompressor};
 
 use crate::{
@@ -83,6 +83,10 @@ impl Bodies {
     /// The body, or an error that calls it `name`.
     pub(crate) fn bytes(&mut self, digest: Digest, name: &str) -> Result<Bytes> {
         self.get(digest).map(Bytes::from).map_err(|fault| StoreError::Damaged(format!("{name} {fault}")))
+    }
+
+    pub(crate) fn modules(&mut self, digests: &BTreeSet<Digest>) -> Result<Modules> {
+        digests.iter().map(|&digest| Ok((digest, self.bytes(digest, &format!("the module {digest}"))?))).collect()
     }
 
     /// The body as text, or an error that calls it `name`.

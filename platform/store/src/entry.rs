@@ -1,4 +1,6 @@
-use inquest_evidence::{Digest, Leaf, LeafKind, Publication, RunRecord, SealedRun};
+use std::collections::BTreeSet;
+
+use inquest_evidence::{Amendment, Digest, Leaf, LeafKind, Modules, Publication, RunRecord, SealedRun};
 
 use crate::{
     StoreError,
@@ -18,6 +20,7 @@ pub(crate) struct Entry {
 
 #[derive(Debug)]
 enum Content {
+    Amendment(Amendment),
     Run { record: Box<RunRecord>, subjects: Vec<String> },
     Publication { publication: Publication, source: Digest },
 }
@@ -43,22 +46,41 @@ impl Entry {
         for (item, body) in record.items.iter().zip(&run.bodies) {
             add_as(&mut packer, body, item.sha256, &format!("item {}", item.id))?;
         }
+        add_modules(&mut packer, &run.modules, &record.guests.modules)?;
         let leaf = Leaf::new(LeafKind::Run, run.record_json.as_bytes())?;
         Ok(Self { leaf, bodies: packer.finish(), content: Content::Run { record, subjects } })
     }
 
-    pub(crate) fn publication(publication: Publication, canonical: &str, source: &str) -> Result<Self> {
+    pub(crate) fn publication(
+        publication: Publication,
+        canonical: &str,
+        source: &str,
+        modules: &Modules,
+    ) -> Result<Self> {
         let record = serde_json::to_vec(&publication).map_err(StoreError::invalid)?;
         let mut packer = Packer::default();
         packer.add(&record)?;
         add_as(&mut packer, canonical.as_bytes(), publication.agent.digest, "the declaration")?;
+        add_modules(&mut packer, modules, &inquest_evidence::pinned_modules(canonical))?;
         let content = Content::Publication { publication, source: packer.add(source.as_bytes())? };
         Ok(Self { leaf: Leaf::new(LeafKind::Publication, &record)?, bodies: packer.finish(), content })
+    }
+
+    pub(crate) fn amendment(amendment: Amendment) -> Result<Self> {
+        let record = serde_json::to_vec(&amendment).map_err(StoreError::invalid)?;
+        let mut packer = Packer::default();
+        packer.add(&record)?;
+        let leaf = Leaf::new(LeafKind::Amendment, &record)?;
+        Ok(Self { leaf, bodies: packer.finish(), content: Content::Amendment(amendment) })
     }
 
     /// Gives its leaf's row at position `leaf`, and adds its other rows to `index`.
     pub(crate) fn rows(&self, leaf: i64, index: &mut IndexRows) -> LeafRow {
         let account = match &self.content {
+            Content::Amendment(amendment) => {
+                index.add_amendment(leaf, amendment.clone());
+                amendment.account.clone()
+            }
             Content::Run { record, subjects } => {
                 index.add_run(leaf, record, subjects);
                 record.account.clone()
@@ -71,6 +93,11 @@ impl Entry {
         let Leaf { kind, salt, record } = self.leaf;
         LeafRow { leaf, account, kind: kind.as_str().to_owned(), salt: Hash(salt.0), record: Hash(record) }
     }
+}
+
+fn add_modules(packer: &mut Packer, files: &Modules, recorded: &BTreeSet<Digest>) -> Result<()> {
+    let file = |digest| files.get(digest).map(AsRef::as_ref).unwrap_or_default();
+    recorded.iter().try_for_each(|digest| add_as(packer, file(digest), *digest, "a module"))
 }
 
 fn add_as(packer: &mut Packer, body: &[u8], recorded: Digest, name: &str) -> Result<()> {

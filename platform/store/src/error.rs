@@ -38,6 +38,12 @@ pub enum StoreError {
         /// The digest under which it is published.
         digest: Digest,
     },
+    /// In public, a name belongs to one account.
+    #[error("the public name {0} belongs to another account: choose another name")]
+    NameTaken(String),
+    /// The key file is gone or is another, or the row was edited.
+    #[error("the secret {0} cannot be decrypted: restore secrets.key in the data folder, or set the secret again")]
+    SecretUnreadable(String),
     /// A run enters the log once.
     #[error("run {0} is already stored")]
     RunExists(RunId),

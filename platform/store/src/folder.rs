@@ -1,4 +1,4 @@
-//! The data folder's lock and signing key.
+//! The data folder's lock and keys.
 
 use std::{
     fs::{self, DirBuilder, File, OpenOptions},
@@ -12,6 +12,7 @@ use crate::{StoreError, error::Result};
 
 const LOCK_FILE: &str = "setup.lock";
 const KEY_FILE: &str = "log.key";
+const SECRETS_KEY_FILE: &str = "secrets.key";
 
 /// Creates the folder if needed, and waits until no other command is setting it up. Dropping the file unlocks.
 pub(crate) fn lock(folder: &Path) -> Result<File> {
@@ -38,11 +39,28 @@ pub(crate) fn private_file() -> OpenOptions {
 }
 
 pub(crate) fn read_key(folder: &Path) -> Result<Option<SigningKey>> {
-    let path = folder.join(KEY_FILE);
-    match fs::read_to_string(&path) {
-        Ok(text) => text.parse().map(Some).map_err(|error| StoreError::file(&path, error)),
+    read_optional(&folder.join(KEY_FILE), str::parse)
+}
+
+/// The key that encrypts secrets, if one was ever set.
+pub(crate) fn secrets_key(folder: &Path) -> Result<Option<[u8; 32]>> {
+    read_optional(&folder.join(SECRETS_KEY_FILE), |text| hex::FromHex::from_hex(text.trim()))
+}
+
+pub(crate) fn secrets_key_or_new(folder: &Path, new: [u8; 32]) -> Result<[u8; 32]> {
+    let _lock = lock(folder)?;
+    if let Some(key) = secrets_key(folder)? {
+        return Ok(key);
+    }
+    let path = folder.join(SECRETS_KEY_FILE);
+    write_durably(&path, &hex::encode(new)).map(|()| new).map_err(StoreError::io(&path))
+}
+
+fn read_optional<T, E: ToString>(path: &Path, parse: impl Fn(&str) -> Result<T, E>) -> Result<Option<T>> {
+    match fs::read_to_string(path) {
+        Ok(text) => parse(&text).map(Some).map_err(|error| StoreError::file(path, error)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(StoreError::file(&path, error)),
+        Err(error) => Err(StoreError::file(path, error)),
     }
 }
 
@@ -62,9 +80,6 @@ pub(crate) fn first_key(folder: &Path) -> Result<SigningKey> {
     }
     let (path, text) = (folder.join(KEY_FILE), SigningKey::generate()?);
     write_durably(&path, &text).map_err(StoreError::io(&path))?;
-    // Makes the rename durable. Only Unix can open a folder as a file.
-    #[cfg(unix)]
-    File::open(folder).and_then(|folder| folder.sync_all()).map_err(StoreError::io(folder))?;
     text.parse().map_err(|error| StoreError::file(&path, error))
 }
 
@@ -73,5 +88,9 @@ fn write_durably(path: &Path, line: &str) -> io::Result<()> {
     let mut file = private_file().create(true).truncate(true).open(&unfinished)?;
     writeln!(file, "{line}")?;
     file.sync_all()?;
-    fs::rename(unfinished, path)
+    fs::rename(unfinished, path)?;
+    // Makes the rename durable. Only Unix can open a folder as a file.
+    #[cfg(unix)]
+    path.parent().map(|folder| File::open(folder)?.sync_all()).transpose()?;
+    Ok(())
 }

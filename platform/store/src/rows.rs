@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use inquest_evidence::{Leaf, LeafKind, Publication, RunRecord, Salt};
+use inquest_evidence::{Amendment, Leaf, LeafKind, Publication, RunRecord, Salt};
 use jiff::Timestamp;
 
 use crate::table::{Hash, row};
@@ -37,6 +37,7 @@ row!(AgentRow in "agents" {
     source: Hash,
     published_at: i64,
 });
+row!(AmendmentRow in "amendments" { leaf: i64, account: String, name: String, version: String, kind: String, reason: String });
 
 /// The index rows of some leaves.
 #[derive(Debug, Default)]
@@ -45,6 +46,7 @@ pub(crate) struct IndexRows {
     pub(crate) items: Vec<ItemRow>,
     pub(crate) subjects: Vec<SubjectRow>,
     pub(crate) agents: Vec<AgentRow>,
+    pub(crate) amendments: Vec<AmendmentRow>,
 }
 
 impl IndexRows {
@@ -74,6 +76,12 @@ impl IndexRows {
         }));
         let addresses: BTreeSet<_> = subjects.iter().map(|subject| search_key(subject)).collect();
         self.subjects.extend(addresses.into_iter().map(|address| SubjectRow { leaf, address, account: account() }));
+    }
+
+    pub(crate) fn add_amendment(&mut self, leaf: i64, amendment: Amendment) {
+        let Amendment { agent, account, kind, reason, .. } = amendment;
+        let (name, version, kind) = (agent.name, agent.version, kind.as_str().to_owned());
+        self.amendments.push(AmendmentRow { leaf, account, name, version, kind, reason });
     }
 
     pub(crate) fn add_publication(&mut self, leaf: i64, publication: &Publication, source: Hash) {
@@ -112,7 +120,7 @@ pub(crate) fn search_key(address: &str) -> String {
 }
 
 /// Exact for the years 1678 to 2261. The record keeps any time exactly.
-fn nanoseconds(time: Timestamp) -> i64 {
+pub(crate) fn nanoseconds(time: Timestamp) -> i64 {
     time.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64
 }
 

@@ -127,14 +127,16 @@ async fn load(connection: &mut Connection, account: &str, id: RunId, leaf: &Leaf
     let record = record.filter(|record| record.run == id && record.account == account);
     let record =
         record.ok_or_else(|| StoreError::Damaged(format!("leaf {} is not the record of run {id}", leaf.leaf)))?;
-    let digests = record.items.iter().map(|item| item.sha256).chain([record.agent.digest, record.report]).collect();
+    let digests = record.items.iter().map(|item| item.sha256).chain([record.agent.digest, record.report]);
+    let digests = digests.chain(record.guests.modules.iter().copied()).collect();
     let mut bodies = Bodies::fetch(connection, digests).await?;
     off_runtime(move || {
         let declaration = bodies.text(record.agent.digest, &format!("the declaration of run {id}"))?;
         let report_json = bodies.text(record.report, &format!("the report of run {id}"))?;
+        let modules = bodies.modules(&record.guests.modules)?;
         let items = record.items.iter().map(|item| bodies.bytes(item.sha256, &format!("item {} of run {id}", item.id)));
         let bodies = items.collect::<Result<_>>()?;
-        Ok(SealedRun { record, record_json, declaration, report_json, bodies })
+        Ok(SealedRun { record, record_json, declaration, report_json, bodies, modules })
     })
     .await
 }

@@ -1,4 +1,4 @@
-use std::{path::Path, sync::Arc};
+use std::{path::{Path, PathBuf}, sync::Arc};
 
 use inquest_evidence::{VerifyingKey, tree::Frontier};
 
@@ -16,6 +16,7 @@ pub const LOCAL_ACCOUNT: &str = "local";
 /// A data folder's database. Clones share connections and one writer; any number of processes may open one folder.
 #[derive(Clone, Debug)]
 pub struct Store {
+    pub(crate) folder: PathBuf,
     pub(crate) pool: Pool,
     pub(crate) key: Arc<VerifyingKey>,
     /// Without the signing key there is no writer, only the reason.
@@ -30,7 +31,7 @@ impl Store {
         let pool = sqlite::open(folder).await?;
         let key = log_key(&pool, folder).await?;
         let writer = folder::key_for(folder, &key).map(|signing_key| Writer::start(pool.clone(), signing_key));
-        Ok(Self { pool, key: Arc::new(key), writer })
+        Ok(Self { folder: folder.to_owned(), pool, key: Arc::new(key), writer })
     }
 
     /// Finishes the queued writes and closes the database, for every clone.

@@ -103,6 +103,7 @@ async fn commit(pool: &Pool, key: &SigningKey, jobs: &[Job]) -> Result<u64> {
     }
     table::insert(&mut transaction, &leaves).await?;
     table::insert(&mut transaction, &index.agents).await?;
+    table::insert(&mut transaction, &index.amendments).await?;
     table::insert(&mut transaction, &index.runs).await?;
     table::insert(&mut transaction, &index.items).await?;
     table::insert(&mut transaction, &index.subjects).await?;

@@ -3,7 +3,7 @@ use std::path::Path;
 use inquest_engine::Report;
 use inquest_evidence::{ItemId, SealedRun};
 use inquest_policies::Origin;
-use inquest_service::{ErrorCode, RunFilter, Service, ServiceError};
+use inquest_service::{ErrorCode, LOCAL_ACCOUNT, RunFilter, Service, ServiceError};
 use serde_json::json;
 
 use super::Ended;
@@ -37,6 +37,9 @@ pub(super) async fn dispatch(service: &Service, command: EvidenceCommand, output
         EvidenceCommand::Show { run, item, raw } => {
             let (run, report) = service.stored_run(&run).await?;
             item.map_or_else(|| show_run(&run, &report, output), |item| show_item(&run, item, raw, output))?;
+        }
+        EvidenceCommand::Trace { run } => {
+            output.page(&service.trace(LOCAL_ACCOUNT, service.stored_run(&run).await?.1).await?)?;
         }
         EvidenceCommand::Export { run, output: file } => export(service, &run, file.as_deref(), output).await?,
     }

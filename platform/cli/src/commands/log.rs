@@ -25,7 +25,8 @@ pub(super) async fn dispatch(service: &Service, command: LogCommand, output: Out
             let (runs, publications) =
                 (count(audit.runs as usize, "run"), count(audit.publications as usize, "publication"));
             let intact = format!(
-                "The store is intact: {runs}, {publications} and {} match the signed log.",
+                "The store is intact: {runs}, {publications}, {} and {} match the signed log.",
+                count(audit.amendments as usize, "amendment"),
                 count(audit.bytes as usize, "byte")
             );
             let extends =

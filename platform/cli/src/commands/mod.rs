@@ -1,12 +1,14 @@
 mod agent;
+mod authoring;
 mod evidence;
 mod log;
 mod run;
+pub(crate) mod secret;
 mod verify;
 
 use std::path::Path;
 
-use inquest_service::{Agent, Expectation, InspectionRequest, Service, ServiceError, read_transaction};
+use inquest_service::{Agent, Expectation, InspectionRequest, LOCAL_ACCOUNT, Service, ServiceError, read_transaction};
 
 use crate::{Exit, arguments::Command, output::Output};
 
@@ -19,7 +21,15 @@ pub(crate) async fn dispatch(command: Command, home: &Path, output: Output) -> E
         Command::Report { subject, options } => {
             let inputs = vec![("address".to_owned(), subject)];
             with_service(home, async |service| {
-                run::run(service, service.agent("inquest/address").await?, inputs, &options, output).await
+                run::run(
+                    service,
+                    service.agent(LOCAL_ACCOUNT, "inquest/address").await?,
+                    inputs,
+                    false,
+                    &options,
+                    output,
+                )
+                .await
             })
             .await
         }
@@ -31,9 +41,9 @@ pub(crate) async fn dispatch(command: Command, home: &Path, output: Output) -> E
             };
             with_service(home, async |service| run::inspect(service, request, &options, output).await).await
         }
-        Command::Run { agent, inputs, options } => {
+        Command::Run { agent, inputs, trace, options } => {
             with_service(home, async |service| {
-                run::run(service, find_agent(service, &agent).await?, inputs, &options, output).await
+                run::run(service, find_agent(service, &agent).await?, inputs, trace, &options, output).await
             })
             .await
         }
@@ -42,6 +52,9 @@ pub(crate) async fn dispatch(command: Command, home: &Path, output: Output) -> E
         }
         Command::Evidence(command) => {
             with_service(home, async |service| evidence::dispatch(service, command, output).await).await
+        }
+        Command::Secret(command) => {
+            with_service(home, async |service| secret::dispatch(service, command, output).await).await
         }
         Command::Log(command) => {
             with_service(home, async |service| log::dispatch(service, command, output).await).await
@@ -58,6 +71,15 @@ async fn with_service(home: &Path, work: impl AsyncFnOnce(&Service) -> Ended) ->
 
 /// A declaration's file if there is one of that name, else a built-in or published agent.
 async fn find_agent(service: &Service, reference: &str) -> Result<Agent, ServiceError> {
+    if let Some(agent) = agent_file(reference) { agent } else { service.agent(LOCAL_ACCOUNT, reference).await }
+}
+
+/// The same, for an agent that will not be run and so may be withdrawn.
+async fn read_agent(service: &Service, reference: &str) -> Result<Agent, ServiceError> {
+    if let Some(agent) = agent_file(reference) { agent } else { service.agent_to_read(LOCAL_ACCOUNT, reference).await }
+}
+
+fn agent_file(reference: &str) -> Option<Result<Agent, ServiceError>> {
     let path = Path::new(reference);
-    if path.exists() && !path.is_dir() { Agent::from_file(path) } else { service.agent(reference).await }
+    (path.exists() && !path.is_dir()).then(|| Agent::from_file(path))
 }

@@ -1,6 +1,6 @@
 use inquest_engine::Report;
 use inquest_evidence::Status;
-use inquest_service::{Agent, ErrorCode, InspectionRequest, Service, ServiceError, VerdictOutcome};
+use inquest_service::{Agent, ErrorCode, InspectionRequest, LOCAL_ACCOUNT, Service, ServiceError, VerdictOutcome};
 use serde_json::Map;
 
 use super::Ended;
@@ -15,6 +15,7 @@ pub(super) async fn run(
     service: &Service,
     agent: Agent,
     inputs: Vec<(String, String)>,
+    trace: bool,
     options: &RunOptions,
     output: Output,
 ) -> Ended {
@@ -32,7 +33,11 @@ pub(super) async fn run(
     let report = service.run(&agent.declaration, &given, &options.whereabouts(), &|stage| spinner.show(stage)).await;
     drop(spinner);
     let report = report?;
-    output.page(&report)?;
+    if trace {
+        output.page(&service.trace(LOCAL_ACCOUNT, report.clone()).await?)?
+    } else {
+        output.page(&report)?
+    }
     Ok(conclude(&report, None, options, output))
 }
 

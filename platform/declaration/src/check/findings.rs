@@ -4,7 +4,7 @@ use super::Checker;
 use crate::{DeclaredFinding, Severity, Template, document::Node};
 
 /// A reader must be able to tell the platform's conclusions from a creator's.
-const RESERVED_PREFIXES: [&str; 4] = ["evm", "solana", "web", "inquest"];
+pub(super) const RESERVED_PREFIXES: [&str; 5] = ["evm", "solana", "web", "ai", "inquest"];
 
 impl Checker<'_> {
     pub(super) fn findings(&mut self, node: &Node) -> Vec<DeclaredFinding> {
@@ -15,12 +15,14 @@ impl Checker<'_> {
         let fields = self.fields(node, "a finding", &["check", "when", "severity", "title", "data"])?;
         let check = self.required(&fields, "check", "owner.share").and_then(|node| self.check_name(node));
         let when = self.when(&fields);
-        let severity = fields.get("severity").map_or(Some(Severity::Info), |node| {
-            self.choice(node, "severity", &Severity::ALL.map(|it| (it.as_str(), it)))
-        });
+        let severity = fields.get("severity").map_or(Some(Severity::Info), |node| self.severity(node));
         let title = self.required(&fields, "title", "One line in plain words").and_then(|node| self.title(node));
         let data = self.record(fields.get("data"), "`data`")?;
         Some(DeclaredFinding { check: check?, when: when?, severity: severity?, title: title?, data })
+    }
+
+    pub(super) fn severity(&mut self, node: &Node) -> Option<Severity> {
+        self.choice(node, "severity", &Severity::ALL.map(|it| (it.as_str(), it)))
     }
 
     fn check_name(&mut self, node: &Node) -> Option<String> {

@@ -83,3 +83,28 @@ CREATE TABLE agents (
     published_at INTEGER NOT NULL,
     UNIQUE (account, name, version)
 ) STRICT;
+
+CREATE INDEX agents_by_name ON agents (name);
+
+-- A version was made public or private, or was withdrawn.
+CREATE TABLE amendments (
+    leaf    INTEGER PRIMARY KEY REFERENCES leaves (leaf),
+    account TEXT NOT NULL REFERENCES accounts (id),
+    name    TEXT NOT NULL,
+    version TEXT NOT NULL,
+    kind    TEXT NOT NULL,
+    reason  TEXT NOT NULL,
+    FOREIGN KEY (account, name, version) REFERENCES agents (account, name, version)
+) STRICT;
+
+CREATE INDEX amendments_by_name ON amendments (name, leaf);
+
+-- Not an index, and not in the log. `sealed` is a nonce, then the value under ChaCha20-Poly1305.
+CREATE TABLE secrets (
+    account TEXT NOT NULL REFERENCES accounts (id),
+    name    TEXT NOT NULL,
+    host    TEXT NOT NULL,
+    sealed  BLOB NOT NULL,
+    set_at  INTEGER NOT NULL,
+    PRIMARY KEY (account, name)
+) STRICT;

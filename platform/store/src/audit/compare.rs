@@ -6,7 +6,7 @@ use futures::TryStreamExt as _;
 
 use crate::{
     error::Result,
-    rows::{AgentRow, ItemRow, RunRow, SubjectRow, TreeRow},
+    rows::{AgentRow, AmendmentRow, ItemRow, RunRow, SubjectRow, TreeRow},
     sqlite::{Connection, Db},
     table::{self, Row},
 };
@@ -88,6 +88,12 @@ impl Derived for SubjectRow {
 }
 
 impl Derived for AgentRow {
+    fn key(&self) -> (i64, &str) {
+        (self.leaf, "")
+    }
+}
+
+impl Derived for AmendmentRow {
     fn key(&self) -> (i64, &str) {
         (self.leaf, "")
     }

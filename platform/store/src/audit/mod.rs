@@ -36,6 +36,8 @@ pub struct Audit {
     pub runs: u64,
     /// How many are publications.
     pub publications: u64,
+    /// How many made a version public or private, or withdrew it.
+    pub amendments: u64,
     /// The distinct replies, records, reports and declarations.
     pub bodies: u64,
     /// Their size, uncompressed.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use inquest_evidence::{Digest, LeafKind, Publication, RunRecord};
+use inquest_evidence::{Amendment, Digest, LeafKind, Publication, RunRecord, pinned_modules};
 
 use super::{Audit, Page, PageLeaf, Problems, compare::compare};
 use crate::{
@@ -17,6 +17,8 @@ use crate::{
 #[derive(Default)]
 struct Expected {
     index: IndexRows,
+    /// Each leaf's modules, which have no rows.
+    modules: Vec<(i64, Digest)>,
     /// What to call each leaf. `None` if its record is unreadable, so that nothing is known of its rows.
     names: HashMap<i64, Option<String>>,
 }
@@ -35,10 +37,12 @@ pub(super) async fn check(
         audit.leaves += 1;
         audit.runs += u64::from(kind == Some(LeafKind::Run));
         audit.publications += u64::from(kind == Some(LeafKind::Publication));
+        audit.amendments += u64::from(kind == Some(LeafKind::Amendment));
         let name = expected.add(leaf, kind, &mut records, problems);
         let name = name.map_err(|fault| problems.add(format!("{}: {fault}", leaf.name()))).ok();
         expected.names.insert(leaf.row.leaf, name);
     }
+    expected.add_published_modules(connection).await?;
     expected.check_bodies(connection, changed_bodies, problems).await?;
     expected.check_rows(connection, (page.first, page.last), problems).await
 }
@@ -67,7 +71,15 @@ impl Expected {
                     problems.add(format!("{name}: its subject {subject:?} is not among its inputs"));
                 }
                 self.index.add_run(position, &record, &subjects);
+                self.modules.extend(record.guests.modules.iter().map(|digest| (position, *digest)));
                 (name, record.account)
+            }
+            LeafKind::Amendment => {
+                let amendment: Amendment = serde_json::from_slice(&json).map_err(unreadable)?;
+                let name = format!("the change to agent {} (leaf {position})", amendment.agent.name.escape_debug());
+                let account = amendment.account.clone();
+                self.index.add_amendment(position, amendment);
+                (name, account)
             }
             LeafKind::Publication => {
                 let publication: Publication = serde_json::from_slice(&json).map_err(unreadable)?;
@@ -85,6 +97,17 @@ impl Expected {
         Ok(name)
     }
 
+    /// A declaration that cannot be read is reported with the other bodies.
+    async fn add_published_modules(&mut self, connection: &mut Connection) -> Result<()> {
+        let mut declarations =
+            Bodies::fetch(connection, self.index.agents.iter().map(|agent| agent.digest.0).collect()).await?;
+        for agent in &self.index.agents {
+            let canonical = declarations.text(agent.digest.0, "").unwrap_or_default();
+            self.modules.extend(pinned_modules(&canonical).into_iter().map(|digest| (agent.leaf, digest)));
+        }
+        Ok(())
+    }
+
     /// Each body that the records name: its leaf, its hash, and what it is, in two parts.
     fn bodies(&self) -> Vec<(i64, Hash, &str, &str)> {
         let mut bodies = Vec::new();
@@ -100,6 +123,7 @@ impl Expected {
                 (agent.leaf, agent.source, "its ", "source"),
             ]);
         }
+        bodies.extend(self.modules.iter().map(|(leaf, digest)| (*leaf, Hash(*digest), "its ", "module")));
         bodies.extend(self.index.items.iter().map(|item| (item.leaf, item.body, "item ", item.id.as_str())));
         bodies
     }
@@ -135,6 +159,14 @@ impl Expected {
         .await?;
         compare(connection, leaves, &self.index.subjects, |row, difference| {
             self.report(problems, row.leaf, &format!("the row of subject {} {difference}", row.address.escape_debug()));
+        })
+        .await?;
+        compare(connection, leaves, &self.index.amendments, |row, difference| {
+            self.report(
+                problems,
+                row.leaf,
+                &format!("the row of a change to {} {difference}", row.name.escape_debug()),
+            );
         })
         .await?;
         compare(connection, leaves, &self.index.agents, |row, difference| {

@@ -13,7 +13,7 @@ async fn filled() -> (TempDir, [SealedRun; 3]) {
     for run in &runs {
         append(&store, run).await;
     }
-    store.publish(LOCAL_ACCOUNT, agent("acme/two", "canonical"), "canonical", "source").await.unwrap();
+    store.publish(LOCAL_ACCOUNT, agent("acme/two", "canonical"), "canonical", "source", &NO_MODULES).await.unwrap();
     store.close().await;
     (folder, runs)
 }
@@ -33,7 +33,8 @@ async fn an_intact_store_is_counted() {
     let audit = store.audit(None).await.unwrap();
     // Three records, reports and replies of their own; one shared reply and declaration; three for the publication.
     assert_eq!((audit.leaves, audit.runs, audit.publications, audit.bodies), (4, 3, 1, 14));
-    let publication = serde_json::to_string(&store.agents(LOCAL_ACCOUNT).await.unwrap()[0]).unwrap();
+    let publication =
+        serde_json::to_string(&store.releases(LOCAL_ACCOUNT, None).await.unwrap()[0].publication).unwrap();
     let own: usize = runs.iter().map(|run| run.record_json.len() + run.report_json.len() + run.bodies[1].len()).sum();
     let rest = ["shared", &runs[0].declaration, &publication, "canonical", "source"].concat().len();
     assert_eq!(audit.bytes, (own + rest) as u64);

@@ -41,7 +41,7 @@ async fn a_race_to_publish_a_version_has_one_winner() {
         tokio::spawn(async move {
             let canonical = (racer % 2).to_string();
             let store = Store::open(&path).await.unwrap();
-            store.publish(LOCAL_ACCOUNT, agent("acme/one", &canonical), &canonical, "source").await
+            store.publish(LOCAL_ACCOUNT, agent("acme/one", &canonical), &canonical, "source", &NO_MODULES).await
         })
     });
     let mut counts = [0; 3];
@@ -63,7 +63,7 @@ async fn a_bad_entry_fails_alone() {
     // On one thread all twenty are queued before the writer wakes, so they form one batch.
     let names: Vec<_> = (0..20).map(|index| format!("acme/{index}")).collect();
     let account = |name| if name == "acme/7" { "nobody" } else { LOCAL_ACCOUNT };
-    let outcomes = join_all(names.iter().map(|name| store.publish(account(name), agent(name, "{}"), "{}", ""))).await;
+    let outcomes = join_all(names.iter().map(|name| store.publish(account(name), agent(name, "{}"), "{}", "", &NO_MODULES))).await;
     assert!(matches!(&outcomes[7], Err(StoreError::UnknownAccount(account)) if account == "nobody"));
     assert_eq!(outcomes.iter().flatten().count(), 19);
 
@@ -77,7 +77,7 @@ async fn a_bad_entry_fails_alone() {
 #[tokio::test]
 async fn closing_finishes_what_is_queued_and_refuses_the_rest() {
     let (folder, store) = fresh().await;
-    let publish = store.publish(LOCAL_ACCOUNT, agent("acme/one", "{}"), "{}", "");
+    let publish = store.publish(LOCAL_ACCOUNT, agent("acme/one", "{}"), "{}", "", &NO_MODULES);
     let (published, ()) = futures::join!(publish, store.clone().close());
     assert_eq!(published.unwrap(), Published::New);
     assert!(matches!(store.append_run(run("late"), vec![]).await, Err(StoreError::Closed)));

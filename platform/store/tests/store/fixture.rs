@@ -20,6 +20,8 @@ pub(crate) fn agent(name: &str, canonical: &str) -> AgentId {
     AgentId { name: name.into(), version: "1.0.0".into(), digest: Digest::of(canonical) }
 }
 
+pub(crate) static NO_MODULES: inquest_evidence::Modules = inquest_evidence::Modules::new();
+
 /// A run with these replies. Its record is spaced oddly, so that serialising it again would show.
 pub(crate) fn run_of(account: &str, agent_name: &str, address: &str, bodies: Vec<Bytes>) -> SealedRun {
     let id = RunId::now();
@@ -42,7 +44,7 @@ pub(crate) fn run_of(account: &str, agent_name: &str, address: &str, bodies: Vec
     });
     let record_json = format!(" {record}\n");
     let record: RunRecord = serde_json::from_str(&record_json).unwrap();
-    SealedRun { record, record_json, declaration, report_json, bodies }
+    SealedRun { record, record_json, declaration, report_json, bodies, modules: Default::default() }
 }
 
 /// A run whose first reply every run shares, and whose second is `reply`.

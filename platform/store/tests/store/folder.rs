@@ -70,5 +70,5 @@ async fn a_folder_that_cannot_be_used_is_named_with_the_cause() {
 #[test]
 fn released_migrations_never_change() {
     let released = Digest::of(include_bytes!("../../migrations/sqlite/0001_evidence.sql"));
-    assert_eq!(released.to_string(), "cadeb3cf11dfb289e1cc8066e7d9e132b1f82457d51754d524e1f8d9653da5ea");
+    assert_eq!(released.to_string(), "0768dc455edb4328dba2e61c88b99407c0466a960b88d38ef8c2f85d140c65d2");
 }

@@ -83,7 +83,7 @@ async fn another_account_sees_nothing() {
     let run = run("reply");
     let id = run.record.run;
     append(&store, &run).await;
-    store.publish(LOCAL_ACCOUNT, agent("acme/one", "{}"), "{}", "source").await.unwrap();
+    store.publish(LOCAL_ACCOUNT, agent("acme/one", "{}"), "{}", "source", &NO_MODULES).await.unwrap();
 
     assert!(store.run("other", id).await.unwrap().is_none());
     assert!(store.bundle("other", id).await.unwrap().is_none());
@@ -92,14 +92,14 @@ async fn another_account_sees_nothing() {
     }
     assert_eq!(listed(&store, "other", None, None, 9).await, []);
     assert_eq!(listed(&store, "other", None, Some(ADDRESS), 9).await, []);
-    assert_eq!(store.agents("other").await.unwrap(), []);
+    assert_eq!(store.releases("other", None).await.unwrap(), []);
     assert_eq!(store.agent_source("other", "acme/one", "1.0.0").await.unwrap(), None);
 }
 
 #[tokio::test]
 async fn a_version_is_immutable() {
     let (_folder, store) = fresh().await;
-    let publish = |canonical, source| store.publish(LOCAL_ACCOUNT, agent("acme/one", canonical), canonical, source);
+    let publish = |canonical, source| store.publish(LOCAL_ACCOUNT, agent("acme/one", canonical), canonical, source, &NO_MODULES);
     assert_eq!(publish("{}", "first").await.unwrap(), Published::New);
     assert_eq!(publish("{}", "reformatted").await.unwrap(), Published::Unchanged);
     let error = publish("[]", "changed").await.unwrap_err();
@@ -107,7 +107,7 @@ async fn a_version_is_immutable() {
 
     let stored = store.agent_source(LOCAL_ACCOUNT, "acme/one", "1.0.0").await.unwrap().unwrap();
     assert_eq!((stored.canonical.as_str(), stored.source.as_str()), ("{}", "first"));
-    assert_eq!(store.agents(LOCAL_ACCOUNT).await.unwrap()[0].agent, agent("acme/one", "{}"));
+    assert_eq!(store.releases(LOCAL_ACCOUNT, None).await.unwrap()[0].publication.agent, agent("acme/one", "{}"));
     assert_intact(&store, 1).await;
 }
 

@@ -1,0 +1,60 @@
+//! The commands with which an agent is made: `new`, `templates`, `schema`, `test` and `diff`.
+
+use std::path::{Path, PathBuf};
+
+use inquest_declaration::{declaration_schema, test_file_schema};
+use inquest_service::{Agent, LOCAL_ACCOUNT, Scaffold, Service, TestSuite, engine};
+use serde_json::json;
+
+use super::{Ended, read_agent};
+use crate::{
+    Exit,
+    arguments::{NewAgent, TestRun},
+    output::{Output, json_text, print_problems, raw, table},
+};
+
+pub(super) async fn new(service: &Service, NewAgent { name, template, from, file }: NewAgent, output: Output) -> Ended {
+    let scaffold = match from {
+        Some(original) => Scaffold::from_agent(&read_agent(service, &original).await?, name.as_deref())?,
+        None => Scaffold::from_template(&template, name.as_deref())?,
+    };
+    let path = file.unwrap_or_else(|| scaffold.file_name());
+    let (files, id) = (scaffold.write(&path)?, scaffold.agent.summary().id);
+    let written = files.iter().map(|file| format!("Wrote {}", file.display()));
+    let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+    output.lines(&json!({ "name": id.name, "version": id.version, "files": files }), written)?;
+    output.note(&format!("Next: inquest agent test {}", path.display()));
+    Ok(Exit::Success)
+}
+
+pub(super) fn templates(output: Output) -> Ended {
+    let templates = inquest_service::templates()?;
+    let rows = templates.iter().map(|template| [template.name.to_owned(), template.description.clone()]);
+    output.lines(&templates, table(["TEMPLATE", "DESCRIPTION"], rows))?;
+    Ok(Exit::Success)
+}
+
+pub(super) fn schema(of_tests: bool) -> Ended {
+    let schema = if of_tests { test_file_schema() } else { declaration_schema(engine().descriptions()) };
+    raw(json_text(&schema)?.as_bytes())?;
+    Ok(Exit::Success)
+}
+
+pub(super) async fn test(service: &Service, TestRun { agent, cases, only, trace }: TestRun, output: Output) -> Ended {
+    let cases: PathBuf = cases.unwrap_or_else(|| TestSuite::path_for(Path::new(&agent)));
+    let agent: Agent = read_agent(service, &agent).await?;
+    if let Some(problems) = agent.doomed.as_ref().filter(|_| output != Output::Json) {
+        print_problems(problems);
+        output.note("Testing it all the same; it cannot be published like this.");
+    }
+    let suite = TestSuite::from_file(&cases, &agent)?.only(only.as_deref().unwrap_or_default())?;
+    let results = service.test(LOCAL_ACCOUNT, &agent, &suite, trace).await?;
+    output.page(&results)?;
+    Ok(if results.failed == 0 { Exit::Success } else { Exit::Failure })
+}
+
+pub(super) async fn diff(service: &Service, from: &str, to: &str, fail_on_widening: bool, output: Output) -> Ended {
+    let diff = read_agent(service, from).await?.diff(&read_agent(service, to).await?);
+    output.page(&diff)?;
+    Ok(if fail_on_widening && diff.diff.widened { Exit::FindingReached } else { Exit::Success })
+}

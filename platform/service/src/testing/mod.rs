@@ -1,0 +1,179 @@
+//! Runs an agent's test cases on snapshots. Nothing is sent anywhere, and nothing enters the log.
+
+mod judge;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use inquest_declaration::{Declaration, Expected, TestCase, ToolDescription, WebStub};
+use inquest_engine::{Finished, Inputs, RunOptions, RunRequest, StepTrace};
+use inquest_evidence::AgentId;
+use inquest_gateway::{CannedReply, Connection, Endpoint, Web, WebAccess};
+use inquest_policies::{Catalogue, Network, NetworkKind};
+use inquest_snapshot::Snapshot;
+use serde::Serialize;
+
+pub use self::judge::Difference;
+use crate::{
+    Agent, ErrorCode, Service, ServiceError, engine,
+    files::read_text,
+    locate::{invalid, network_for_snapshot},
+};
+
+/// An agent's cases, and the state files that they name.
+#[derive(Debug)]
+pub struct TestSuite {
+    /// The cases.
+    pub cases: Vec<TestCase>,
+    /// Each state file's text, by the name that cases give it.
+    pub snapshots: BTreeMap<String, String>,
+}
+
+/// How an agent's cases ended.
+#[derive(Debug, Serialize)]
+pub struct TestResults {
+    /// What was tested.
+    pub agent: AgentId,
+    /// How many cases passed.
+    pub passed: usize,
+    /// How many did not.
+    pub failed: usize,
+    /// Each case, in the order written.
+    pub cases: Vec<CaseResult>,
+}
+
+/// How one case ended.
+#[derive(Debug, Serialize)]
+pub struct CaseResult {
+    /// Its name.
+    pub name: String,
+    /// Whether all was as expected.
+    pub passed: bool,
+    /// What was not.
+    pub differences: Vec<Difference>,
+    /// For a case that failed, what its run could not check.
+    pub not_checked: Vec<String>,
+    /// Its steps, if they were asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trace: Vec<StepTrace>,
+}
+
+impl TestSuite {
+    /// Where a declaration's cases are: `whale.test.yaml` beside `whale.yaml`, unless a `.yml` or `.json` is there.
+    pub fn path_for(declaration: &Path) -> PathBuf {
+        let [usual, others @ ..] = ["test.yaml", "test.yml", "test.json"].map(|end| declaration.with_extension(end));
+        others.into_iter().find(|path| path.exists() && !usual.exists()).unwrap_or(usual)
+    }
+
+    /// Reads a file of cases, and the state files beside it.
+    pub fn from_file(path: &Path, agent: &Agent) -> Result<Self, ServiceError> {
+        let text = read_text(path).map_err(|error| match path.exists() {
+            true => error,
+            false => error.with_hint("write the cases there, or name their file with --cases"),
+        })?;
+        let cases = TestCase::read_all(&path.display().to_string(), &text, &agent.declaration)
+            .map_err(|problems| ServiceError { code: ErrorCode::InvalidInput, ..problems.into() })?;
+        let mut snapshots = BTreeMap::new();
+        for name in cases.iter().filter_map(|case| case.snapshot.as_ref()) {
+            snapshots.insert(name.clone(), read_text(&path.with_file_name("").join(name))?);
+        }
+        Ok(Self { cases, snapshots })
+    }
+
+    /// Keeps the cases whose names hold these words.
+    pub fn only(mut self, words: &str) -> Result<Self, ServiceError> {
+        self.cases.retain(|case| case.name.to_lowercase().contains(&words.to_lowercase()));
+        if self.cases.is_empty() { Err(invalid(format!("no case has {words:?} in its name"))) } else { Ok(self) }
+    }
+
+    /// The case's network and the only node that it has, if it needs one.
+    fn node(
+        &self,
+        case: &TestCase,
+        agent: &Declaration,
+        inputs: &Inputs,
+    ) -> Result<(&'static Network, Option<Endpoint>), ServiceError> {
+        let declared: Vec<_> =
+            agent.permissions.networks.iter().filter_map(|id| Catalogue::built_in().find(id).ok()).collect();
+        let named = case.network.or_else(|| inputs.networks().next());
+        let is_of_chain = |tool: &&ToolDescription| tool.capability.family().is_some();
+        let mut of_chain = engine().descriptions().iter().filter(is_of_chain);
+        if !of_chain.any(|tool| agent.permissions.tools.contains_key(&tool.id)) {
+            let fitting = declared.iter().copied().min_by_key(|network| Some(network.family()) != inputs.family());
+            return Ok((named.or(fitting).ok_or_else(|| invalid("the agent declares no network"))?, None));
+        }
+        let (network, snapshot) = if let Some(name) = &case.snapshot {
+            let text = self.snapshots.get(name).ok_or_else(|| invalid(format!("the snapshot {name} is missing")))?;
+            let snapshot =
+                Snapshot::parse(text).map_err(|cause| invalid(format!("{name} is not a usable snapshot: {cause}")))?;
+            (named.map_or_else(|| network_for_snapshot(&snapshot, &declared), Ok)?, snapshot)
+        } else {
+            let demos = declared.iter().copied().filter(|network| network.kind == NetworkKind::Snapshot);
+            let network = named.or_else(|| demos.min_by_key(|network| Some(network.family()) != inputs.family()));
+            let (network, snapshot) = network.and_then(|it| Some((it, Snapshot::embedded(it)?))).ok_or_else(|| {
+                invalid("a test reads no live network").with_hint(
+                    "give the case a `snapshot`, or add `demo` or `demo-solana` to the agent's networks and test on that",
+                )
+            })?;
+            (network, snapshot.map_err(invalid)?)
+        };
+        let name = case.snapshot.as_ref().unwrap_or(&network.id);
+        Ok((network, Some(snapshot.into_endpoint(name, network).map_err(invalid)?)))
+    }
+}
+
+impl Service {
+    /// Runs every case under the operator's policy.
+    pub async fn test(
+        &self,
+        account: &str,
+        agent: &Agent,
+        suite: &TestSuite,
+        traced: bool,
+    ) -> Result<TestResults, ServiceError> {
+        let mut cases = Vec::new();
+        for case in &suite.cases {
+            let ended = self.run_case(account, &agent.declaration, suite, case).await;
+            let differences = match (&case.expect, &ended) {
+                (Expected::Report(expected), Ok(finished)) => judge::report(expected, &finished.report),
+                (Expected::Report(_), Err(error)) => vec![judge::no_report(error)],
+                (Expected::Error(words), ended) => judge::error(words, ended.as_ref().err()).into_iter().collect(),
+            };
+            let (passed, finished) = (differences.is_empty(), ended.ok());
+            let not_checked =
+                finished.iter().filter(|_| !passed).flat_map(|it| judge::not_checked(&it.report)).collect();
+            let trace = match finished.filter(|_| traced) {
+                Some(finished) => crate::trace::steps_of(&finished.sealed).await?,
+                None => Vec::new(),
+            };
+            cases.push(CaseResult { name: case.name.clone(), passed, differences, not_checked, trace });
+        }
+        let passed = cases.iter().filter(|case| case.passed).count();
+        Ok(TestResults { agent: agent.summary().id, passed, failed: cases.len() - passed, cases })
+    }
+
+    async fn run_case(
+        &self,
+        account: &str,
+        declaration: &Declaration,
+        suite: &TestSuite,
+        case: &TestCase,
+    ) -> Result<Finished, ServiceError> {
+        let inputs = &Inputs::bind(declaration, &case.inputs)?;
+        let (network, endpoint) = suite.node(case, declaration, inputs)?;
+        self.check_network(network, declaration, inputs)?;
+        let snapshot = case.snapshot.clone().or_else(|| Some(network.id.clone()));
+        let options = &RunOptions { snapshot, ..RunOptions::default() };
+        let request = RunRequest { account, declaration, inputs, network, policy: &self.policy, options };
+        let replies = case.web.iter().cloned();
+        let replies =
+            replies.map(|WebStub { method, url, status, body }| CannedReply { method, url, status, body: body.into() });
+        let web = Some(WebAccess { web: Arc::new(Web::canned(replies.collect())), publishers_keys: BTreeMap::new() });
+        let connection =
+            Connection { endpoints: endpoint.into_iter().map(Arc::new).collect(), web, ..Connection::default() };
+        Ok(engine().run(request, connection, &|_| ()).await?)
+    }
+}

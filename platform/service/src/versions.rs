@@ -1,0 +1,200 @@
+//! Publishing, finding and withdrawing versions of agents.
+
+use inquest_agents::BUILT_IN;
+use inquest_evidence::{AgentId, AmendmentKind};
+use inquest_policies::closest;
+use inquest_store::{Published, Release, Standing, Visibility};
+use semver::Version;
+use serde::Serialize;
+
+use crate::{
+    Agent, AgentSummary, ErrorCode, Service, ServiceError,
+    locate::invalid,
+    reference::{Reference, Wanted},
+};
+
+const MAX_REASON_CHARS: usize = 500;
+
+/// A version after it was published, withdrawn, or made public or private.
+#[derive(Clone, Debug, Serialize)]
+pub struct VersionChange {
+    /// The version.
+    #[serde(flatten)]
+    pub id: AgentId,
+    /// How it stands now.
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// False if all was so already.
+    pub new: bool,
+}
+
+impl Service {
+    /// Stores an immutable version. It is private, unless it was public before or `make_public` is set.
+    pub async fn publish(&self, account: &str, agent: Agent, make_public: bool) -> Result<VersionChange, ServiceError> {
+        let agent = agent.publishable()?;
+        self.refuse_written_secrets(account, &agent).await?;
+        self.check_guests(&agent).await?;
+        let (id, store) = (agent.summary().id, self.store().await?);
+        if make_public {
+            store.require_public_name(account, &id.name).await?;
+        }
+        let published = store.publish(account, id.clone(), &agent.declaration.canonical, &agent.source, &agent.modules()).await?;
+        let reference = format!("{}@{}", id.name, id.version);
+        let standing = self.own_release(account, &reference).await?.standing;
+        standing
+            .withdrawn
+            .as_ref()
+            .map_or(Ok(()), |reason| Err(withdrawn(&id, reason).with_hint("raise the version")))?;
+        let visibility = if make_public { Visibility::Public } else { standing.visibility };
+        let change = self.set_visibility(account, &reference, visibility).await?;
+        Ok(VersionChange { new: published == Published::New, ..change })
+    }
+
+    /// Shows one of the account's versions to every account, or to no other.
+    pub async fn set_visibility(
+        &self,
+        account: &str,
+        reference: &str,
+        visibility: Visibility,
+    ) -> Result<VersionChange, ServiceError> {
+        let Release { publication, standing } = self.own_release(account, reference).await?;
+        let new = standing.visibility != visibility;
+        if new {
+            self.store().await?.amend(account, publication.agent.clone(), visibility.amendment(), "").await?;
+        }
+        Ok(VersionChange { id: publication.agent, standing: Standing { visibility, ..standing }, new })
+    }
+
+    /// Stops one of the account's versions from running, for good. It can still be read, and its runs still verify.
+    pub async fn withdraw(&self, account: &str, reference: &str, reason: &str) -> Result<VersionChange, ServiceError> {
+        if reason.chars().count() > MAX_REASON_CHARS {
+            return Err(invalid(format!("the reason is longer than {MAX_REASON_CHARS} characters")));
+        }
+        let Release { publication, mut standing } = self.own_release(account, reference).await?;
+        let new = standing.withdrawn.is_none();
+        if new {
+            let reason = standing.withdrawn.insert(reason.trim().to_owned());
+            self.store().await?.amend(account, publication.agent.clone(), AmendmentKind::Withdrawn, reason).await?;
+        }
+        Ok(VersionChange { id: publication.agent, standing, new })
+    }
+
+    /// Every version that the account can see: the built-in agents, then the published ones by name and version.
+    pub async fn agents(&self, account: &str) -> Result<Vec<AgentSummary>, ServiceError> {
+        let mut summaries: Vec<_> = Agent::all_built_in()?.iter().map(Agent::summary).collect();
+        for release in self.releases(account, None).await? {
+            summaries.push(self.stored(release).await?.summary());
+        }
+        Ok(summaries)
+    }
+
+    /// Finds an agent to run, by a name with a version, a range or a digest.
+    pub async fn agent(&self, account: &str, reference: &str) -> Result<Agent, ServiceError> {
+        let agent = self.agent_to_read(account, reference).await?;
+        match agent.release.as_ref().and_then(|release| release.standing.withdrawn.as_ref()) {
+            Some(reason) => Err(withdrawn(&agent.summary().id, reason)),
+            None => Ok(agent),
+        }
+    }
+
+    /// The same, but an exact version or a digest finds a withdrawn version too.
+    pub async fn agent_to_read(&self, account: &str, reference: &str) -> Result<Agent, ServiceError> {
+        let Reference { name, wanted } = Reference::parse(reference.trim())?;
+        let built_in = name.map_or_else(Agent::all_built_in, |name| Agent::built_in(name).into_iter().collect())?;
+        let versions: Vec<_> = built_in.iter().map(|agent| agent.declaration.version.to_string()).collect();
+        match built_in.into_iter().find(|agent| wanted.fits(&agent.summary().id)) {
+            Some(agent) => Ok(agent),
+            None if name.is_some() && !versions.is_empty() => Err(no_such_version(reference, &versions)),
+            None => self.stored(self.release(account, reference, name, &wanted).await?).await,
+        }
+    }
+
+    async fn release(
+        &self,
+        account: &str,
+        reference: &str,
+        name: Option<&str>,
+        wanted: &Wanted,
+    ) -> Result<Release, ServiceError> {
+        let releases = self.releases(account, name).await?;
+        let fitting: Vec<_> = releases.iter().filter(|release| wanted.fits(&release.publication.agent)).collect();
+        // Twelve digits can be forged, so a second match is never settled by choosing.
+        if wanted.is_pinned() && fitting.len() > 1 {
+            return Err(invalid(format!("{reference:?} fits several versions")).with_hint("give the whole digest"));
+        }
+        let usable = fitting.iter().rfind(|release| wanted.is_pinned() || release.standing.withdrawn.is_none());
+        match (usable, fitting.last(), name) {
+            (Some(release), ..) => Ok((*release).clone()),
+            (None, Some(Release { publication, standing }), _) => {
+                Err(withdrawn(&publication.agent, standing.withdrawn.as_deref().unwrap_or_default()))
+            }
+            (None, None, Some(_)) if !releases.is_empty() => {
+                let version = |Release { publication, standing }: &Release| {
+                    format!(
+                        "{}{}",
+                        publication.agent.version,
+                        standing.withdrawn.as_ref().map_or("", |_| " (withdrawn)")
+                    )
+                };
+                Err(no_such_version(reference, &releases.iter().map(version).collect::<Vec<_>>()))
+            }
+            (None, None, _) => {
+                let visible = self.releases(account, None).await?;
+                let published = visible.iter().map(|release| release.publication.agent.name.as_str());
+                let names = BUILT_IN.iter().map(|agent| agent.name).chain(published);
+                let hint = name.and_then(|name| closest(name, names)).map(|close| format!("did you mean `{close}`?"));
+                Err(not_found(reference).with_hint(hint.as_deref().unwrap_or("`inquest agent list` shows the agents")))
+            }
+        }
+    }
+
+    /// A range is refused, since it could mean another version than the publisher thinks.
+    async fn own_release(&self, account: &str, reference: &str) -> Result<Release, ServiceError> {
+        let Reference { name, wanted } = Reference::parse(reference.trim())?;
+        let not_own = || ServiceError::new(ErrorCode::NotAllowed, format!("only its publisher can change {reference}"));
+        if name.and_then(Agent::built_in).is_some() {
+            return Err(not_own());
+        }
+        if !wanted.is_pinned() {
+            let hint = format!("write it like {}@1.0.0", name.unwrap_or_default());
+            return Err(invalid(format!("{reference:?} is not one exact version")).with_hint(hint));
+        }
+        let release = self.release(account, reference, name, &wanted).await?;
+        if release.publication.account == account { Ok(release) } else { Err(not_own()) }
+    }
+
+    /// By name and then by version.
+    async fn releases(&self, account: &str, name: Option<&str>) -> Result<Vec<Release>, ServiceError> {
+        let mut releases = self.store().await?.releases(account, name).await?;
+        releases.sort_by_cached_key(|release| {
+            let AgentId { name, version, .. } = &release.publication.agent;
+            (name.clone(), Version::parse(version).ok())
+        });
+        Ok(releases)
+    }
+
+    /// What runs is the canonical form, which the log covers. The text as written is only for reading.
+    async fn stored(&self, release: Release) -> Result<Agent, ServiceError> {
+        let AgentId { name, version, .. } = &release.publication.agent;
+        let stored = self.store().await?.agent_source(&release.publication.account, name, version).await?;
+        let stored = stored.ok_or_else(|| not_found(name))?;
+        let agent = Agent::from_store(name, stored.canonical, &stored.modules)?;
+        Ok(Agent { source: stored.source, release: Some(release), ..agent })
+    }
+}
+
+fn not_found(reference: &str) -> ServiceError {
+    ServiceError::new(ErrorCode::NotFound, format!("there is no agent or file named {:?}", reference.trim()))
+}
+
+fn no_such_version(reference: &str, versions: &[String]) -> ServiceError {
+    let has_pre_release = versions.iter().any(|version| version.contains('-'));
+    let note = if has_pre_release { "; a pre-release has to be asked for" } else { "" };
+    not_found(reference).with_hint(format!("its versions are {}{note}", versions.join(", ")))
+}
+
+fn withdrawn(AgentId { name, version, .. }: &AgentId, reason: &str) -> ServiceError {
+    let reason = if reason.is_empty() { String::new() } else { format!(": {reason:?}") };
+    ServiceError::new(ErrorCode::Withdrawn, format!("{name} {version} was withdrawn by its publisher{reason}"))
+        .with_hint("`inquest agent list` shows the other versions")
+}

@@ -1,0 +1,87 @@
+//! Publishers' secrets, encrypted under a key that is kept outside the database.
+
+use jiff::Timestamp;
+use ring::{
+    aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey},
+    rand::{SecureRandom, SystemRandom},
+};
+use serde::Serialize;
+
+use crate::{Store, StoreError, error::Result, folder, rows, store::off_runtime};
+
+/// All of a secret but its value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SecretEntry {
+    /// `publisher/name`.
+    pub name: String,
+    /// The one host that it is sent to.
+    pub host: String,
+    /// When it was last set.
+    pub set_at: Timestamp,
+}
+
+impl Store {
+    /// Keeps a secret, in place of any of the same name.
+    pub async fn set_secret(&self, account: &str, name: &str, host: &str, value: &str) -> Result<SecretEntry> {
+        self.require_account(account).await?;
+        let (nonce, mut sealed, set_at) = (random()?, value.as_bytes().to_vec(), Timestamp::now());
+        let place = self.folder.clone();
+        let key = off_runtime(move || folder::secrets_key_or_new(&place, random()?)).await?;
+        cipher(&key)?
+            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), binding(account, name, host), &mut sealed)
+            .map_err(StoreError::invalid)?;
+        sqlx::query(
+            "INSERT INTO secrets (account, name, host, sealed, set_at) VALUES ($1, $2, $3, $4, $5) \
+             ON CONFLICT (account, name) DO UPDATE SET host = $3, sealed = $4, set_at = $5",
+        )
+        .bind(account)
+        .bind(name)
+        .bind(host)
+        .bind([nonce.as_slice(), &sealed].concat())
+        .bind(rows::nanoseconds(set_at))
+        .execute(&self.pool)
+        .await?;
+        Ok(SecretEntry { name: name.to_owned(), host: host.to_owned(), set_at })
+    }
+
+    /// The account's secrets, by name.
+    pub async fn secrets(&self, account: &str) -> Result<Vec<SecretEntry>> {
+        let query = sqlx::query_as("SELECT name, host, set_at FROM secrets WHERE account = $1 ORDER BY name");
+        let entry = |(name, host, set_at)| SecretEntry { name, host, set_at: rows::timestamp(set_at) };
+        Ok(query.bind(account).fetch_all(&self.pool).await?.into_iter().map(entry).collect())
+    }
+
+    /// A secret's value, if it is set for this very host.
+    pub async fn secret(&self, account: &str, name: &str, host: &str) -> Result<Option<String>> {
+        let query = sqlx::query_scalar("SELECT sealed FROM secrets WHERE account = $1 AND name = $2 AND host = $3");
+        let stored: Option<Vec<u8>> = query.bind(account).bind(name).bind(host).fetch_optional(&self.pool).await?;
+        let Some(mut stored) = stored else { return Ok(None) };
+        let cipher = folder::secrets_key(&self.folder)?.map(|key| cipher(&key)).transpose()?;
+        let opened = cipher.zip(stored.split_first_chunk_mut::<NONCE_LEN>()).and_then(|(cipher, (nonce, sealed))| {
+            let nonce = Nonce::assume_unique_for_key(*nonce);
+            String::from_utf8(cipher.open_in_place(nonce, binding(account, name, host), sealed).ok()?.to_vec()).ok()
+        });
+        opened.map(Some).ok_or_else(|| StoreError::SecretUnreadable(name.to_owned()))
+    }
+
+    /// Whether there was such a secret.
+    pub async fn remove_secret(&self, account: &str, name: &str) -> Result<bool> {
+        let query = sqlx::query("DELETE FROM secrets WHERE account = $1 AND name = $2");
+        Ok(query.bind(account).bind(name).execute(&self.pool).await?.rows_affected() > 0)
+    }
+}
+
+/// Authenticated with the value, so that editing a row cannot send a secret to another host or lend it to another agent.
+fn binding(account: &str, name: &str, host: &str) -> Aad<String> {
+    Aad::from(serde_json::json!([account, name, host]).to_string())
+}
+
+fn cipher(key: &[u8; 32]) -> Result<LessSafeKey> {
+    UnboundKey::new(&CHACHA20_POLY1305, key).map(LessSafeKey::new).map_err(StoreError::invalid)
+}
+
+fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    SystemRandom::new().fill(&mut bytes).map_err(|_| StoreError::invalid("the system gives no random bytes"))?;
+    Ok(bytes)
+}
