@@ -23,7 +23,7 @@ impl Checker<'_> {
             for (name, entry) in entries {
                 match Catalogue::built_in().find(name) {
                     Ok(network) if granted.networks.contains(&network) => {
-                        drop(written.insert(&network.id, &entry.value))
+                        written.insert(&network.id, &entry.value);
                     }
                     Ok(_) => {
                         let message = format!("`{name}` is not in `permissions.networks`");
