@@ -3,7 +3,7 @@ use std::{fmt, str::FromStr};
 use alloy::primitives::Address as EvmAddress;
 use serde::{Deserialize, Serialize};
 
-/// A kind of chain. Each tool reads one, and each network belongs to one.
+/// A kind of chain. Each network belongs to one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Family {

@@ -190,6 +190,21 @@ impl FixedAddress {
 }
 
 impl Network {
+    /// Stands in for the network of an agent that reads only the web. It is not in the catalogue, and has no node.
+    pub fn web() -> &'static Self {
+        static WEB: LazyLock<Network> = LazyLock::new(|| Network {
+            id: "web".into(),
+            title: "the web".into(),
+            kind: NetworkKind::Local,
+            chain: Chain::Evm { id: 0, rules: EvmRules::Ethereum },
+            aliases: Vec::new(),
+            upstreams: Vec::new(),
+            explorers: Vec::new(),
+            fixed: Vec::new(),
+        });
+        &WEB
+    }
+
     /// The family of its addresses and tools.
     pub fn family(&self) -> Family {
         match self.chain {

@@ -3,6 +3,7 @@
 //! Nothing here does I/O or reads a clock, so a replay reaches the verdicts of the run that it repeats.
 
 mod address;
+mod capability;
 mod catalogue;
 mod mentions;
 mod number;
@@ -12,8 +13,10 @@ mod scope;
 mod subject;
 mod units;
 mod warden;
+mod web;
 
 pub use address::{Address, AddressError, Family, SolanaAddress};
+pub use capability::Capability;
 pub use catalogue::{Catalogue, Chain, EvmRules, FixedAddress, Network, NetworkKind, UnknownNetworkError};
 pub use mentions::{address_in_word, addresses_in_bytes};
 pub use number::{describe_value, parse_decimal, parse_integer, strip_hex_prefix};
@@ -23,6 +26,7 @@ pub use scope::{Admission, Origin};
 pub use subject::{ExplorerPage, Name, Subject, SubjectError, unwrapped};
 pub use units::{Size, Span, UnitError};
 pub use warden::{Claim, Refusal, Rule, Warden, is_precompile};
+pub use web::{Host, HostPolicy, KeyPlace, Method, PathPrefix, SecretUse, Target, WebPermission, WebPolicy};
 
 /// The candidate that `typed` most likely misspells, if any is close.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

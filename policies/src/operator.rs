@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Catalogue, Limits, Size, Span, UnknownNetworkError};
+use crate::{Address, Catalogue, Limits, Size, Span, UnknownNetworkError, WebPolicy};
 
 const DEFAULT_POLICY: &str = include_str!("../data/policy.toml");
 const EVERYTHING: &str = "*";
@@ -15,10 +15,14 @@ pub struct OperatorPolicy {
     pub tools: Vec<String>,
     /// Whether agents may follow addresses that the chain returns.
     pub returned_by_chain: bool,
+    /// Whether agents may run scripts and modules.
+    pub wasm_transforms: bool,
     /// Addresses that no run may read.
     pub blocked_addresses: Vec<Address>,
     /// Ceilings over what declarations ask for.
     pub limits: OperatorLimits,
+    /// The web hosts that runs may read.
+    pub web: WebPolicy,
 }
 
 /// The operator's ceilings for one run.
@@ -27,7 +31,7 @@ pub struct OperatorPolicy {
 pub struct OperatorLimits {
     /// Reads.
     pub calls: u32,
-    /// JSON-RPC members really sent, retries included.
+    /// JSON-RPC members and web requests really sent, retries included.
     pub requests: u32,
     /// Time for reading.
     pub time: Span,

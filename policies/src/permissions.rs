@@ -1,9 +1,9 @@
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Size, Span};
+use crate::{Address, Host, Size, Span, WebPermission};
 
 /// A tool and the version of its interface, written `evm.call@1`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,6 +30,10 @@ pub struct Permissions {
     pub returned_by_chain: bool,
     /// The tools that steps may use.
     pub tools: IndexMap<ToolId, ToolPermission>,
+    /// The hosts that it declares.
+    pub web: BTreeMap<Host, WebPermission>,
+    /// The hosts that come with those of its tools that are adapters. Each may read its own, and no others.
+    pub adapter_hosts: BTreeMap<ToolId, Vec<Host>>,
     /// Limits for the whole run.
     pub limits: Limits,
 }

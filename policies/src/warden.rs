@@ -4,7 +4,10 @@ use alloy::primitives::{B256, U160};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Admission, Family, Limits, Network, OperatorPolicy, Origin, Permissions, ToolId, scope::Scope};
+use crate::{
+    Address, Admission, Capability, Family, HostPolicy, Limits, Network, OperatorPolicy, Origin, Permissions, Target,
+    ToolId, scope::Scope, web,
+};
 
 /// Ethereum's and its rollups' precompiles all lie at or below this address.
 const LAST_PRECOMPILE: u16 = 0x100;
@@ -30,10 +33,10 @@ pub struct Warden {
 pub struct Claim<'a> {
     /// The tool that asks.
     pub tool: &'a ToolId,
-    /// The family that the tool may read.
-    pub capability: Family,
-    /// The family that the read belongs to.
-    pub family: Family,
+    /// What the tool may read.
+    pub capability: Capability,
+    /// What the read needs.
+    pub needs: Capability,
     /// Its target and every address that it mentions.
     pub addresses: &'a [Address],
     /// Whether the run has already made this very read. A repeat is free.
@@ -46,10 +49,16 @@ pub struct Claim<'a> {
 pub enum Rule {
     /// The tool, at this version, is not declared or not allowed.
     Tool,
-    /// The read is not of the tool's family, or the network is not.
+    /// The read is not of the tool's kind, or the network is not.
     Capability,
     /// The network is not declared or not allowed.
     Network,
+    /// The web host is not declared or not allowed.
+    Host,
+    /// The path is not declared for its host, or could leave it.
+    Path,
+    /// The HTTP method is not declared or not allowed for its host.
+    Method,
     /// An address is out of scope or blocked.
     AddressScope,
     /// The tool's `max_calls` is spent.
@@ -58,6 +67,8 @@ pub enum Rule {
     TotalCalls,
     /// The run's `time` is spent.
     Time,
+    /// The operator has switched scripts and modules off.
+    WasmTransforms,
     /// The report would pass `report_size`.
     ReportSize,
 }
@@ -170,11 +181,20 @@ impl Warden {
         if claim.is_repeat {
             return Ok(());
         }
-        let (tool, limits) = (claim.tool, self.limits());
+        let tool = claim.tool;
         let tool_calls = self.calls_by_tool.get(tool).copied().unwrap_or(0);
         if tool_calls >= max_tool_calls {
             return refuse(Rule::ToolCalls, format!("{tool} has used its max_calls of {max_tool_calls}"));
         }
+        self.charge()?;
+        self.calls_by_tool.insert(tool.clone(), tool_calls + 1);
+        self.read_addresses.extend(claim.addresses);
+        Ok(())
+    }
+
+    /// Charges one call to the run as a whole, or refuses it. A question to the operator's model needs no more.
+    pub fn charge(&mut self) -> Result<(), Refusal> {
+        let limits = self.limits();
         if self.calls >= limits.calls {
             let whose = whose(limits.calls < self.permissions.limits.calls);
             return refuse(Rule::TotalCalls, format!("the run has used {whose} limit of {} calls", limits.calls));
@@ -183,10 +203,21 @@ impl Warden {
             let whose = whose(limits.time < self.permissions.limits.time);
             return refuse(Rule::Time, format!("the run has used {whose} time limit of {}", limits.time));
         }
-        self.calls_by_tool.insert(tool.clone(), tool_calls + 1);
         self.calls += 1;
-        self.read_addresses.extend(claim.addresses);
         Ok(())
+    }
+
+    /// Whether a tool may send this web request, and on which terms. A read passes this before it is judged, and each of
+    /// its redirects again.
+    pub fn check_web(&self, tool: &ToolId, target: &Target, body: &str) -> Result<HostPolicy, Refusal> {
+        self.permissions.check_target(tool, target)?;
+        web::check_contents(target, body, &self.policy.blocked_addresses)?;
+        self.policy.web.check(target.host(), target.method())
+    }
+
+    /// Whether a tool brings its own hosts, and so writes its own requests.
+    pub fn is_adapter(&self, tool: &ToolId) -> bool {
+        self.permissions.adapter_hosts.contains_key(tool)
     }
 
     /// Whether state of `address` may be read to run an allowed call locally. That is part of the call, so it is not
@@ -208,27 +239,27 @@ impl Warden {
             let declared = self.permissions.networks.join(", ");
             return refuse(Rule::Network, format!("the agent does not declare the network {id}, only {declared}"));
         }
-        if !self.policy.allows_network(id) {
+        if *id != Network::web().id && !self.policy.allows_network(id) {
             return refuse(Rule::Network, format!("the operator's policy does not allow the network {id}"));
         }
         Ok(())
     }
 
     fn check_tool(&self, claim: Claim<'_>) -> Result<u32, Refusal> {
-        let Claim { tool, capability, family, .. } = claim;
+        let Claim { tool, capability, needs, .. } = claim;
         let Some(permission) = self.permissions.tools.get(tool) else {
             return refuse(Rule::Tool, format!("the agent does not declare the tool {tool}"));
         };
         if !self.policy.allows_tool(&tool.name) {
             return refuse(Rule::Tool, format!("the operator's policy does not allow the tool {}", tool.name));
         }
-        if family != capability {
+        if needs != capability {
             return refuse(Rule::Capability, format!("{tool} may make only {capability} reads"));
         }
-        if family != self.family {
+        if !needs.suits(self.family) {
             return refuse(
                 Rule::Capability,
-                format!("{tool} reads {family} networks, and this run is on {}", self.network_id),
+                format!("{tool} reads {needs} networks, and this run is on {}", self.network_id),
             );
         }
         Ok(permission.max_calls)
@@ -263,7 +294,7 @@ fn whose(is_operators: bool) -> &'static str {
     if is_operators { "the operator's" } else { "its" }
 }
 
-fn refuse<T>(rule: Rule, message: String) -> Result<T, Refusal> {
+pub(crate) fn refuse<T>(rule: Rule, message: String) -> Result<T, Refusal> {
     Err(Refusal { rule, message })
 }
 
@@ -288,12 +319,14 @@ mod tests {
             declared_addresses: vec![address(0)],
             returned_by_chain,
             tools: (0..).zip(max_calls).map(|(index, max_calls)| (tool(index), ToolPermission { max_calls })).collect(),
+            web: Default::default(),
+            adapter_hosts: Default::default(),
             limits: Limits { calls, time: "1s".parse().unwrap(), report_size: "1MiB".parse().unwrap() },
         }
     }
 
     fn claim<'a>(tool: &'a ToolId, addresses: &'a [Address]) -> Claim<'a> {
-        Claim { tool, capability: Family::Evm, family: Family::Evm, addresses, is_repeat: false }
+        Claim { tool, capability: Capability::Evm, needs: Capability::Evm, addresses, is_repeat: false }
     }
 
     #[test]
@@ -312,7 +345,10 @@ mod tests {
         assert_eq!(rule("", "base", |_| (), allowed), None);
         assert_eq!(rule("", "base", |_| (), claim(&newer, &declared)), Some(Rule::Tool));
         assert_eq!(rule("tools = ['solana.*']", "base", |_| (), allowed), Some(Rule::Tool));
-        assert_eq!(rule("", "base", |_| (), Claim { capability: Family::Solana, ..allowed }), Some(Rule::Capability));
+        assert_eq!(
+            rule("", "base", |_| (), Claim { capability: Capability::Solana, ..allowed }),
+            Some(Rule::Capability)
+        );
         assert_eq!(rule("", "solana", |_| (), allowed), Some(Rule::Capability));
         assert_eq!(rule("", "ethereum", |_| (), allowed), Some(Rule::Network));
         assert_eq!(rule("networks = ['demo']", "base", |_| (), allowed), Some(Rule::Network));

@@ -68,13 +68,15 @@ fn read_back(accounts: &[Planted], endpoint: &Arc<Endpoint>) -> Transcript {
         declared_addresses: accounts.iter().map(|account| account.address.into()).collect(),
         returned_by_chain: false,
         tools: [(tool.clone(), ToolPermission { max_calls: u32::MAX })].into_iter().collect(),
+        web: Default::default(),
+        adapter_hosts: Default::default(),
         limits: Limits { calls: u32::MAX, time: "2m".parse().unwrap(), report_size: "1MiB".parse().unwrap() },
     };
     let warden = Warden::new(&permissions, &OperatorPolicy::with_overrides("").unwrap(), local());
     let connection = Connection { endpoints: vec![Arc::clone(endpoint)], ..Connection::default() };
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         let mut gateway = Gateway::live(warden, Arc::new(local().clone()), connection, Default::default(), u32::MAX);
-        let reader = gateway.open_step(&[], "test", tool, Family::Evm);
+        let reader = gateway.open_step(&[], "test", tool, Family::Evm.into());
         let shown = || accounts.iter().filter(|account| account.shows_code);
         let cells = || accounts.iter().flat_map(|account| account.slots.iter().map(|slot| (account.address, slot)));
         let codes = join_all(shown().map(|account| reader.code_and_balance(account.address)));
@@ -86,7 +88,7 @@ fn read_back(accounts: &[Planted], endpoint: &Arc<Endpoint>) -> Transcript {
         for ((address, (slot, value)), read) in cells().zip(words.await) {
             assert_eq!(read.unwrap().value, *value, "slot {slot} of {address}");
         }
-        gateway.finish().unwrap()
+        gateway.finish().0
     })
 }
 

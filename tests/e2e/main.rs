@@ -9,6 +9,8 @@
     reason = "a panic fails the test"
 )]
 
+mod authoring;
+mod ai;
 mod bulk;
 mod bundles;
 mod calls;
@@ -23,6 +25,7 @@ mod input;
 mod inspect_input;
 mod inspect_solana;
 mod known_faults;
+mod language;
 mod log;
 mod logs;
 mod networks;
@@ -33,12 +36,15 @@ mod publishing;
 mod refusals;
 mod reports;
 mod research;
+mod sandbox;
 mod scope;
 mod secrets;
 mod solana;
+mod sources;
 mod tokens;
 mod tools;
 mod traces;
 mod trade;
 mod trust;
 mod wallets;
+mod web;

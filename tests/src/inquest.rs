@@ -1,9 +1,10 @@
 //! The binary under test, in a data folder of its own.
 
 use std::collections::BTreeMap;
+use std::io::{Seek, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use socket2::{Domain, Socket, Type};
 use tempfile::TempDir;
 
-use crate::{Output, workspace};
+use crate::{Output, WebServer, workspace};
 
 /// A loopback URL that refuses connections. Its port stays bound, so that nothing else can come to listen there.
 pub fn dead_url() -> String {
@@ -25,11 +26,14 @@ pub fn dead_url() -> String {
 
 /// One installation: a data folder and a working folder, both temporary.
 ///
-/// Every network with public endpoints is configured with [`dead_url`] instead, so no test can reach one.
+/// Every network with public endpoints, and every host of the default policy, is configured with [`dead_url`] instead, so no test can reach one.
 pub struct Inquest {
     home: TempDir,
     folder: TempDir,
     upstreams: BTreeMap<String, Value>,
+    routes: BTreeMap<String, String>,
+    certificates: Vec<String>,
+    more_config: String,
     environment: BTreeMap<String, String>,
 }
 
@@ -46,8 +50,19 @@ impl Inquest {
         let catalogue: Value = toml::from_str(&catalogue).unwrap();
         let public = catalogue["network"].as_array().unwrap().iter().filter(|entry| entry.get("upstreams").is_some());
         let upstreams = public.map(|entry| (entry["id"].as_str().unwrap().to_owned(), json!([dead_url()]))).collect();
+        let policy: Value = toml::from_str(include_str!("../../policies/data/policy.toml")).unwrap();
+        let to_nowhere = |host: &String| (host.clone(), dead_url().replace("http://", ""));
+        let routes = policy["web"].as_object().unwrap().keys().map(to_nowhere).collect();
         let (home, folder) = (TempDir::new().unwrap(), TempDir::new().unwrap());
-        let inquest = Self { home, folder, upstreams, environment: BTreeMap::new() };
+        let inquest = Self {
+            home,
+            folder,
+            upstreams,
+            routes,
+            certificates: Vec::new(),
+            more_config: String::new(),
+            environment: BTreeMap::new(),
+        };
         inquest.write_config();
         inquest
     }
@@ -55,6 +70,23 @@ impl Inquest {
     /// Configures a network's upstreams: an array of URLs, or of objects with `url` and its options.
     pub fn with_upstreams(mut self, network: &str, upstreams: Value) -> Self {
         self.upstreams.insert(network.to_owned(), upstreams);
+        self.write_config();
+        self
+    }
+
+    /// Routes a server's hosts to it, and trusts its certificate.
+    pub fn with_web(mut self, server: &WebServer) -> Self {
+        let file = format!("{}.pem", server.address.port());
+        fs::write(self.home().join(&file), &server.certificate).unwrap();
+        self.certificates.push(file);
+        self.routes.extend(server.hosts.iter().map(|host| (host.clone(), server.address.to_string())));
+        self.write_config();
+        self
+    }
+
+    /// Adds tables to `config.toml`.
+    pub fn with_config(mut self, tables: &str) -> Self {
+        self.more_config.extend(["\n", tables]);
         self.write_config();
         self
     }
@@ -90,13 +122,23 @@ impl Inquest {
 
     /// Runs a command to its end, whatever its exit code.
     pub fn run(&self, arguments: &[&str]) -> Output {
+        self.run_with_input(arguments, "")
+    }
+
+    /// The same, with this on its standard input.
+    pub fn run_with_input(&self, arguments: &[&str], input: &str) -> Output {
+        let mut stdin = tempfile::tempfile().unwrap();
+        stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind()).unwrap();
         let output = Command::new(binary())
             .args(arguments)
             .current_dir(&self.folder)
             .env_clear()
             .env("INQUEST_HOME", self.home())
+            .env("INQUEST_CACHE", crate::shared_cache())
+            .env("INQUEST_SCRIPT_ENGINE", crate::script_engine())
+            .env("npm_config_registry", dead_url())
             .envs(&self.environment)
-            .stdin(Stdio::null())
+            .stdin(stdin)
             .output()
             .unwrap();
         Output::new("inquest", arguments, output)
@@ -129,7 +171,9 @@ impl Inquest {
     fn write_config(&self) {
         let networks: BTreeMap<_, _> =
             self.upstreams.iter().map(|(id, list)| (id, json!({"upstreams": list}))).collect();
-        fs::write(self.home().join("config.toml"), toml::to_string(&json!({"networks": networks})).unwrap()).unwrap();
+        let config =
+            json!({"networks": networks, "outbound": {"routes": self.routes, "certificates": self.certificates}});
+        fs::write(self.home().join("config.toml"), toml::to_string(&config).unwrap() + &self.more_config).unwrap();
     }
 }
 

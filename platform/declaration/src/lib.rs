@@ -1,17 +1,23 @@
 //! Parses, checks and digests agent declarations.
 
 mod analysis;
+mod cases;
 mod check;
 mod condition;
+mod credentials;
+mod diff;
 mod document;
+mod editor;
 mod formula;
 mod guest;
 mod input;
 mod json_schema;
 mod model;
 mod output;
+mod parted;
 mod problem;
 mod query;
+mod rename;
 mod step;
 mod template;
 mod tool;
@@ -19,16 +25,22 @@ mod transform;
 mod value_type;
 
 pub use analysis::Analysis;
+pub use cases::{Expected, ExpectedFinding, ExpectedReport, TestCase, WebStub};
 pub use check::Checked;
 pub use condition::{Condition, Operator};
+pub use credentials::refuse_credentials;
+pub use diff::{Change, Diff, PermissionChange, PermissionKind};
+pub use editor::{declaration_schema, test_file_schema};
 pub use formula::{Arithmetic, Formula};
-pub use guest::Guest;
+pub use guest::{Guest, LoadModule, Module};
 pub use input::{Input, InputType, Leaf};
 pub use inquest_policies::parse_integer;
 pub use model::{Contract, Declaration, DeclaredFinding, Expression, Severity};
 pub use output::{DeclaredOutput, OutputField, OutputFormat};
+pub use parted::{Part, Parted};
 pub use problem::{Problem, Problems};
 pub use query::Query;
+pub use rename::renamed;
 pub use step::{Action, Branch, Loop, Step};
 pub use template::{Reference, Root, Segment, Template};
 pub use tool::{ArgumentProblem, Parameter, Refine, Refinement, Shape, ToolDescription};

@@ -1,5 +1,5 @@
 use indexmap::IndexMap;
-use inquest_policies::{Address, Family, ToolId};
+use inquest_policies::{Address, Capability, Target, ToolId};
 use serde_json::{Map, Value};
 
 use crate::ValueType;
@@ -11,8 +11,10 @@ pub struct ToolDescription {
     pub id: ToolId,
     /// Rises whenever its results can change, so that `verify` knows whether it can replay a run.
     pub revision: u32,
-    /// The one family that it may read.
-    pub capability: Family,
+    /// The one kind of read that it may make.
+    pub capability: Capability,
+    /// For an adapter, the web hosts that it reads. Declaring the tool declares them.
+    pub hosts: &'static [&'static str],
     /// What it does, in one sentence.
     pub summary: &'static str,
     /// What a step's `with` may hold.
@@ -34,6 +36,8 @@ pub struct Parameter {
     pub value_type: ValueType,
     /// Whether a step must set it.
     pub required: bool,
+    /// Whether the tool gets it as a [`Parted`](crate::Parted).
+    pub is_in_parts: bool,
     /// What it means.
     pub description: &'static str,
 }
@@ -61,6 +65,8 @@ pub struct Refinement {
     pub output: Option<Shape>,
     /// Addresses written inside arguments, which the gateway will hold to the run's scope.
     pub addresses: Vec<Address>,
+    /// The web request that it will make, which the declaration must cover.
+    pub web: Option<Target>,
 }
 
 /// A fault in one argument of a step.
@@ -78,12 +84,18 @@ pub struct ArgumentProblem {
 impl Parameter {
     /// A key that every step must set.
     pub const fn required(name: &'static str, value_type: ValueType, description: &'static str) -> Self {
-        Self { name, value_type, required: true, description }
+        Self { name, value_type, required: true, is_in_parts: false, description }
     }
 
     /// A key that a step may leave out.
     pub const fn optional(name: &'static str, value_type: ValueType, description: &'static str) -> Self {
-        Self { name, value_type, required: false, description }
+        Self { name, value_type, required: false, is_in_parts: false, description }
+    }
+
+    /// The same, for a tool that encodes each value in the text for its place. The type must be [`ValueType::Any`].
+    #[must_use]
+    pub const fn in_parts(self) -> Self {
+        Self { is_in_parts: true, ..self }
     }
 }
 

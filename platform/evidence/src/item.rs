@@ -71,7 +71,7 @@ impl FromStr for ItemId {
 inquest_policies::serde_as_text!(ItemId);
 
 impl ItemHeader {
-    /// The JSON-RPC method that was called; empty for a whole batch and for the run's inputs.
+    /// The JSON-RPC method that was called, or a web request's HTTP method; empty for a whole batch and for the run's inputs.
     pub fn method(&self) -> String {
         #[derive(Deserialize)]
         struct Request {

@@ -33,6 +33,7 @@ pub(crate) enum Answer {
     SolanaSignatures(Vec<SolanaSignature>),
     SolanaTransaction(Arc<SolanaTransaction>),
     SolanaSimulation(Arc<crate::SolanaSimulation>),
+    Web(Arc<crate::WebReply>),
 }
 
 /// Why a read has no answer. Whatever needed it is `not_checked`.

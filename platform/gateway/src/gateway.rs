@@ -1,22 +1,25 @@
+mod deliver;
+
 use std::{collections::HashMap, sync::Arc};
 
 use futures::channel::oneshot;
 use indexmap::{IndexMap, IndexSet};
 use inquest_evidence::{Item, ReadEntry, SealedRun, StepRefusal};
-use inquest_policies::{Claim, Family, Network, Origin, ToolId, Warden};
-use serde_json::value::to_raw_value;
+use inquest_policies::{Capability, Claim, Host, Network, Origin, ToolId, Warden};
 
 use crate::{
-    Citations, Cited, ConnectError, Connection, ReadError, ReadId, ReadResult, Reader, Standing, Terms, Transcript,
+    Citations, Cited, ConnectError, Connection, ModelServer, ReadError, ReadId, ReadResult, Reader, Standing, Terms,
+    Transcript,
     answer::Answer,
-    courier::{Courier, Deliveries},
-    ledger::{Ledger, Unusable},
+    courier::Courier,
+    ledger::Ledger,
+    model::{Consultant, ModelSource},
     pin::Anchor,
     read::{Read, TransactionRead},
     reader::{Purpose, Returned},
     recording::Recording,
     transport::Link,
-    trust::Case,
+    web::WebCourier,
 };
 
 /// Judges, delivers and records the reads of one run, a round at a time.
@@ -26,6 +29,8 @@ pub struct Gateway {
     network: Arc<Network>,
     source: Source,
     terms: Terms,
+    sources: Arc<[Host]>,
+    model: Option<Arc<ModelServer>>,
     desks: Vec<Desk>,
     ledger: Ledger,
     anchor: Option<Anchor>,
@@ -45,7 +50,7 @@ pub struct Gateway {
 
 #[derive(Debug)]
 enum Source {
-    Live(Box<Courier>),
+    Live(Box<Courier>, WebCourier),
     Replay(Recording),
 }
 
@@ -55,7 +60,7 @@ struct Desk {
     rank: Vec<usize>,
     step: String,
     tool: ToolId,
-    capability: Family,
+    capability: Capability,
     reader: Reader,
     cites: Citations,
     calls: u32,
@@ -77,13 +82,15 @@ impl Gateway {
     pub fn live(
         warden: Warden,
         network: Arc<Network>,
-        connection: Connection,
+        mut connection: Connection,
         terms: Terms,
         max_requests: u32,
     ) -> Self {
-        let link = Link::new(warden.limits().time, max_requests);
+        let link = Arc::new(Link::new(warden.limits().time, max_requests));
+        let web = WebCourier::new(connection.web.take(), Arc::clone(&link));
+        let model = connection.model.take();
         let courier = Courier::new(Arc::clone(&network), connection, link);
-        Self::new(warden, network, Source::Live(Box::new(courier)), terms, Ledger::default())
+        Self { model, ..Self::new(warden, network, Source::Live(Box::new(courier), web), terms, Ledger::default()) }
     }
 
     /// A gateway that answers from a recorded run, which was made on these terms, and sends nothing.
@@ -101,6 +108,8 @@ impl Gateway {
             network,
             source,
             terms,
+            sources: Arc::default(),
+            model: None,
             desks: Vec::new(),
             ledger,
             anchor: None,
@@ -116,9 +125,15 @@ impl Gateway {
         }
     }
 
+    /// Tells the steps which web hosts are set up.
+    #[must_use]
+    pub fn with_sources(self, sources: &[Host]) -> Self {
+        Self { sources: sources.into(), ..self }
+    }
+
     /// Gives a step its handle. Reads are judged in the order of their steps' ranks.
-    pub fn open_step(&mut self, rank: &[usize], step: &str, tool: ToolId, capability: Family) -> Reader {
-        let reader = Reader::new(Arc::clone(&self.network), self.terms);
+    pub fn open_step(&mut self, rank: &[usize], step: &str, tool: ToolId, capability: Capability) -> Reader {
+        let reader = Reader::new(Arc::clone(&self.network), self.terms, Arc::clone(&self.sources));
         self.desks.push(Desk {
             rank: rank.to_vec(),
             step: step.to_owned(),
@@ -148,9 +163,21 @@ impl Gateway {
         let outboxes: Vec<_> =
             served.into_iter().map(|(position, desk)| (position, desk.reader.take_outbox())).collect();
         let mut asks = Vec::new();
-        for (desk, outbox) in outboxes {
-            outbox.transactions.into_iter().for_each(|hash| self.warden.admit_returned_transaction(hash));
-            outbox.addresses.into_iter().for_each(|returned| self.admit(desk, returned));
+        for (desk, mut outbox) in outboxes {
+            match self.desks.get(desk).filter(|desk| desk.capability == Capability::Web) {
+                // A web reply is text, so its tool admits nothing.
+                Some(Desk { tool, .. }) => {
+                    for (read, ..) in &mut outbox.asks {
+                        if let Read::Web(request) = read {
+                            request.is_adapters = self.warden.is_adapter(tool);
+                        }
+                    }
+                }
+                None => {
+                    outbox.transactions.into_iter().for_each(|hash| self.warden.admit_returned_transaction(hash));
+                    outbox.addresses.into_iter().for_each(|returned| self.admit(desk, returned));
+                }
+            }
             asks.extend(outbox.asks.into_iter().map(|ask| (desk, ask)));
         }
         if asks.is_empty() && self.in_background.is_empty() {
@@ -185,15 +212,20 @@ impl Gateway {
         Ok(true)
     }
 
-    /// Ends the run.
-    pub fn finish(mut self) -> Result<Transcript, GatewayError> {
-        let requests = match &mut self.source {
-            Source::Live(courier) => courier.finish(&mut self.ledger),
+    /// Ends the steps' reads. From here on, only the model can be asked.
+    pub fn finish(mut self) -> (Transcript, Consultant) {
+        let (requests, source) = match &mut self.source {
+            Source::Live(courier, _) => {
+                let source = ModelSource::Live { server: self.model, link: Arc::clone(courier.link()) };
+                (courier.finish(&mut self.ledger), source)
+            }
             Source::Replay(recording) => {
-                recording.finish().map(|()| recording.requests).map_err(GatewayError::Diverged)?
+                let reads = recording.take_rest();
+                let items = reads.iter().flat_map(ReadEntry::items).filter_map(|id| self.ledger.remove(id)).collect();
+                (recording.requests, ModelSource::Replay { reads, items })
             }
         };
-        Ok(Transcript {
+        let transcript = Transcript {
             voucher: self.anchor.as_ref().and_then(|anchor| anchor.voucher(self.terms)),
             pin: self.anchor.map(|anchor| anchor.pin),
             standings: self.standings,
@@ -207,12 +239,13 @@ impl Gateway {
             requests,
             rounds: self.round,
             deadline_round: self.deadline_round,
-        })
+        };
+        (transcript, Consultant { warden: self.warden, source })
     }
 
     fn watch_the_clock(&mut self) {
         let is_late = match &self.source {
-            Source::Live(courier) => courier.link().is_late(),
+            Source::Live(courier, _) => courier.link().is_late(),
             Source::Replay(recording) => recording.deadline_round.is_some_and(|cut| cut <= self.round),
         };
         if is_late {
@@ -261,12 +294,13 @@ impl Gateway {
         let claim = Claim {
             tool: &desk.tool,
             capability: desk.capability,
-            family: read.family(),
+            needs: read.capability(),
             addresses: &read.addresses(),
             is_repeat: [read].into_iter().chain(&as_local(read)).any(|read| self.allowed.contains_key(read))
                 || self.in_background.iter().any(|(_, under_way, _)| under_way == read),
         };
-        if let Err(refusal) = self.warden.judge(claim) {
+        let of_web = read.as_web().map_or(Ok(()), |request| desk.check_web(&self.warden, &request.message).map(drop));
+        if let Err(refusal) = of_web.and_then(|()| self.warden.judge(claim)) {
             self.refusals.insert(StepRefusal {
                 step: Some(desk.step.clone()),
                 rule: refusal.rule,
@@ -283,67 +317,6 @@ impl Gateway {
         let id = ReadId(entry.index() as u32);
         entry.or_insert(desk);
         id
-    }
-
-    async fn deliver_new_reads(&mut self) -> Result<(), GatewayError> {
-        if self.allowed.len() == self.entries.len() {
-            return Ok(());
-        }
-        let anchor = match self.anchor.take() {
-            Some(anchor) => anchor,
-            None => self.pin().await?,
-        };
-        let new: Vec<(&Read, String)> =
-            self.allowed.iter().skip(self.entries.len()).map(|(read, desk)| (read, self.step_of(*desk))).collect();
-        let mut live = match &mut self.source {
-            Source::Live(courier) => {
-                let reads: Vec<&Read> = new.iter().map(|(read, _)| *read).collect();
-                self.in_background.iter().for_each(|(_, read, _)| courier.start(read, &anchor));
-                courier.deliver(&reads, &anchor, &mut self.ledger).await.into_iter()
-            }
-            Source::Replay(_) => Vec::new().into_iter(),
-        };
-        for (read, step) in new {
-            let json = to_raw_value(read).map_err(diverged)?;
-            let Deliveries { outcome, proof, second } = match &mut self.source {
-                Source::Live(_) => live.next().ok_or_else(|| diverged("a bug in Inquest lost a reply"))?,
-                Source::Replay(recording) => recording.deliver(&step, self.round, &json).map_err(diverged)?,
-            };
-            let entry = ReadEntry { step, round: self.round, read: json, outcome, proof, second };
-            let answer = match self.ledger.decode(read, &entry.outcome, anchor.header.as_ref()) {
-                Ok(answer) => Ok(answer),
-                Err(Unusable::Reply(reason)) => Err(reason),
-                Err(Unusable::Mismatch(why)) => return Err(diverged(why)),
-            };
-            let standing = match (anchor.dispute(), &answer) {
-                (Some(how), _) => Standing::disputed(how),
-                (None, Ok(answer)) => {
-                    let case = Case { read, answer, entry: &entry, anchor: &anchor };
-                    case.weigh(&mut self.ledger, self.terms).map_err(diverged)?
-                }
-                (None, Err(_)) => Standing::default(),
-            };
-            self.answers
-                .push(standing.dispute.as_ref().map_or(answer, |how| Err(format!("a read is disputed: {how}"))));
-            self.standings.push(standing);
-            self.entries.push(entry);
-        }
-        self.anchor = Some(anchor);
-        Ok(())
-    }
-
-    /// The first round's reads decide: a mined transaction that the user gave runs on its block's parent.
-    async fn pin(&mut self) -> Result<Anchor, GatewayError> {
-        let reads: Vec<&Read> = self.allowed.keys().collect();
-        let mined = reads.iter().copied().filter(|_| self.terms.block.is_none()).find(|read| {
-            matches!(read, Read::EvmTransaction(TransactionRead::Mined(hash)) if self.warden.is_input_transaction(hash))
-        });
-        let pin = match &mut self.source {
-            Source::Live(courier) => courier.pin(self.terms, &reads, mined, &mut self.ledger).await?,
-            Source::Replay(recording) => recording.pin().map_err(diverged)?,
-        };
-        let block = if mined.is_some() { Anchor::height_asked(&pin, &self.ledger) } else { self.terms.block };
-        Anchor::decode(pin, &self.ledger, &self.network, Terms { block, ..self.terms }).map_err(diverged)
     }
 
     fn answer(&mut self, desk: usize, read: ReadId, purpose: Purpose) -> ReadResult<Answer> {
@@ -366,6 +339,6 @@ fn as_local(read: &Read) -> Option<Read> {
     if let Read::Call(call) = read { Some(Read::LocalCall(call.clone())) } else { None }
 }
 
-fn diverged(why: impl ToString) -> GatewayError {
+pub(crate) fn diverged(why: impl ToString) -> GatewayError {
     GatewayError::Diverged(why.to_string())
 }

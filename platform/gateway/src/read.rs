@@ -1,14 +1,14 @@
 use std::fmt;
 
 use alloy::primitives::{Address as EvmAddress, B256, Bytes, U256};
-use inquest_policies::{Address, Family, SolanaAddress};
+use inquest_policies::{Address, Capability, SolanaAddress};
 use serde::Serialize;
 
-use crate::{BlockId, Draft, wire::solana_query::Query};
+use crate::{BlockId, Draft, WebRequest, wire::solana_query::Query};
 
 use crate::address_in_word;
 
-/// Everything that a tool can ask of a chain. No variant signs or sends.
+/// Everything that a tool can ask of a chain or a host. No variant signs or sends.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Read {
@@ -29,6 +29,7 @@ pub(crate) enum Read {
     SolanaAccounts(Vec<SolanaAddress>),
     SolanaQuery(Query),
     SolanaSimulation(crate::wire::solana_simulation::Trial),
+    Web(WebRequest),
 }
 
 /// What running an EVM transaction needs besides state.
@@ -93,11 +94,16 @@ pub enum BlockSelector {
 }
 
 impl Read {
-    pub(crate) fn family(&self) -> Family {
+    pub(crate) fn capability(&self) -> Capability {
         match self {
-            Self::SolanaSimulation(_) | Self::SolanaAccounts(_) | Self::SolanaQuery(_) => Family::Solana,
-            _ => Family::Evm,
+            Self::SolanaSimulation(_) | Self::SolanaAccounts(_) | Self::SolanaQuery(_) => Capability::Solana,
+            Self::Web(_) => Capability::Web,
+            _ => Capability::Evm,
         }
+    }
+
+    pub(crate) fn as_web(&self) -> Option<&WebRequest> {
+        if let Self::Web(request) = self { Some(request) } else { None }
     }
 
     /// The account, and perhaps the slot, whose Merkle proof would show its answer.
@@ -126,6 +132,7 @@ impl Read {
                 draft.addresses()
             }
             Self::EvmTransaction(_) => Vec::new(),
+            Self::Web(request) => request.addresses.clone(),
             Self::Logs(filter) => {
                 let in_topics = filter.topics.iter().flatten().filter_map(address_in_word);
                 filter.addresses.iter().copied().chain(in_topics).map(Address::from).collect()
@@ -148,6 +155,7 @@ impl fmt::Display for Read {
                 write!(f, "the call {} to {to}", data.slice(..data.len().min(4)))
             }
             Self::Logs(_) => f.write_str("a range of logs"),
+            Self::Web(_) => f.write_str("a web request"),
             Self::Header | Self::Block(BlockSelector::Pinned) => f.write_str("the run's block"),
             Self::Block(BlockSelector::Number(number)) => write!(f, "block {number}"),
             Self::EvmTransaction(TransactionRead::AccessList(..)) => f.write_str("a transaction's access list"),

@@ -3,14 +3,14 @@ use std::sync::Arc;
 use alloy::eips::eip2930::AccessList;
 use alloy::primitives::{Address as EvmAddress, B256, Bytes, U256};
 use futures::channel::oneshot;
-use inquest_policies::{Address, Network, SolanaAddress};
+use inquest_policies::{Address, Host, Network, SolanaAddress};
 use parking_lot::Mutex;
 use solana_message::{VersionedMessage, v0::LoadedAddresses};
 
 use crate::{
     Account, BlockSelector, Call, CallOutcome, Citations, Cited, Draft, EvmSimulation, Header, LogFilter, Logs,
     MinedTransaction, NextBlock, ReadError, ReadId, Receipt, SolanaAccount, SolanaAccounts, SolanaSignature,
-    SolanaTransaction, Terms,
+    SolanaTransaction, Terms, WebReply, WebRequest,
     answer::Answer,
     read::Read,
     read::TransactionRead,
@@ -30,6 +30,7 @@ pub struct Reader {
     network: Arc<Network>,
     outbox: Arc<Mutex<Outbox>>,
     terms: Terms,
+    sources: Arc<[Host]>,
     /// Whether what it admits is reached by a transaction that the user gave.
     is_for_input: bool,
     purpose: Purpose,
@@ -75,8 +76,8 @@ macro_rules! ask {
 }
 
 impl Reader {
-    pub(crate) fn new(network: Arc<Network>, terms: Terms) -> Self {
-        Self { network, outbox: Arc::default(), terms, is_for_input: false, purpose: Purpose::Own }
+    pub(crate) fn new(network: Arc<Network>, terms: Terms, sources: Arc<[Host]>) -> Self {
+        Self { network, outbox: Arc::default(), terms, sources, is_for_input: false, purpose: Purpose::Own }
     }
 
     /// Whether the step waits for reads, and all of them are of this kind.
@@ -268,6 +269,21 @@ impl Reader {
         loaded: &LoadedAddresses,
     ) -> impl Future<Output = ReadResult<Arc<SolanaSimulation>>> + use<> {
         ask!(self, Read::SolanaSimulation(Trial::new(message, loaded).keeping_nonce()), SolanaSimulation)
+    }
+
+    /// Sends a web request. A reply under any status is an answer.
+    pub fn web(&self, request: WebRequest) -> impl Future<Output = ReadResult<Arc<WebReply>>> + use<> {
+        ask!(self, Read::Web(request), Web)
+    }
+
+    /// The same once no step has anything else to ask, so that a slow host cannot use up the time of the chain's reads.
+    pub fn web_in_background(&self, request: WebRequest) -> impl Future<Output = ReadResult<Arc<WebReply>>> + use<> {
+        Self { purpose: Purpose::Background, ..self.clone() }.web(request)
+    }
+
+    /// Whether the operator or the publisher has set a host up, and the policy allows it.
+    pub fn is_configured(&self, host: &str) -> bool {
+        self.sources.iter().any(|source| source.as_str() == host)
     }
 
     /// Offers an address for the run's scope, from the next round on. `reason` says what it is, and `source` is

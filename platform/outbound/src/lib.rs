@@ -1,7 +1,12 @@
 //! Inquest's one HTTP client.
 //!
-//! It reaches only the operator's own upstreams, which may be private addresses.
+//! A [`Destination`] is one of the operator's own upstreams, which may be a private address. A URL that anyone else
+//! chose goes through the [`Guard`].
 #![expect(clippy::disallowed_types, reason = "this is the one crate that opens connections")]
+
+mod dial;
+mod guard;
+mod public;
 
 use std::{error::Error, sync::OnceLock, time::Duration};
 
@@ -10,16 +15,22 @@ use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use url::{Host, Url};
 
+pub use dial::{Connector, Resolver};
+pub use guard::{Guard, GuardError, GuardSettings, GuardedReply, GuardedRequest, is_sendable_header};
+pub use hyper::Method as HttpMethod;
+
 /// Above geth's 25 MB cap on a batch's reply. It counts decompressed bytes.
 pub const MAX_REPLY_BYTES: usize = 32 << 20;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A URL that JSON is posted to, with the headers that it needs.
 pub struct Destination {
     url: Url,
     headers: HeaderMap,
+    timeout: Duration,
 }
 
 /// A whole HTTP reply.
@@ -66,22 +77,19 @@ impl Destination {
             value.set_sensitive(true);
             map.insert(header, value);
         }
-        Ok(Self { url, headers: map })
+        Ok(Self { url, headers: map, timeout: REQUEST_TIMEOUT })
+    }
+
+    /// Waits this long for a reply, for a server that is slow by nature.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// Posts a JSON body. Redirects are not followed, since they would carry the headers to another host.
     pub async fn post(&self, body: Bytes) -> Result<Reply, SendError> {
-        let request = self.client()?.post(self.url.clone()).headers(self.headers.clone()).body(body);
-        let mut response = request.send().await.map_err(describe)?;
-        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| parse_retry_after(value.to_str().ok()?));
-        let mut body = BytesMut::new();
-        while let Some(chunk) = response.chunk().await.map_err(describe)? {
-            if body.len() + chunk.len() > MAX_REPLY_BYTES {
-                return Err(SendError::TooLarge);
-            }
-            body.extend_from_slice(&chunk);
-        }
-        Ok(Reply { status: response.status().as_u16(), retry_after, body: body.freeze() })
+        receive(self.client()?.post(self.url.clone()).headers(self.headers.clone()).timeout(self.timeout).body(body))
+            .await
     }
 
     /// Loading the system's certificates takes tens of milliseconds, so plain HTTP to this machine has a client without them.
@@ -103,13 +111,36 @@ impl Destination {
     }
 }
 
-fn builder() -> reqwest::ClientBuilder {
-    // An error only means that a provider is installed already.
+/// Fetches a file from a server of the operator's choice, following its redirects. The caller checks the file's hash.
+pub async fn download(url: Url) -> Result<Reply, SendError> {
+    let client = builder().redirect(reqwest::redirect::Policy::default()).timeout(DOWNLOAD_TIMEOUT).build();
+    receive(client.map_err(describe)?.get(url)).await
+}
+
+async fn receive(request: reqwest::RequestBuilder) -> Result<Reply, SendError> {
+    let mut response = request.send().await.map_err(describe)?;
+    let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| parse_retry_after(value.to_str().ok()?));
+    let mut body = BytesMut::new();
+    while let Some(chunk) = response.chunk().await.map_err(describe)? {
+        if body.len() + chunk.len() > MAX_REPLY_BYTES {
+            return Err(SendError::TooLarge);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Reply { status: response.status().as_u16(), retry_after, body: body.freeze() })
+}
+
+fn cryptography() -> rustls::crypto::CryptoProvider {
     #[allow(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but needs no CMake to build, and solana-client links it anyway"
     )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    rustls::crypto::ring::default_provider()
+}
+
+fn builder() -> reqwest::ClientBuilder {
+    // An error only means that a provider is installed already.
+    let _ = cryptography().install_default();
     reqwest::Client::builder()
         .user_agent(concat!("inquest/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())

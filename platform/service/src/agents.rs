@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, path::Path};
 
 use bytes::Bytes;
 use inquest_agents::{BUILT_IN, PUBLISHER};
-use inquest_declaration::{Diff, Checked, Declaration, LoadModule, Problems};
+use inquest_declaration::{Checked, Declaration, Diff, LoadModule, Problems, refuse_credentials};
 use inquest_evidence::{AgentId, Digest, Modules};
-use inquest_policies::{Address, Capability, Catalogue, FixedAddress, Host, WebPermission, Limits};
+use inquest_policies::{Address, Capability, Catalogue, FixedAddress, Host, Limits, WebPermission};
 use inquest_store::{Release, Standing};
 use serde::Serialize;
 use serde_json::Value;
@@ -97,7 +97,11 @@ impl Agent {
     /// Reads and checks a declaration's file, and the modules beside it.
     pub fn from_file(path: &Path) -> Result<Self, ServiceError> {
         let load = |name: &str, _: Option<&_>| guests::read_module(&path.with_file_name(name));
-        let agent = Self::check(&path.display().to_string(), read_text(path)?, &load)?;
+        let (file_name, source) = (path.display().to_string(), read_text(path)?);
+        let checked = Self::check(&file_name, source.clone(), &load);
+        // First and alone, since any other problem would show its line.
+        refuse_credentials(&file_name, &source, checked.as_ref().map_or("", |agent| &agent.declaration.canonical))?;
+        let agent = checked?;
         let Declaration { name, canonical, .. } = &agent.declaration;
         let is_the_built_in = || {
             Self::built_in(name)
@@ -125,6 +129,10 @@ impl Agent {
         Self::built_in(name).ok_or_else(|| ServiceError::new(ErrorCode::NotFound, format!("{name} is missing")))?
     }
 
+    pub(crate) fn built_in_tests(&self) -> Option<&'static str> {
+        BUILT_IN.iter().find(|agent| agent.name == self.declaration.name)?.tests
+    }
+
     pub(crate) fn all_built_in() -> Result<Vec<Self>, ServiceError> {
         BUILT_IN.iter().filter_map(|agent| Self::built_in(agent.name)).collect()
     }
@@ -132,6 +140,7 @@ impl Agent {
     /// The agent, if nothing stands against publishing it.
     pub(crate) fn publishable(mut self) -> Result<Self, ServiceError> {
         self.require_own_name()?;
+        refuse_credentials(&self.declaration.name, &self.source, &self.declaration.canonical)?;
         self.doomed.take().map_or(Ok(self), |problems| Err(problems.into()))
     }
 
@@ -144,7 +153,11 @@ impl Agent {
     }
 
     /// Checks a declaration's text and its modules, which are given by their files' names.
-    pub(crate) fn from_parts(file_name: &str, source: String, modules: &BTreeMap<String, Bytes>) -> Result<Self, ServiceError> {
+    pub(crate) fn from_parts(
+        file_name: &str,
+        source: String,
+        modules: &BTreeMap<String, Bytes>,
+    ) -> Result<Self, ServiceError> {
         let file = |name: &str| modules.get(name).cloned().ok_or("did not come with the declaration");
         Self::check(file_name, source, &|name, _| guests::accept_module(file(name)?))
     }
@@ -162,7 +175,8 @@ impl Agent {
     }
 
     fn check(file_name: &str, source: String, load: LoadModule<'_>) -> Result<Self, ServiceError> {
-        let Checked { declaration, doomed } = Declaration::check_with(file_name, &source, engine().descriptions(), load)?;
+        let Checked { declaration, doomed } =
+            Declaration::check_with(file_name, &source, engine().descriptions(), load)?;
         Ok(Self { declaration, source, doomed, release: None })
     }
 
@@ -196,7 +210,13 @@ impl Agent {
         });
         let tools = engine().descriptions().iter().filter_map(|tool| {
             let max_calls = permissions.tools.get(&tool.id)?.max_calls;
-            Some(ToolView { tool: tool.id.to_string(), capability: tool.capability, hosts: tool.hosts, max_calls, summary: tool.summary })
+            Some(ToolView {
+                tool: tool.id.to_string(),
+                capability: tool.capability,
+                hosts: tool.hosts,
+                max_calls,
+                summary: tool.summary,
+            })
         });
         let mut fixed_addresses = Vec::new();
         for entry in permissions

@@ -1,16 +1,25 @@
-//! `config.toml`: the operator's own endpoints.
+//! `config.toml`: the operator's own endpoints and keys.
 
-use std::{collections::HashMap, num::NonZeroU32};
+use std::{
+    collections::{BTreeMap, HashMap},
+    num::NonZeroU32,
+};
 
 use indexmap::IndexMap;
 use inquest_gateway::{EndpointLimits, EndpointSettings};
-use inquest_policies::{Catalogue, Network, NetworkKind};
+use inquest_policies::{Catalogue, Host, Network, NetworkKind};
 use serde::Deserialize;
+
+use crate::model::ModelEntry;
+use crate::web::{OutboundEntry, SourceEntry};
 
 /// The endpoints that replace the catalogue's, by network id.
 #[derive(Default)]
 pub(crate) struct Config {
     upstreams: HashMap<String, Vec<UpstreamEntry>>,
+    pub(crate) web: BTreeMap<Host, SourceEntry>,
+    pub(crate) outbound: OutboundEntry,
+    pub(crate) ai: Option<ModelEntry>,
 }
 
 #[derive(Deserialize)]
@@ -18,6 +27,11 @@ pub(crate) struct Config {
 struct ConfigFile {
     #[serde(default)]
     networks: IndexMap<String, NetworkEntry>,
+    #[serde(default)]
+    web: BTreeMap<Host, SourceEntry>,
+    #[serde(default)]
+    outbound: OutboundEntry,
+    ai: Option<ModelEntry>,
 }
 
 #[derive(Deserialize)]
@@ -56,7 +70,7 @@ impl Config {
                 return Err(format!("the network {} is configured twice", network.id));
             }
         }
-        Ok(Self { upstreams })
+        Ok(Self { ai: file.ai, web: file.web, outbound: file.outbound, upstreams })
     }
 
     /// A network's endpoints: the operator's if there are any, else the keyless ones.
@@ -100,7 +114,11 @@ impl Config {
 }
 
 /// Replaces each `${NAME}`, and notes its value as a secret.
-fn expand(text: &str, variable: impl Fn(&str) -> Option<String>, secrets: &mut Vec<String>) -> Result<String, String> {
+pub(crate) fn expand(
+    text: &str,
+    variable: impl Fn(&str) -> Option<String>,
+    secrets: &mut Vec<String>,
+) -> Result<String, String> {
     let mut parts = text.split("${");
     let mut expanded = parts.next().unwrap_or_default().to_owned();
     for part in parts {

@@ -3,7 +3,7 @@
 use inquest_declaration::Declaration;
 use inquest_engine::Inputs;
 use inquest_gateway::Draft;
-use inquest_policies::{Catalogue, Claim, Family, Network, NetworkKind, OperatorPolicy, Warden};
+use inquest_policies::{Capability, Catalogue, Claim, Family, Network, NetworkKind, OperatorPolicy, Warden};
 
 /// The tools whose first read is their transaction's access list.
 const EXECUTING_TOOLS: [&str; 2] = ["evm.simulate", "evm.trace"];
@@ -16,7 +16,8 @@ pub(crate) fn drafts(declaration: &Declaration, inputs: &Inputs, policy: &Operat
         let (mut warden, addresses) = (Warden::new(permissions, policy, network), &draft.addresses());
         addresses.iter().for_each(|address| warden.admit_input("transaction", *address));
         permissions.tools.keys().filter(|tool| EXECUTING_TOOLS.contains(&tool.name.as_str())).any(|tool| {
-            let claim = Claim { tool, capability: Family::Evm, family: Family::Evm, addresses, is_repeat: false };
+            let claim =
+                Claim { tool, capability: Capability::Evm, needs: Capability::Evm, addresses, is_repeat: false };
             warden.judge(claim).is_ok()
         })
     };

@@ -5,10 +5,10 @@ use std::{path::PathBuf, sync::Arc};
 use inquest_declaration::Declaration;
 use inquest_engine::{BlockId, Inputs, RunOptions, Terms};
 use inquest_gateway::{Connection, Endpoint, EndpointLimits, EndpointSettings, Greeting, greet};
-use inquest_policies::{Catalogue, Family, Network, NetworkKind, Warden};
+use inquest_policies::{Capability, Catalogue, Family, Network, NetworkKind, Warden};
 use inquest_snapshot::Snapshot;
 
-use crate::{ErrorCode, Service, ServiceError, Stage, files::read_text};
+use crate::{ErrorCode, Service, ServiceError, Stage, engine, files::read_text};
 
 /// What the user said of where to read.
 #[derive(Clone, Default)]
@@ -48,6 +48,9 @@ impl Service {
         whereabouts: &Whereabouts,
         progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Venue, ServiceError> {
+        if let Some(venue) = self.without_node(declaration, inputs, whereabouts)? {
+            return Ok(venue);
+        }
         let named = named_network(whereabouts, inputs)?;
         let declared: Vec<_> =
             declaration.permissions.networks.iter().filter_map(|id| Catalogue::built_in().find(id).ok()).collect();
@@ -93,11 +96,44 @@ impl Service {
         let endpoints =
             endpoints.map_or_else(|| self.endpoints(network), |given| Ok(given.into_iter().map(Arc::new).collect()))?;
         check_terms(network, &endpoints, &options)?;
-        Ok(Venue { network, connection: Connection { endpoints, greeting }, options })
+        Ok(Venue { network, connection: Connection { endpoints, greeting, ..Connection::default() }, options })
+    }
+
+    /// The venue of an agent that reads no chain, if its network is clear without asking a node.
+    fn without_node(
+        &self,
+        declaration: &Declaration,
+        inputs: &Inputs,
+        whereabouts: &Whereabouts,
+    ) -> Result<Option<Venue>, ServiceError> {
+        let permissions = &declaration.permissions;
+        let mut tools = engine().descriptions().iter().filter(|tool| permissions.tools.contains_key(&tool.id));
+        if permissions.tools.is_empty() || tools.any(|tool| tool.capability != Capability::Web) {
+            return Ok(None);
+        }
+        if whereabouts.terms != Terms::default() {
+            return Err(invalid("--block, --prove and --cross-check do not apply to an agent that reads no chain"));
+        }
+        let network = match (named_network(whereabouts, inputs)?, permissions.networks.as_slice()) {
+            (_, [only]) if *only == Network::web().id => Network::web(),
+            _ if !matches!(whereabouts.node, NodeChoice::Configured) => return Ok(None),
+            (Some(network), _) => network,
+            (None, [only]) => Catalogue::built_in().find(only)?,
+            (None, _) => return Ok(None),
+        };
+        if network != Network::web() {
+            self.check_network(network, declaration, inputs)?;
+        }
+        Ok(Some(Venue { network, connection: Connection::default(), options: RunOptions::default() }))
     }
 
     /// The gateway would refuse every read. Saying so before the run is kinder.
-    fn check_network(&self, network: &Network, declaration: &Declaration, inputs: &Inputs) -> Result<(), ServiceError> {
+    pub(crate) fn check_network(
+        &self,
+        network: &Network,
+        declaration: &Declaration,
+        inputs: &Inputs,
+    ) -> Result<(), ServiceError> {
         let warden = Warden::new(&declaration.permissions, &self.policy, network);
         warden.check_network().map_err(|refusal| ServiceError::new(ErrorCode::NotAllowed, refusal))?;
         if let Some(address) = inputs.addresses().find(|address| address.family() != network.family()) {
@@ -200,7 +236,10 @@ fn named_network(whereabouts: &Whereabouts, inputs: &Inputs) -> Result<Option<&'
 }
 
 /// A file that names no chain stands in for a local one, or for the agent's first network of its family.
-fn network_for_snapshot(snapshot: &Snapshot, declared: &[&'static Network]) -> Result<&'static Network, ServiceError> {
+pub(crate) fn network_for_snapshot(
+    snapshot: &Snapshot,
+    declared: &[&'static Network],
+) -> Result<&'static Network, ServiceError> {
     if let Some(id) = snapshot.chain_id() {
         return Catalogue::built_in()
             .by_chain_id(id)

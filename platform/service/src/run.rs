@@ -40,7 +40,12 @@ impl Service {
         progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Report, ServiceError> {
         let inputs = Inputs::bind(declaration, given)?;
-        let Venue { network, connection, options } = self.locate(declaration, &inputs, whereabouts, progress).await?;
+        let Venue { network, mut connection, mut options } =
+            self.locate(declaration, &inputs, whereabouts, progress).await?;
+        self.with_web(LOCAL_ACCOUNT, declaration, &mut connection, &mut options).await?;
+        if let Some(model) = self.config.ai.as_ref().filter(|_| declaration.sends_inputs_to_model()) {
+            (options.model, connection.model) = (Some(model.profile()), Some(model.server().into()));
+        }
         let request = RunRequest {
             account: LOCAL_ACCOUNT,
             declaration,

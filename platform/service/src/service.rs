@@ -5,7 +5,7 @@ use std::{
 };
 
 use inquest_engine::Engine;
-use inquest_gateway::Endpoint;
+use inquest_gateway::{Endpoint, Web};
 use inquest_policies::{Network, OperatorPolicy};
 use inquest_store::Store;
 use parking_lot::Mutex;
@@ -13,24 +13,29 @@ use tokio::sync::OnceCell;
 
 use crate::{ErrorCode, ServiceError, config::Config, files::read_optional_text};
 
-const CONFIG_FILE: &str = "config.toml";
+pub(crate) const CONFIG_FILE: &str = "config.toml";
 const POLICY_FILE: &str = "policy.toml";
 
 /// One data folder: its configuration, its policy and its store.
 pub struct Service {
-    home: PathBuf,
-    config: Config,
+    pub(crate) home: PathBuf,
+    pub(crate) config: Config,
     pub(crate) policy: OperatorPolicy,
     /// Opened on first use, so that checking a file creates nothing.
     store: OnceCell<Store>,
     /// Kept between runs, with their rate limits and caches.
     endpoints: Mutex<HashMap<String, Vec<Arc<Endpoint>>>>,
+    pub(crate) web: OnceCell<Arc<Web>>,
 }
 
 /// The engine with every tool of this release.
 pub fn engine() -> &'static Engine {
-    static ENGINE: LazyLock<Engine> =
-        LazyLock::new(|| Engine::new([inquest_evm::tools(), inquest_solana::tools()].concat()));
+    static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
+        Engine::new(
+            [inquest_evm::tools(), inquest_solana::tools(), inquest_web::tools()].concat(),
+            crate::guests::host(),
+        )
+    });
     &ENGINE
 }
 
@@ -51,7 +56,14 @@ impl Service {
                 format!("{unknown:?} in `tools` is no tool's name; write it like \"evm.call\""),
             ));
         }
-        Ok(Self { home: home.to_owned(), config, policy, store: OnceCell::new(), endpoints: Mutex::default() })
+        Ok(Self {
+            home: home.to_owned(),
+            config,
+            policy,
+            store: OnceCell::new(),
+            endpoints: Mutex::default(),
+            web: OnceCell::new(),
+        })
     }
 
     /// Closes the store, if it was opened.
@@ -87,7 +99,7 @@ impl Service {
     }
 }
 
-fn misconfigured(path: &Path, cause: impl std::fmt::Display) -> ServiceError {
+pub(crate) fn misconfigured(path: &Path, cause: impl std::fmt::Display) -> ServiceError {
     let cause = cause.to_string();
     ServiceError::new(ErrorCode::InvalidConfiguration, format!("{}: {}", path.display(), cause.trim_end()))
 }

@@ -38,7 +38,8 @@ impl Service {
         if make_public {
             store.require_public_name(account, &id.name).await?;
         }
-        let published = store.publish(account, id.clone(), &agent.declaration.canonical, &agent.source, &agent.modules()).await?;
+        let published =
+            store.publish(account, id.clone(), &agent.declaration.canonical, &agent.source, &agent.modules()).await?;
         let reference = format!("{}@{}", id.name, id.version);
         let standing = self.own_release(account, &reference).await?.standing;
         standing

@@ -3,7 +3,7 @@
 use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
 use inquest_engine::{Arguments, StepError, Tool, ToolFuture, Workload};
 use inquest_gateway::{Citations, Cited, Reader, SolanaAccount};
-use inquest_policies::{Family, SolanaAddress, ToolId};
+use inquest_policies::{Capability, SolanaAddress, ToolId};
 use jiff::Timestamp;
 use solana_address::Address;
 use solana_sdk_ids::sysvar;
@@ -33,7 +33,8 @@ pub(crate) fn tool(name: &str, summary: &'static str, output: Shape, run: fn(Rea
     let description = ToolDescription {
         id: ToolId { name: name.into(), version: 1 },
         revision: 1,
-        capability: Family::Solana,
+        capability: Capability::Solana,
+        hosts: &[],
         summary,
         parameters: vec![ADDRESS],
         output,

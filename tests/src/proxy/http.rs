@@ -20,7 +20,13 @@ pub(super) fn read(reader: &mut impl BufRead, node: &str) -> io::Result<Option<R
     let headers: BTreeMap<String, String> = parsed.headers.iter().map(header).collect();
     let length = headers.get("content-length").map_or(0, |length| length.parse().unwrap());
     let body = io::read_to_string(reader.take(length))?;
-    Ok(Some(Request { path: parsed.path.unwrap().to_owned(), headers, body, node: node.to_owned() }))
+    Ok(Some(Request {
+        method: parsed.method.unwrap().to_owned(),
+        path: parsed.path.unwrap().to_owned(),
+        headers,
+        body,
+        node: node.to_owned(),
+    }))
 }
 
 /// Sends a reply in one write, so that no part of it waits for an acknowledgement.

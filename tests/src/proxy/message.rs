@@ -9,6 +9,8 @@ use crate::rpc;
 /// An HTTP request that reached the proxy.
 #[derive(Clone, Debug)]
 pub struct Request {
+    /// Such as `GET`.
+    pub method: String,
     /// The path, with its query.
     pub path: String,
     /// The headers, by lower-case name.

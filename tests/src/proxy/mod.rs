@@ -2,6 +2,7 @@
 
 mod http;
 mod message;
+mod web;
 
 use std::io::{self, BufReader};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
@@ -13,6 +14,7 @@ use std::time::Duration;
 pub use message::{Reply, Request};
 use parking_lot::Mutex;
 use serde_json::Value;
+pub use web::WebServer;
 
 /// A proxy on loopback, with a thread for each connection and connections kept alive.
 pub struct Proxy {

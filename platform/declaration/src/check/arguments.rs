@@ -100,7 +100,7 @@ impl<'a> Checker<'a> {
             if parameter.value_type == ValueType::Address
                 && let Some(address) = argument.known_part().as_str().and_then(|text| text.parse::<Address>().ok())
             {
-                if address.family() != tool.capability {
+                if !tool.capability.suits(address.family()) {
                     let message = format!("`{name}` cannot read {} addresses", address.family());
                     self.faults.add(entry.value.place, message, format!("it reads {} networks only", tool.capability));
                 }
@@ -112,7 +112,7 @@ impl<'a> Checker<'a> {
             {
                 addresses.extend(written.addresses().into_iter().map(|address| (address, entry.value.place)));
             }
-            with.insert(key.clone(), argument);
+            with.insert(key.clone(), if parameter.is_in_parts { argument.into_parts() } else { argument });
         }
         let mut is_sound = with.len() == entries.len();
         for Parameter { name: key, description, .. } in tool.parameters.iter().filter(|parameter| parameter.required) {
@@ -135,6 +135,12 @@ impl<'a> Checker<'a> {
         let known = with.iter().map(|(key, argument)| (key.clone(), argument.known_part())).collect();
         match tool.refine.map_or_else(|| Ok(Refinement::default()), |refine| refine(&known)) {
             Ok(refinement) => {
+                let url_place = entries.get("url").map_or(place, |entry| entry.value.place);
+                self.web_uses.extend(refinement.web.map(|target| super::web::WebUse {
+                    tool: tool.id.clone(),
+                    target,
+                    place: url_place,
+                }));
                 let mut written = HashMap::new();
                 entries.values().for_each(|entry| find_addresses(&entry.value, &mut written));
                 let placed = |address| (address, written.get(&address).copied().unwrap_or(place));

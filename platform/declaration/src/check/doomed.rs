@@ -19,7 +19,8 @@ pub(super) fn find(checker: &Checker<'_>, granted: &Granted, order: &[usize]) ->
     for family in families {
         let steps = checker.drafts.iter().zip(&passes).zip(checker.sure_to_run(family)).filter(|(_, is_sure)| *is_sure);
         let steps = steps.filter_map(|((draft, passes), _)| Some((draft.tool_use.as_ref()?, *passes)));
-        let (readers, strangers): (Vec<_>, Vec<_>) = steps.partition(|(placed, _)| placed.tool.capability == family);
+        let (readers, strangers): (Vec<_>, Vec<_>) =
+            steps.partition(|(placed, _)| placed.tool.capability.suits(family));
         for (placed, _) in strangers {
             report_family(granted, placed, family, &mut faults);
         }
@@ -45,7 +46,7 @@ fn check_addresses(granted: &Granted, checker: &Checker<'_>, faults: &mut Faults
 }
 
 fn report_family(granted: &Granted, placed: &ToolUse<'_>, family: Family, faults: &mut Faults) {
-    let capability = placed.tool.capability;
+    let Some(capability) = placed.tool.capability.family() else { return };
     let networks: Vec<_> = networks_of(granted, family).map(|network| network.id.as_str()).collect();
     let message = format!(
         "`{}` reads {capability} networks, so the gateway will refuse it on {}",

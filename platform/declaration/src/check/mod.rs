@@ -4,6 +4,7 @@
 
 mod analysis;
 mod arguments;
+mod cases;
 mod certainty;
 mod conditions;
 mod contract;
@@ -20,11 +21,13 @@ mod references;
 mod shapes;
 mod steps;
 mod transforms;
+mod web;
 
 use sha2::{Digest, Sha256};
 
+pub(crate) use self::steps::KINDS as STEP_KINDS;
 use crate::{
-    Contract, Declaration, Problems, ToolDescription,
+    Contract, Declaration, LoadModule, Problems, ToolDescription,
     document::{self, Node},
     problem::Faults,
 };
@@ -43,6 +46,7 @@ struct Checker<'a> {
     text: &'a str,
     tools: &'a [ToolDescription],
     faults: Faults,
+    web_uses: Vec<web::WebUse>,
     /// References are resolved last, because they may point forward.
     mentions: Vec<references::Mention>,
     wanted_fields: Vec<references::WantedFields>,
@@ -56,13 +60,24 @@ struct Checker<'a> {
     /// The bindings that a reference can use here, innermost last.
     open_bindings: Vec<usize>,
     runs: steps::Runs,
+    modules: guest::Modules<'a>,
 }
 
 impl Declaration {
     /// Reads and checks a declaration in YAML or JSON. `file_name` only labels the problems.
     pub fn check(file_name: &str, text: &str, tools: &[ToolDescription]) -> Result<Checked, Problems> {
+        Self::check_with(file_name, text, tools, &|_, _| Err("did not come with the declaration".into()))
+    }
+
+    /// The same, for a declaration that may name modules.
+    pub fn check_with(
+        file_name: &str,
+        text: &str,
+        tools: &[ToolDescription],
+        load: LoadModule<'_>,
+    ) -> Result<Checked, Problems> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let mut checker = Checker { text, tools, ..Checker::default() };
+        let mut checker = Checker { text, tools, modules: guest::Modules::new(load), ..Checker::default() };
         match document::parse(text, &mut checker.faults).and_then(|root| checker.declaration(&root)) {
             Some((declaration, doomed)) => {
                 Ok(Checked { declaration, doomed: (!doomed.is_empty()).then(|| doomed.into_problems(file_name, text)) })
@@ -79,21 +94,34 @@ impl Declaration {
 
 impl Checker<'_> {
     fn declaration(&mut self, root: &Node) -> Option<(Declaration, Faults)> {
-        let keys =
-            ["name", "version", "description", "inputs", "contract", "permissions", "steps", "findings", "output"];
+        let keys = [
+            "name",
+            "version",
+            "description",
+            "inputs",
+            "contract",
+            "permissions",
+            "steps",
+            "findings",
+            "output",
+            "modules",
+        ];
         let fields = self.fields(root, "the declaration", &keys)?;
         let name = self.required(&fields, "name", "acme/owner-share").and_then(|node| self.agent_name(node));
         let version = self.required(&fields, "version", "1.0.0").and_then(|node| self.version(node));
         let description = fields.get("description").and_then(|node| self.text(node)).unwrap_or_default();
+        let analyses = self.count_analyses(fields.get("steps"));
         let mut granted = self
             .required(&fields, "permissions", "{ networks: [ethereum], tools: { evm.call@1: { max_calls: 1 } } }")
-            .and_then(|node| self.permissions(node));
+            .and_then(|node| self.permissions(node, analyses));
         self.contract = fields.get("contract").map(|node| self.contract(node, granted.as_mut()));
         let permissions = granted.as_ref().map(|granted| &granted.permissions);
         let inputs = self.inputs(fields.get("inputs"), permissions);
+        self.pins(fields.get("modules"));
         let steps = self
             .required(&fields, "steps", "[{ id: owner, tool: evm.call, with: { … } }]")
             .and_then(|node| self.steps(node, "`steps`", permissions));
+        self.unused_pins();
         let findings = fields.get("findings").map(|node| self.findings(node)).unwrap_or_default();
         let output = fields.get("output").and_then(|node| self.output(node)).unwrap_or_default();
         let order = self.resolve_references(&inputs);
@@ -102,7 +130,8 @@ impl Checker<'_> {
         }
 
         let granted = granted?;
-        let doomed = doomed::find(self, &granted, &order);
+        let mut doomed = doomed::find(self, &granted, &order);
+        self.find_undeclared_requests(&granted.permissions, &mut doomed);
         let declaration = Declaration {
             name: name?,
             version: version?,
@@ -113,6 +142,7 @@ impl Checker<'_> {
             steps: steps?,
             findings,
             output,
+            modules: self.modules.loaded(),
             canonical: self.canonical(root)?,
         };
         Some((declaration, doomed))
@@ -152,7 +182,7 @@ impl Checker<'_> {
     }
 
     fn canonical(&mut self, root: &Node) -> Option<String> {
-        match serde_json_canonicalizer::to_string(&root.to_json()) {
+        match serde_json_canonicalizer::to_string(&self.modules.pin_in(root.to_json())) {
             Ok(canonical) if canonical.len() <= document::MAX_BYTES => Some(canonical),
             // A replay reads the canonical form, so that too must fit.
             Ok(_) => document::too_large("as JSON, the declaration is", &mut self.faults),

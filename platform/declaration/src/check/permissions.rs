@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, str::FromStr, time::Duration};
 
 use indexmap::{IndexMap, IndexSet};
 use inquest_policies::{
-    Address, Catalogue, Limits, Network, Permissions, Size, Span, ToolId, ToolPermission, UnitError,
+    Address, Capability, Catalogue, Limits, Network, Permissions, Size, Span, ToolId, ToolPermission, UnitError,
 };
 
 use super::Checker;
@@ -15,6 +15,7 @@ use crate::{
 };
 
 const DEFAULT_TIME: Span = Span(Duration::from_secs(30));
+const DEFAULT_TIME_WITH_MODEL: Span = Span(Duration::from_secs(90));
 const DEFAULT_REPORT_SIZE: Size = Size(bytesize::MIB);
 
 /// The permissions, and where their budgets were written.
@@ -26,8 +27,8 @@ pub(super) struct Granted {
 }
 
 impl Checker<'_> {
-    pub(super) fn permissions(&mut self, node: &Node) -> Option<Granted> {
-        let keys = ["networks", "addresses", "tools", "limits", "signing", "broadcasting"];
+    pub(super) fn permissions(&mut self, node: &Node, analyses: u32) -> Option<Granted> {
+        let keys = ["networks", "addresses", "web", "tools", "limits", "signing", "broadcasting"];
         let fields = self.fields(node, "`permissions`", &keys)?;
         for power in ["signing", "broadcasting"] {
             if let Some(node) = fields.get(power)
@@ -37,8 +38,7 @@ impl Checker<'_> {
                 self.faults.add(node.place, format!("no agent can be given {power}"), help);
             }
         }
-        let networks =
-            self.required(&fields, "networks", "[ethereum]").and_then(|node| self.networks(node)).unwrap_or_default();
+        let web = fields.get("web").and_then(|node| self.web(node)).unwrap_or_default();
 
         let addresses = fields
             .get("addresses")
@@ -53,7 +53,8 @@ impl Checker<'_> {
             fields.get("limits").and_then(|node| self.fields(node, "`limits`", &["calls", "time", "report_size"]));
         let limit = |key| limits.as_ref()?.get(key);
         let calls = limit("calls").and_then(|node| self.count(node));
-        let time = limit("time").and_then(|node| self.measure(node, Span(Duration::ZERO), DEFAULT_TIME));
+        let default_time = if analyses == 0 { DEFAULT_TIME } else { DEFAULT_TIME_WITH_MODEL };
+        let time = limit("time").and_then(|node| self.measure(node, Span(Duration::ZERO), default_time));
         let report_size = limit("report_size").and_then(|node| self.measure(node, Size(0), DEFAULT_REPORT_SIZE));
 
         let node = self.required(&fields, "tools", "{ evm.call@1: { max_calls: 1 } }")?;
@@ -70,13 +71,32 @@ impl Checker<'_> {
             }
         }
 
+        let granted = || self.tools.iter().filter(|tool| tools.contains_key(&tool.id));
+        let adapter_hosts = granted()
+            .filter(|tool| !tool.hosts.is_empty())
+            .map(|tool| (tool.id.clone(), tool.hosts.iter().filter_map(|host| host.parse().ok()).collect()));
+        let adapter_hosts: BTreeMap<_, _> = adapter_hosts.collect();
+        // An adapter asks about the run's network, so it needs one.
+        let is_web_only =
+            !web.is_empty() && adapter_hosts.is_empty() && granted().all(|tool| tool.capability == Capability::Web);
+        let networks = match fields.get("networks") {
+            None if is_web_only => vec![Network::web()],
+            _ => self
+                .required(&fields, "networks", "[ethereum]")
+                .and_then(|node| self.networks(node))
+                .unwrap_or_default(),
+        };
+
         let permissions = Permissions {
             networks: networks.iter().map(|network| network.id.clone()).collect(),
             declared_addresses: declared.into_iter().collect(),
             returned_by_chain,
+            web,
+            adapter_hosts,
             limits: Limits {
-                calls: calls.unwrap_or_else(|| tools.values().map(|tool| tool.max_calls).fold(0, u32::saturating_add)),
-                time: time.unwrap_or(DEFAULT_TIME),
+                calls: calls
+                    .unwrap_or_else(|| tools.values().map(|tool| tool.max_calls).fold(analyses, u32::saturating_add)),
+                time: time.unwrap_or(default_time),
                 report_size: report_size.unwrap_or(DEFAULT_REPORT_SIZE),
             },
             tools,

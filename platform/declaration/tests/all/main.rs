@@ -12,7 +12,7 @@ use inquest_declaration::{
     Action, ArgumentProblem, Checked, Declaration, Expression, Parameter, Problems, Refinement, Shape, Step,
     ToolDescription, ValueType,
 };
-use inquest_policies::Family;
+use inquest_policies::Capability;
 use proptest::{prelude::ProptestConfig, test_runner::RngSeed};
 use serde_json::{Map, Value};
 
@@ -65,7 +65,8 @@ fn check(text: &str) -> Result<Checked, Problems> {
     let tool = |id: &str, parameters, output| ToolDescription {
         id: id.parse().unwrap(),
         revision: 1,
-        capability: Family::Evm,
+        capability: Capability::Evm,
+        hosts: &[],
         summary: "",
         parameters,
         output,
@@ -103,7 +104,7 @@ fn refine_call(arguments: &Map<String, Value>) -> Result<Refinement, ArgumentPro
     };
     let written = arguments.get("args").and_then(Value::as_array).into_iter().flatten();
     let addresses = written.filter_map(|argument| argument.as_str()?.parse().ok()).collect();
-    Ok(Refinement { output: Some(Shape::record([("value", returned)])), addresses })
+    Ok(Refinement { output: Some(Shape::record([("value", returned)])), addresses, web: None })
 }
 
 /// What a terminal would be sent, without colour.

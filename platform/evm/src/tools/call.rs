@@ -46,7 +46,11 @@ fn refine(written: &Map<String, Value>) -> Result<Refinement, ArgumentProblem> {
     } else {
         shape_of(&function.outputs)
     };
-    Ok(Refinement { output: Some(output), addresses: encoder.mentions.into_iter().map(Into::into).collect() })
+    Ok(Refinement {
+        output: Some(output),
+        addresses: encoder.mentions.into_iter().map(Into::into).collect(),
+        web: None,
+    })
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {

@@ -14,7 +14,7 @@ use futures::{FutureExt, TryFutureExt};
 use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, ToolFuture, text};
 use inquest_gateway::Reader;
-use inquest_policies::{Family, ToolId};
+use inquest_policies::{Capability, ToolId};
 
 pub(crate) use self::{
     account::delegate_of,
@@ -67,7 +67,8 @@ pub(crate) fn describe(
     ToolDescription {
         id: ToolId { name: name.to_owned(), version: 1 },
         revision,
-        capability: Family::Evm,
+        capability: Capability::Evm,
+        hosts: &[],
         summary,
         parameters: parameters.to_vec(),
         output,

@@ -18,22 +18,27 @@ use self::{
     witness::Witness,
 };
 use crate::{
-    BlockId, Endpoint, Terms,
+    BlockId, Endpoint, Terms, WebAccess,
     ledger::Ledger,
     pin::Anchor,
     read::Read,
     transport::{Exchange, Link, Outcome},
     trust::Check,
+    web::Fetched,
     wire::{self, proof},
 };
 
-/// The nodes that a live run reads.
+/// The nodes and hosts that a live run reads.
 #[derive(Clone, Debug, Default)]
 pub struct Connection {
     /// In the order in which they are tried.
     pub endpoints: Vec<Arc<Endpoint>>,
     /// What the first of them has already said, for the block that the run wants.
     pub greeting: Option<Greeting>,
+    /// Without it, every web read fails and nothing is sent.
+    pub web: Option<WebAccess>,
+    /// The server of the run's model, if it has one.
+    pub model: Option<Arc<crate::ModelServer>>,
 }
 
 /// No node of the network could be used; one reason for each.
@@ -63,8 +68,7 @@ pub(crate) struct Courier {
 }
 
 impl Courier {
-    pub(crate) fn new(network: Arc<Network>, connection: Connection, link: Link) -> Self {
-        let link = Arc::new(link);
+    pub(crate) fn new(network: Arc<Network>, connection: Connection, link: Arc<Link>) -> Self {
         Self {
             route: Arc::new(Route::new(network, connection.endpoints, Arc::clone(&link))),
             link,
@@ -77,7 +81,7 @@ impl Courier {
         }
     }
 
-    pub(crate) fn link(&self) -> &Link {
+    pub(crate) fn link(&self) -> &Arc<Link> {
         &self.link
     }
 
@@ -162,6 +166,13 @@ impl Courier {
         deliveries
     }
 
+    /// Numbers a web read's replies among the nodes'.
+    pub(crate) fn file_web(&mut self, Fetched { used, all }: Fetched, ledger: &mut Ledger) -> Deliveries {
+        let outcome = self.file_parcel(used.map(Parcel::Replies), ledger);
+        self.set_aside(all, ledger);
+        Deliveries { outcome, proof: None, second: None }
+    }
+
     fn file_outcome(&mut self, outcome: Outcome, ledger: &mut Ledger) -> Delivery {
         self.file_parcel(outcome.map(|reply| Parcel::Replies(vec![reply])), ledger)
     }
@@ -195,7 +206,11 @@ impl Courier {
         if self.shelf.is_waiting() {
             return;
         }
-        for reply in self.link.take_replies() {
+        self.set_aside(self.link.take_replies(), ledger);
+    }
+
+    fn set_aside(&mut self, replies: Vec<Arc<Exchange>>, ledger: &mut Ledger) {
+        for reply in replies {
             if !self.filed.contains_key(&Arc::as_ptr(&reply).addr()) {
                 self.set_aside += 1;
                 ledger.insert(reply.to_item(ItemId::SetAside(self.set_aside)));

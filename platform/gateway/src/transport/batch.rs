@@ -32,6 +32,17 @@ pub(super) struct BatchReply {
 }
 
 impl Exchange {
+    /// A reply that has just come.
+    pub(super) fn of(endpoint: &Endpoint, request: String, status: u16, body: Bytes) -> Self {
+        let (body, redacted) = endpoint.secrets.redact(body);
+        let error = result_of(status, &body).err();
+        Self { source: endpoint.source().to_owned(), time: Timestamp::now(), request, status, body, redacted, error }
+    }
+
+    pub(crate) fn of_web(source: String, request: String, status: u16, body: Bytes, redacted: bool) -> Arc<Self> {
+        Arc::new(Self { source, time: Timestamp::now(), request, status, body, redacted, error: None })
+    }
+
     pub(crate) fn fault(&self) -> Option<Fault> {
         self.error.as_ref().map(NodeError::fault)
     }
@@ -61,19 +72,7 @@ pub(super) async fn post(endpoint: &Endpoint, requests: &[&Request], first_id: u
     let body = if let [single] = texts.as_slice() { single.clone() } else { format!("[{}]", texts.join(",")) };
     let reply = endpoint.send(body.clone().into()).await?;
     let time = Timestamp::now();
-    let exchange = |request: String, body: Bytes| {
-        let (body, redacted) = endpoint.secrets.redact(body);
-        let error = result_of(reply.status, &body).err();
-        Arc::new(Exchange {
-            source: endpoint.source().to_owned(),
-            time,
-            request,
-            status: reply.status,
-            body,
-            redacted,
-            error,
-        })
-    };
+    let exchange = |request, body| Arc::new(Exchange { time, ..Exchange::of(endpoint, request, reply.status, body) });
 
     let members: Vec<_> = if texts.len() == 1 {
         // An error may come with no id, or as a page that is not JSON. A result must carry the right one.

@@ -64,7 +64,17 @@ impl Link {
         Instant::now() >= self.deadline
     }
 
-    /// The JSON-RPC members sent so far.
+    pub(crate) fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// Does work unless the run's time is over, and drops it when that comes.
+    pub(crate) async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T, String> {
+        let done = if self.is_late() { None } else { timeout_at(self.deadline, work).await.ok() };
+        done.ok_or_else(|| format!("the run's time limit of {} ran out", self.time_limit))
+    }
+
+    /// The JSON-RPC members and web requests sent so far.
     pub(crate) fn requests(&self) -> u32 {
         self.requests.load(Ordering::Relaxed)
     }
@@ -111,7 +121,7 @@ impl Link {
             fruitless_tries = if steps.contains(&Next::Done) { 1 } else { fruitless_tries + 1 };
             let pause = (FIRST_BACKOFF * (1 << (fruitless_tries - 1))).max(retry_after.unwrap_or_default());
             let max_tries = if is_throttled && !has_fallback { MAX_THROTTLES } else { MAX_FAILURES };
-            if fruitless_tries >= max_tries || pause >= self.deadline.saturating_duration_since(Instant::now()) {
+            if fruitless_tries >= max_tries || pause >= self.time_left() {
                 break;
             }
             // Some providers price a batch by its members, and refuse a dear one however long one waits.
@@ -130,30 +140,28 @@ impl Link {
         let sending = async {
             endpoint.wait_for_rate_limit().await;
             let first_id = self.reserve(requests.len())?;
-            Some(batch::post(endpoint, requests, first_id).await)
+            Ok(batch::post(endpoint, requests, first_id).await)
         };
-        let sent = if self.is_late() { None } else { timeout_at(self.deadline, sending).await.ok() };
-        match sent {
-            None => all(format!("the run's time limit of {} ran out", self.time_limit), Next::Done),
-            Some(None) => {
-                all(format!("the run has used the operator's limit of {} requests", self.max_requests), Next::Done)
-            }
-            Some(Some(Ok(reply))) => self.sort_out(endpoint, requests, reply),
-            Some(Some(Err(error))) => {
+        match self.in_time(sending).await.flatten() {
+            Err(reason) => all(reason, Next::Done),
+            Ok(Ok(reply)) => self.sort_out(endpoint, requests, reply),
+            Ok(Err(error)) => {
                 let next = match error {
                     SendError::TooLarge if requests.len() > 1 => split(endpoint, requests.len(), None),
                     SendError::TooLarge | SendError::Timeout => Next::Done,
                     SendError::Connect(_) | SendError::Broken(_) => Next::Retry,
                 };
-                all(format!("{}: {}", endpoint.source(), endpoint.secrets.redact_text(error.to_string())), next)
+                all(endpoint.describe(&error), next)
             }
         }
     }
 
     /// Counts requests against the cap, and gives the first of their ids.
-    fn reserve(&self, count: usize) -> Option<u32> {
+    pub(crate) fn reserve(&self, count: usize) -> Result<u32, String> {
         let add = |sent: u32| sent.checked_add(count.try_into().ok()?).filter(|total| *total <= self.max_requests);
-        self.requests.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).ok().map(|sent| sent + 1)
+        let sent = self.requests.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add);
+        sent.map(|sent| sent + 1)
+            .map_err(|_| format!("the run has used the operator's limit of {} requests", self.max_requests))
     }
 
     fn sort_out(&self, endpoint: &Endpoint, requests: &[&Request], reply: BatchReply) -> Attempt {

@@ -4,6 +4,7 @@ mod batch;
 mod endpoint;
 mod fault;
 mod link;
+mod model;
 mod paging;
 mod secrets;
 
@@ -12,4 +13,6 @@ pub use endpoint::{Endpoint, EndpointError, EndpointLimits, EndpointSettings, Up
 pub use fault::{Fault, NodeError};
 pub use inquest_outbound::{Reply, SendError};
 pub(crate) use link::{Link, Outcome};
+pub use model::ModelServer;
 pub(crate) use paging::fetch_logs;
+pub(crate) use secrets::Secrets;

@@ -1,6 +1,6 @@
 use base64::{Engine as _, prelude::BASE64_STANDARD_NO_PAD};
 use bytes::Bytes;
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 use regex::bytes::{NoExpand, Regex};
 use url::Url;
 
@@ -44,12 +44,25 @@ impl Secrets {
 
         values.retain(|value| value.len() >= MIN_SECRET_CHARS && !JSON_WORDS.contains(&value.as_str()));
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        let matcher = |min_chars| {
-            let spelt = values.iter().filter(|value| value.len() >= min_chars).flat_map(|value| spellings(value));
-            let patterns: Vec<String> = spelt.map(|text| pattern(&text)).collect();
-            (!patterns.is_empty()).then(|| Regex::new(&format!("(?i-u){}", patterns.join("|")))).transpose()
+        let of_length = |min_chars| {
+            let long_enough = values.iter().filter(|value| value.len() >= min_chars);
+            matcher(long_enough.map(|value| pattern(value, value.len() >= UNMISTAKABLE_CHARS)))
         };
-        Ok(Self { all: matcher(0)?, unmistakable: matcher(UNMISTAKABLE_CHARS)? })
+        Ok(Self { all: of_length(0)?, unmistakable: of_length(UNMISTAKABLE_CHARS)? })
+    }
+
+    /// Values that are known to be keys. They are replaced in every part of a reply.
+    pub(crate) fn of_keys<'a>(keys: impl Iterator<Item = &'a str>) -> Result<Self, regex::Error> {
+        let keys = keys.filter(|key| key.len() >= MIN_SECRET_CHARS);
+        let mut values: Vec<_> = keys.flat_map(|key| [key.to_owned(), BASE64_STANDARD_NO_PAD.encode(key)]).collect();
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        values.dedup();
+        let all = matcher(values.iter().map(|value| pattern(value, value.len() >= MIN_PATH_KEY_CHARS)))?;
+        Ok(Self { unmistakable: all.clone(), all })
+    }
+
+    pub(crate) fn occur_in(&self, text: &str) -> bool {
+        self.all.as_ref().is_some_and(|all| all.is_match(text.as_bytes()))
     }
 
     /// A reply with every secret replaced, and whether there was one. Within `result`, which is the chain's data, a
@@ -79,14 +92,20 @@ impl Secrets {
     }
 }
 
-fn spellings(value: &str) -> [String; 4] {
-    let in_json = value.replace('\\', "\\\\").replace('"', "\\\"");
-    [utf8_percent_encode(value, NON_ALPHANUMERIC).to_string(), in_json.replace('/', "\\/"), in_json, value.to_owned()]
+/// Matches a value whichever of its characters are escaped for a URL or for JSON, even repeatedly.
+fn pattern(value: &str, is_unmistakable: bool) -> String {
+    let spellings = |byte: u8| match byte {
+        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        b' ' => r"(?:[ +]|%(?:25)*20)".to_owned(),
+        _ => format!(r"(?:\\*\x{byte:02x}|%(?:25)*{byte:02x}|\\+u00{byte:02x}|&#x{byte:02x};|&#{byte};)"),
+    };
+    let spelt: String = value.bytes().map(spellings).collect();
+    if is_unmistakable { spelt } else { format!(r"\b{{start-half}}{spelt}\b{{end-half}}") }
 }
 
-fn pattern(text: &str) -> String {
-    let literal: String = text.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
-    if text.len() >= UNMISTAKABLE_CHARS { literal } else { format!(r"\b{{start-half}}{literal}\b{{end-half}}") }
+fn matcher(patterns: impl Iterator<Item = String>) -> Result<Option<Regex>, regex::Error> {
+    let patterns: Vec<String> = patterns.collect();
+    (!patterns.is_empty()).then(|| Regex::new(&format!("(?i-u){}", patterns.join("|")))).transpose()
 }
 
 #[cfg(test)]

@@ -69,7 +69,8 @@ pub(super) fn requests(read: &Read, pinned: &Header) -> Result<Vec<Request>, Str
         | Read::EvmTransaction(_)
         | Read::SolanaAccounts(_)
         | Read::SolanaQuery(_)
-        | Read::SolanaSimulation(_) => Vec::new(),
+        | Read::SolanaSimulation(_)
+        | Read::Web(_) => Vec::new(),
     })
 }
 

@@ -1,7 +1,7 @@
 use inquest_engine::text;
 
 use super::{Page, page::Entry};
-use crate::AgentView;
+use crate::{AgentView, Standing};
 
 impl From<&AgentView> for Page {
     fn from(view: &AgentView) -> Self {
@@ -11,6 +11,12 @@ impl From<&AgentView> for Page {
             page.line(view.summary.description.split_whitespace().collect::<Vec<_>>().join(" "));
         }
         page.line(format!("Digest {}", view.summary.id.digest));
+        if let Some(Standing { visibility, withdrawn }) = &view.summary.standing {
+            page.line(format!("It is {}.", visibility.amendment().as_str()));
+            withdrawn
+                .iter()
+                .for_each(|reason| page.line(format!("Its publisher withdrew it. {reason}").trim_end().into()));
+        }
         page.section(
             Some("Inputs"),
             view.inputs.iter().map(|input| {
@@ -38,6 +44,7 @@ impl From<&AgentView> for Page {
         };
         let scope = ["The addresses that you give it".to_owned()].into_iter().chain(declared).chain(returned);
         page.section(Some("Addresses that it may read"), scope.map(Entry::from).chain([fixed]));
+        page.section(Some("Web hosts, which see what it sends them"), hosts(view));
         let limits = view.limits;
         page.section(
             Some("Limits"),
@@ -48,7 +55,22 @@ impl From<&AgentView> for Page {
                 limits.report_size
             )],
         );
+        if view.sends_inputs_to_model {
+            page.line("It sends your inputs, and what it reads, to the operator's AI model if one is named.".into());
+        }
         page.line("It cannot sign or broadcast anything.".into());
         page
     }
+}
+
+fn hosts(view: &AgentView) -> Vec<String> {
+    let of_adapters =
+        view.tools.iter().flat_map(|tool| tool.hosts.iter().map(|host| format!("{host}: through {}", tool.tool)));
+    let declared = view.web.iter().map(|(host, web)| {
+        let methods: Vec<_> = web.methods.iter().map(ToString::to_string).collect();
+        let paths: Vec<_> = web.paths.iter().map(ToString::to_string).collect();
+        let secret = web.secret.as_ref().map(|it| format!(", with its publisher's secret {} in {}", it.name, it.place));
+        format!("{host}: {} under {}{}", methods.join(" and "), paths.join(", "), secret.unwrap_or_default())
+    });
+    declared.chain(of_adapters).collect()
 }

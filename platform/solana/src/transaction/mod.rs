@@ -19,7 +19,7 @@ mod warnings;
 use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
 use inquest_engine::{Arguments, Outcome, Output, StepError, Tool, Workload};
 use inquest_gateway::{Citations, Reader, SolanaFailure};
-use inquest_policies::{Family, SolanaAddress, ToolId};
+use inquest_policies::{Capability, SolanaAddress, ToolId};
 use inquest_transaction::Submission;
 use serde_json::Value;
 use solana_address::Address;
@@ -51,7 +51,8 @@ pub(crate) fn tool() -> Tool {
     let description = ToolDescription {
         id: ToolId { name: "solana.simulate".into(), version: 1 },
         revision: 1,
-        capability: Family::Solana,
+        capability: Capability::Solana,
+        hosts: &[],
         summary: "Shows what a transaction would do or did: balances, fees, approvals and authorities. Sends nothing.",
         parameters: vec![TRANSACTION],
         output: Shape::record(fields.chain(lists.map(|name| (name, Shape::list(Shape::Unknown))))),
