@@ -30,6 +30,18 @@ impl Agent {
         self.set(&format!("permissions/tools/{tool}@1/max_calls"), 1000)
     }
 
+    /// Adds a step whose `kind`, `script` or `module`, is this code or file.
+    pub fn guest(mut self, id: &str, kind: &str, code: &str, with: Value) -> Self {
+        self.0["steps"].as_array_mut().unwrap().push(json!({"id": id, kind: code, "with": with}));
+        self
+    }
+
+    /// Adds a step as it is written.
+    pub fn push(mut self, step: Value) -> Self {
+        self.0["steps"].as_array_mut().unwrap().push(step);
+        self
+    }
+
     /// Adds a step that calls a function of the subject.
     pub fn call(self, id: &str, function: &str, args: Value) -> Self {
         self.step(id, "evm.call", json!({"address": Self::SUBJECT, "function": function, "args": args}))

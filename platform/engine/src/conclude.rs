@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use inquest_declaration::{Action, Analysis, Condition, Declaration, DeclaredFinding};
+use inquest_declaration::{Action, Condition, Declaration, DeclaredFinding};
 use inquest_evidence::ItemId;
 use inquest_gateway::{Citations, Transcript};
 use serde_json::Value;
@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::{
     Finding, FindingOrigin, Outcome, ReportFinding, StepError, StepKind, StepReport, StepStatus,
     allowance::Weight,
+    analysis::Due,
     board::{Basis, Board, Ending, TOP, Task},
     evaluate::{Absent, DEPENDENCY, Evaluator, keep_worst},
     text, trust,
@@ -23,15 +24,6 @@ pub(crate) struct Conclusion<'a> {
     pub(crate) declaration: &'a Declaration,
     pub(crate) board: &'a Board<'a>,
     pub(crate) transcript: &'a Transcript,
-}
-
-/// An `ai` step that applies.
-pub(crate) struct DueAnalysis<'d> {
-    pub(crate) step: &'d str,
-    pub(crate) analysis: &'d Analysis,
-    pub(crate) with: Value,
-    /// The reads behind `with`.
-    pub(crate) cites: Citations,
 }
 
 impl<'a> Conclusion<'a> {
@@ -48,13 +40,13 @@ impl<'a> Conclusion<'a> {
         self.board.ranked().into_iter().map(|task| self.step_report(task)).collect()
     }
 
-    pub(crate) fn due_analyses(&self) -> Vec<DueAnalysis<'a>> {
+    pub(crate) fn due_analyses(&self) -> Vec<Due> {
         let due = |task: &Task<'a>| match (&task.step.action, task.ending()?) {
-            (Action::Ai { analysis, .. }, Ending::Done(shown)) => Some(DueAnalysis {
-                step: &task.step.id,
-                analysis,
+            (Action::Ai { analysis, .. }, Ending::Done(shown)) => Some(Due {
+                step: task.step.id.clone(),
+                instructions: analysis.instructions.clone(),
                 with: shown.value.clone(),
-                cites: self.cites_behind(&task.used),
+                evidence: self.items(&self.cites_behind(&task.used)).0,
             }),
             _ => None,
         };

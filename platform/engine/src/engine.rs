@@ -1,29 +1,40 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use inquest_declaration::{Declaration, ToolDescription};
 use inquest_evidence::{
     AgentId, Delivery, Digest, Item, ItemHeader, ItemId, RunId, RunRecord, SealedRun, Status, StepRefusal,
 };
-use inquest_gateway::{Connection, Gateway, GatewayError, Terms, Transcript};
-use inquest_policies::{Network, OperatorPolicy, ToolId, Warden};
+use inquest_gateway::{Connection, Gateway, GatewayError, ModelProfile, Terms, Transcript};
+use inquest_policies::{Host, Network, OperatorPolicy, ToolId, Warden};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    EvidenceEntry, Inputs, Inspection, Outcome, Report, ReportNetwork, ResolvedName, Tool, Usage, allowance::Allowance,
-    answer::Answer, board::Board, conclude::Conclusion, flow::find_tool, guest::Guests, report::json_of,
-    schedule::run_steps, size, trust,
+    EvidenceEntry, Inputs, Inspection, Outcome, Report, ReportNetwork, ResolvedName, StepTrace, Tool, Usage,
+    allowance::Allowance,
+    analysis::Analyst,
+    answer::Answer,
+    board::Board,
+    conclude::Conclusion,
+    flow::find_tool,
+    guest::{Clock, GuestError, GuestHost, Guests},
+    report::json_of,
+    schedule::run_steps,
+    size, trust,
 };
 
 /// Rises whenever the engine, the gateway or the policy can give another result from the same replies.
 const REVISION: u32 = 1;
+/// The name of the sandbox's revision, which only runs with scripts or modules hold.
+const SANDBOX: &str = "sandbox";
 
 /// Runs declarations with a fixed set of tools.
 #[derive(Debug)]
 pub struct Engine {
     tools: Vec<Tool>,
     descriptions: Vec<ToolDescription>,
+    host: GuestHost,
 }
 
 /// Everything that decides a run, other than what the nodes answer.
@@ -57,6 +68,12 @@ pub struct RunOptions {
     /// The inputs that were given as names.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<ResolvedName>,
+    /// The model that its AI steps ask.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelProfile>,
+    /// The agent's web hosts that are set up and allowed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Host>,
 }
 
 /// Where a run stands as it starts to wait for a round.
@@ -86,6 +103,9 @@ pub enum RunError {
     /// The declaration was checked against other tools.
     #[error("this release has no tool {0}")]
     UnknownTool(ToolId),
+    /// Its scripts or modules cannot be made ready.
+    #[error(transparent)]
+    Guest(#[from] GuestError),
 }
 
 /// What came of replaying an intact run.
@@ -103,14 +123,19 @@ pub enum Replay {
 pub struct ReplayError(String);
 
 impl Engine {
-    /// An engine with these tools.
-    pub fn new(tools: Vec<Tool>) -> Self {
-        Self { descriptions: tools.iter().map(|tool| tool.description.clone()).collect(), tools }
+    /// An engine with these tools, and this host for scripts and modules.
+    pub fn new(tools: Vec<Tool>, host: GuestHost) -> Self {
+        Self { descriptions: tools.iter().map(|tool| tool.description.clone()).collect(), tools, host }
     }
 
     /// What declarations are checked against.
     pub fn descriptions(&self) -> &[ToolDescription] {
         &self.descriptions
+    }
+
+    /// Compiles a declaration's modules and loads its scripts, if the policy lets them run, to find their faults early.
+    pub async fn check_guests(&self, declaration: &Declaration, policy: &OperatorPolicy) -> Result<(), GuestError> {
+        self.host.check(declaration, policy).await
     }
 
     /// Runs a declaration against live nodes or a snapshot.
@@ -120,6 +145,9 @@ impl Engine {
         connection: Connection,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Finished, RunError> {
+        let programs = self.host.prepare(request.declaration, request.policy, None).await?;
+        let time = request.policy.cap(request.declaration.permissions.limits).time;
+        let guests = Guests::new(programs, Clock::Live(Instant::now().checked_add(time.0)));
         let (run, started_at) = (RunId::now(), Timestamp::now());
         let gateway = Gateway::live(
             request.warden(),
@@ -127,17 +155,20 @@ impl Engine {
             connection,
             request.options.terms,
             request.policy.limits.requests,
-        );
-        let (report, transcript) = self.execute(request, gateway, run, started_at, progress).await?;
+        )
+        .with_sources(&request.options.sources);
+        let (report, transcript) = self.execute(request, gateway, &guests, (run, started_at), progress, None).await?;
 
         let report_json = report.to_json();
         let refusals = all_refusals(&report, &transcript);
         let (items, bodies) = transcript.items.into_iter().map(|item| (item.header, item.body)).unzip();
+        let (guests, modules) = guests.seal(request.declaration);
+        let tools = request.declaration.permissions.tools.keys().map(ToString::to_string);
         let record = RunRecord {
             run,
             account: request.account.to_owned(),
             release: env!("CARGO_PKG_VERSION").to_owned(),
-            revisions: self.revisions(request.declaration.permissions.tools.keys().map(ToString::to_string)),
+            revisions: self.revisions(tools.chain((!guests.is_empty()).then(|| SANDBOX.to_owned()))),
             agent: report.agent.clone(),
             network: request.network.id.clone(),
             catalogue: serde_json::json!(request.network),
@@ -153,25 +184,31 @@ impl Engine {
             items,
             reads: transcript.reads,
             refusals,
-            guests: Default::default(),
+            guests,
             report: Digest::of(&report_json),
         };
         let declaration = request.declaration.canonical.clone();
         Ok(Finished {
             report,
-            sealed: SealedRun {
-                record_json: json_of(&record),
-                record,
-                declaration,
-                report_json,
-                bodies,
-                modules: Default::default(),
-            },
+            sealed: SealedRun { record_json: json_of(&record), record, declaration, report_json, bodies, modules },
         })
     }
 
     /// Runs a recorded run again, policy included, on its recorded replies, and compares the reports.
     pub async fn replay(&self, run: &SealedRun) -> Result<Replay, ReplayError> {
+        self.replay_into(run, None).await
+    }
+
+    /// Replays a run to learn what each step was given and what it gave.
+    pub async fn trace(&self, run: &SealedRun) -> Result<Vec<StepTrace>, ReplayError> {
+        let mut trace = Vec::new();
+        if self.replay_into(run, Some(&mut trace)).await? == Replay::Reproduced {
+            return Ok(trace);
+        }
+        Err(ReplayError(format!("this release cannot trace the run, which release {} made", run.record.release)))
+    }
+
+    async fn replay_into(&self, run: &SealedRun, trace: Option<&mut Vec<StepTrace>>) -> Result<Replay, ReplayError> {
         let record = &run.record;
         let ours = self.revisions(record.revisions.keys().cloned());
         let other: Vec<_> =
@@ -179,7 +216,10 @@ impl Engine {
         if !other.is_empty() {
             return Ok(Replay::OtherRevision(other.into_iter().map(|(part, _)| part.clone()).collect()));
         }
-        let declaration = Declaration::check("the declaration", &run.declaration, &self.descriptions)
+        let load = |_: &str, pin: Option<&[u8; 32]>| {
+            pin.and_then(|pin| run.modules.get(&Digest(*pin))).cloned().ok_or_else(|| "is not in the record".to_owned())
+        };
+        let declaration = Declaration::check_with("the declaration", &run.declaration, &self.descriptions, &load)
             .map_err(ReplayError::from)?
             .declaration;
         let request = RunRequest {
@@ -190,9 +230,14 @@ impl Engine {
             policy: &OperatorPolicy::deserialize(&record.policy).map_err(ReplayError::from)?,
             options: &RunOptions::deserialize(&record.options).map_err(ReplayError::from)?,
         };
-        let gateway = Gateway::replay(request.warden(), Arc::new(request.network.clone()), run, request.options.terms);
-        let (replayed, transcript) =
-            self.execute(request, gateway, record.run, record.started_at, &|_| ()).await.map_err(ReplayError::from)?;
+        let programs = self.host.prepare(&declaration, request.policy, Some(run)).await.map_err(ReplayError::from)?;
+        let guests = Guests::new(programs, Clock::Replay(record.guests.stops.clone()));
+        let gateway = Gateway::replay(request.warden(), Arc::new(request.network.clone()), run, request.options.terms)
+            .with_sources(&request.options.sources);
+        let (replayed, transcript) = self
+            .execute(request, gateway, &guests, (record.run, record.started_at), &|_| (), trace)
+            .await
+            .map_err(ReplayError::from)?;
         // As plain JSON, since the type would drop a field that it does not know.
         let recorded: Map<String, Value> = serde_json::from_str(&run.report_json).map_err(ReplayError::from)?;
         match first_difference(&recorded, &replayed).or_else(|| false_claim(record, &replayed, &transcript)) {
@@ -201,36 +246,40 @@ impl Engine {
         }
     }
 
-    /// This release's revision of the engine, and of each of these tools that it has.
-    fn revisions(&self, tools: impl Iterator<Item = String>) -> BTreeMap<String, u32> {
-        let of_tool = |id: String| {
-            self.descriptions.iter().find(|tool| tool.id.to_string() == id).map(|tool| (id, tool.revision))
+    /// This release's revision of the engine, and of each of these parts that it has.
+    fn revisions(&self, parts: impl Iterator<Item = String>) -> BTreeMap<String, u32> {
+        let of_part = |id: String| match id.as_str() {
+            SANDBOX => Some((id, inquest_sandbox::REVISION)),
+            _ => self.descriptions.iter().find(|tool| tool.id.to_string() == id).map(|tool| (id, tool.revision)),
         };
-        tools.filter_map(of_tool).chain([("engine".to_owned(), REVISION)]).collect()
+        parts.filter_map(of_part).chain([("engine".to_owned(), REVISION)]).collect()
     }
 
     async fn execute(
         &self,
         request: RunRequest<'_>,
         mut gateway: Gateway,
-        run: RunId,
-        started_at: Timestamp,
+        guests: &Guests,
+        (run, started_at): (RunId, Timestamp),
         progress: &(dyn Fn(Progress) + Sync),
+        trace: Option<&mut Vec<StepTrace>>,
     ) -> Result<(Report, Transcript), RunError> {
         let RunRequest { declaration, inputs, network, policy, options, .. } = request;
         if let Some(unknown) = declaration.permissions.tools.keys().find(|id| find_tool(&self.tools, id).is_none()) {
             return Err(RunError::UnknownTool(unknown.clone()));
         }
         let mut board = Board::new(declaration, inputs, network);
-        run_steps(&mut board, &self.tools, &Guests, &mut gateway, progress).await?;
+        run_steps(&mut board, &self.tools, guests, &mut gateway, progress).await?;
         // Steps that spent their allowance must not keep the report from saying so.
         board.allowance = Allowance::full();
-        let mut transcript = gateway.finish()?;
+        let (mut transcript, consultant) = gateway.finish();
+        transcript.refusals.extend(guests.refusals());
 
         let conclusion = Conclusion { declaration, board: &board, transcript: &transcript };
         let (mut findings, steps) = (conclusion.findings(), conclusion.steps());
         let Answer { response, outputs, findings: of_answer } = conclusion.answer();
         findings.extend(of_answer);
+        let due = conclusion.due_analyses();
         transcript.items.retain(|item| item.header.id != ItemId::Input);
         let is_whole = transcript.refusals.is_empty()
             && transcript.standings.iter().all(|standing| standing.dispute.is_none())
@@ -264,6 +313,7 @@ impl Engine {
             response,
             outputs,
             findings,
+            analyses: Vec::new(),
             steps,
             evidence: transcript
                 .items
@@ -280,7 +330,14 @@ impl Engine {
             report.evidence.insert(0, evidence_entry(&item));
             transcript.items.insert(0, item);
         }
-        size::fit(&mut report, policy.cap(declaration.permissions.limits).report_size);
+        if let Some(trace) = trace {
+            *trace = crate::trace::of(&mut board, report.steps.clone());
+        }
+        let report_size = policy.cap(declaration.permissions.limits).report_size;
+        size::fit(&mut report, report_size);
+        let analyst =
+            Analyst { consultant, model: options.model.as_ref(), input: input_item(inputs, started_at), report_size };
+        analyst.run(due, &mut report, &mut transcript, progress).await?;
         Ok((report, transcript))
     }
 }
@@ -314,7 +371,7 @@ fn input_item(inputs: &Inputs, time: Timestamp) -> Item {
     Item { header, body: body.into() }
 }
 
-fn evidence_entry(Item { header, .. }: &Item) -> EvidenceEntry {
+pub(crate) fn evidence_entry(Item { header, .. }: &Item) -> EvidenceEntry {
     EvidenceEntry {
         id: header.id,
         sha256: header.sha256,

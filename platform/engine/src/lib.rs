@@ -1,6 +1,7 @@
 //! One declaration and its inputs in, one report out.
 
 mod allowance;
+mod analysis;
 mod answer;
 mod board;
 mod compute;
@@ -20,11 +21,14 @@ mod size;
 mod step_report;
 pub mod text;
 mod tool;
+mod trace;
 mod trust;
 
 pub use concentration::concentration_severity;
+pub use analysis::{AI_LABEL, DropReason, ReportAnalysis};
 pub use engine::{Engine, Finished, Progress, Replay, ReplayError, RunError, RunOptions, RunRequest};
 pub use finding::Finding;
+pub use guest::{FindScriptEngine, GuestError, GuestHost};
 pub use inputs::{InputError, Inputs};
 pub use inquest_gateway::{BlockId, Terms, Trust, Voucher};
 pub use inspection::Inspection;
@@ -33,4 +37,5 @@ pub use report::{
     ReportTrust, ResolvedName, Usage,
 };
 pub use step_report::{Side, StepKind, StepReport, StepStatus, Within};
+pub use trace::StepTrace;
 pub use tool::{Arguments, Output, StepError, Tool, ToolFuture, Workload};

@@ -7,7 +7,7 @@ use inquest_policies::Admission;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Inspection, StepReport};
+use crate::{Inspection, ReportAnalysis, StepReport};
 
 /// What a run found. This is the JSON that `--json` prints.
 ///
@@ -39,8 +39,11 @@ pub struct Report {
     /// The agent's output fields that apply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<ReportOutput>,
-    /// What came of checking the reads, then tools' findings in the order of their steps, then the creator's.
+    /// What came of checking the reads, then tools' findings in the order of their steps, then the creator's, then a model's claims.
     pub findings: Vec<ReportFinding>,
+    /// What became of each answer of a model.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub analyses: Vec<ReportAnalysis>,
     /// How each step ended.
     pub steps: Vec<StepReport>,
     /// The replies that the run used.
@@ -53,17 +56,20 @@ pub struct Report {
     pub usage: Usage,
 }
 
-/// An input that was given as a name. The evidence for its address is another run's.
+/// An input that was given as a name or as a source's link. The evidence for its value is another run's.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ResolvedName {
     /// The input, whose value is the name's address.
     pub input: String,
-    /// The name, normalised.
+    /// The name, normalised, or the link.
     pub name: String,
     /// The id of the network on which it was resolved.
     pub network: String,
     /// The run that resolved it.
     pub run: RunId,
+    /// For a link, what its source said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
 }
 
 /// Where and when a run read.
@@ -132,6 +138,8 @@ pub enum FindingOrigin {
     Tool,
     /// The agent's creator's.
     Creator,
+    /// A model's. It decides nothing.
+    Ai,
 }
 
 /// How far a run's reads can be believed.
@@ -217,10 +225,14 @@ pub struct Usage {
 }
 
 impl Report {
-    /// Whether something of this severity or above was found.
+    /// Whether something of this severity or above was found. A model's claims do not count.
     pub fn reaches(&self, bar: Severity) -> bool {
         let counts = |finding: &&ReportFinding| finding.outcome == Outcome::Found || finding.severity > Severity::Info;
-        self.findings.iter().filter(counts).any(|finding| finding.severity >= bar)
+        self.findings
+            .iter()
+            .filter(|finding| finding.origin != FindingOrigin::Ai)
+            .filter(counts)
+            .any(|finding| finding.severity >= bar)
     }
 
     /// The items that its findings, its response and its output fields cite.

@@ -15,7 +15,7 @@ const DROPPED_SHARE: usize = 32;
 
 /// Drops detail first, and then the least severe findings, until the report fits. It says that it did.
 pub(crate) fn fit(report: &mut Report, limit: Size) {
-    let fits = |report: &Report| size_of(report) <= limit.0;
+    let fits = |report: &Report| fits(report, limit);
     if fits(report) {
         return;
     }
@@ -77,6 +77,10 @@ pub(crate) fn fit(report: &mut Report, limit: Size) {
         }
         drop_uncited_evidence(report);
     }
+}
+
+pub(crate) fn fits(report: &Report, limit: Size) -> bool {
+    size_of(report) <= limit.0
 }
 
 /// Counts the requests at their widest, so that a warm cache cannot decide whether a report fits.

@@ -25,6 +25,10 @@ impl Ledger {
         self.items.insert(item.header.id, item);
     }
 
+    pub(crate) fn remove(&mut self, id: ItemId) -> Option<Item> {
+        self.items.remove(&id)
+    }
+
     pub(crate) fn get(&self, id: ItemId) -> Result<&Item, Unusable> {
         find(&self.items, id)
     }

@@ -38,10 +38,8 @@ impl Recording {
         }
     }
 
-    /// Fails if the record holds a read that the replay never made, as one that the policy refuses would be.
-    pub(crate) fn finish(&self) -> Result<(), String> {
-        self.reads.front().map_or(Ok(()), |entry| {
-            Err(format!("the record holds a read by step {} that the replay does not make", entry.step))
-        })
+    /// Gives up the reads that no step has made.
+    pub(crate) fn take_rest(&mut self) -> VecDeque<ReadEntry> {
+        std::mem::take(&mut self.reads)
     }
 }

@@ -64,13 +64,13 @@ pub struct EndpointSettings {
 #[derive(Debug, thiserror::Error)]
 pub enum EndpointError {
     /// Not an HTTP URL.
-    #[error("a node's URL must start with http:// or https:// and name a host")]
+    #[error("an upstream's URL must start with http:// or https:// and name a host")]
     Url,
     /// A header is malformed.
     #[error(transparent)]
     Header(#[from] HeaderError),
     /// The URL or a header is too large to search replies for.
-    #[error("a node's URL or headers are too long")]
+    #[error("an upstream's URL or headers are too long")]
     TooLong,
 }
 
@@ -113,6 +113,14 @@ impl Endpoint {
 
     /// A node over HTTP. Nothing is sent yet.
     pub fn http(settings: &EndpointSettings) -> Result<Self, EndpointError> {
+        Self::over(settings, |url| Destination::new(url, &settings.headers))
+    }
+
+    /// What `destination` adds to the settings' URL and headers is no secret.
+    pub(super) fn over(
+        settings: &EndpointSettings,
+        destination: impl FnOnce(Url) -> Result<Destination, HeaderError>,
+    ) -> Result<Self, EndpointError> {
         let url = Url::parse(settings.url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or(EndpointError::Url)?;
         let secrets = Secrets::of(&url, &settings.headers, &settings.secrets).map_err(|_| EndpointError::TooLong)?;
@@ -120,13 +128,17 @@ impl Endpoint {
         let in_host = settings.secrets.iter().map(|secret| secret.to_lowercase()).filter(|secret| !secret.is_empty());
         let source =
             in_host.fold(url.origin().ascii_serialization(), |source, secret| source.replace(&secret, "[redacted]"));
-        let destination = Destination::new(url, &settings.headers)?;
-        Ok(Self { secrets, ..Self::new(source, destination, settings.limits) })
+        Ok(Self { secrets, ..Self::new(source, destination(url)?, settings.limits) })
     }
 
     /// Its name in evidence and in messages.
     pub fn source(&self) -> &str {
         &self.source
+    }
+
+    /// Why no reply came, without secrets.
+    pub(super) fn describe(&self, error: &SendError) -> String {
+        format!("{}: {}", self.source, self.secrets.redact_text(error.to_string()))
     }
 
     pub(super) fn batch_size(&self) -> usize {

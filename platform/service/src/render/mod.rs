@@ -2,10 +2,13 @@
 
 mod agent;
 mod answer;
+mod authoring;
+mod analysis;
 mod escape;
 mod inspection;
 mod page;
 mod report;
 
+pub(crate) use analysis::summary as analysis_summary;
 pub use escape::{escape, escape_json};
 pub use page::Page;

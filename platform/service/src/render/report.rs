@@ -5,7 +5,7 @@ use inquest_evidence::{ItemId, Status};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Page, answer, inspection, page::Entry};
+use super::{Page, analysis, answer, inspection, page::Entry};
 use crate::{Inspected, Verdict};
 
 /// More ranges of items than this are left to the JSON.
@@ -30,7 +30,8 @@ impl Page {
         heading(&mut page, report);
         verdict.into_iter().for_each(|verdict| inspection::verdict(&mut page, verdict));
         answer::show(&mut page, report);
-        let with_outcome = |outcome| report.findings.iter().filter(move |finding| finding.outcome == outcome);
+        let findings = report.findings.iter().filter(|finding| finding.origin != FindingOrigin::Ai);
+        let with_outcome = |outcome| findings.clone().filter(move |finding| finding.outcome == outcome);
         let mut found: Vec<_> = with_outcome(Outcome::Found).collect();
         found.sort_by_key(|finding| Reverse(finding.severity));
         inspection::take_effects(&mut page, &mut found);
@@ -56,6 +57,8 @@ impl Page {
         let is_in_loop = |step: &StepReport| step.within.iter().any(|place| place.pass.is_some());
         let results = report.steps.iter().filter(|step| !has_said_all && !step.output.is_null() && !is_in_loop(step));
         page.section(Some("Results"), results.map(result));
+
+        analysis::section(&mut page, report);
 
         page.line(
             match report.status {
@@ -105,9 +108,12 @@ fn heading(page: &mut Page, report: &Report) {
             .collect();
         page.line(format!("Inputs: {}", inputs.join(", ")));
     }
-    for ResolvedName { input, name, network, run } in &report.names {
+    for ResolvedName { input, name, network, run, remark } in &report.names {
         let address = report.inputs.get(input).map(text::shown).unwrap_or_default();
-        page.line(format!("{} is {address}, as run {run} found on {network}.", text::quoted(name)));
+        page.line(match remark {
+            Some(remark) => format!("{remark} (run {run})."),
+            None => format!("{} is {address}, as run {run} found on {network}.", text::quoted(name)),
+        });
     }
     if let Some(name) = &network.snapshot {
         page.line(format!("Read from the snapshot {}, not from a live chain.", text::quoted(name)));

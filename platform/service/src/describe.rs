@@ -1,0 +1,53 @@
+//! Drafts a description. That is a run with one AI step, so it is bounded, checked and recorded like any other.
+
+use inquest_declaration::Declaration;
+use inquest_engine::{AI_LABEL, FindingOrigin, ReportAnalysis};
+use inquest_evidence::RunId;
+use serde::Serialize;
+use serde_json::Map;
+
+use crate::{ErrorCode, Service, ServiceError, Whereabouts, engine, render::analysis_summary};
+
+/// A model's draft, for the creator to read and adopt.
+#[derive(Clone, Debug, Serialize)]
+pub struct Description {
+    /// The agent's name.
+    pub agent: String,
+    /// The claims that passed the checks, as one paragraph.
+    pub description: String,
+    /// Always `ai`.
+    pub origin: FindingOrigin,
+    /// What became of the model's answer.
+    pub analysis: ReportAnalysis,
+    /// The run that holds the exchange.
+    pub run: RunId,
+}
+
+impl Service {
+    /// Shows a declaration to the operator's model, and gives its description of it.
+    pub async fn describe(&self, declaration: &Declaration) -> Result<Description, ServiceError> {
+        if self.config.ai.is_none() {
+            return Err(ServiceError::new(ErrorCode::InvalidConfiguration, "no model is named, so none can draft")
+                .with_hint("add [ai] with `provider`, `model` and `url` or `key` to config.toml; see docs/ai.md"));
+        }
+        let drafter = Declaration::check("describe.yaml", include_str!("describe.yaml"), engine().descriptions())?;
+        let given = Map::from_iter([("declaration".to_owned(), declaration.canonical.clone().into())]);
+        let report = self.run(&drafter.declaration, &given, &Whereabouts::default(), &|_| ()).await?;
+        let sentences: Vec<_> = report.findings.iter().filter_map(|claim| claim.title.strip_prefix(AI_LABEL)).collect();
+        match report.analyses.first() {
+            Some(analysis) if !sentences.is_empty() => Ok(Description {
+                agent: declaration.name.clone(),
+                description: sentences.join(" "),
+                origin: FindingOrigin::Ai,
+                analysis: analysis.clone(),
+                run: report.run,
+            }),
+            analysis => {
+                let cause = analysis.map(analysis_summary).or_else(|| report.steps.first()?.error.clone());
+                let message = format!("no description was drafted: {}", cause.unwrap_or_default());
+                let hint = format!("`inquest evidence show {}` shows the run", report.run);
+                Err(ServiceError::new(ErrorCode::Upstream, message).with_hint(hint))
+            }
+        }
+    }
+}
