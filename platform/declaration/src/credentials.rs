@@ -21,13 +21,13 @@ const KNOWN_FORMS: &str = concat!(
 const RANDOM_CHARS: usize = 16;
 const LONGEST_NAME_CHARS: usize = 24;
 
-/// A pattern whose first group is the suspect, and what else must hold of it.
-type Sign = (Regex, fn(&str) -> bool);
+/// What else must hold of a suspect, which is its pattern's first group.
+type Test = fn(&str) -> bool;
 
-static SIGNS: LazyLock<Vec<Sign>> = LazyLock::new(|| {
+static SIGNS: LazyLock<Vec<(Regex, Test)>> = LazyLock::new(|| {
     let strong =
         "(?:api|access|secret|subscription)[-_]?key|(?:api|access|auth|bearer)[-_]?token|client[-_]?secret|password";
-    let signs: [(String, fn(&str) -> bool); 7] = [
+    let signs: [(String, Test); 7] = [
         (format!(r"\b({KNOWN_FORMS})"), |_| true),
         (r"https?://([\w.~%!$&*+,;=:-]+)@".into(), |_| true),
         (format!(r"(?i)private[-_]?key{IS}((?:0x)?[0-9a-f]{{64}})"), |_| true),
