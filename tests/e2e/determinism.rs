@@ -129,7 +129,7 @@ fn endpoint(delays_ms: Vec<u64>, batch_size: usize) -> (Arc<Endpoint>, Seen) {
 
 /// Runs the agent, and checks that the run replays.
 async fn run(budget: &Budget, endpoint: &Arc<Endpoint>) -> Report {
-    let engine = Engine::new(inquest_evm::tools());
+    let engine = Engine::new(inquest_evm::tools(), crate::fixtures::host_without_scripts());
     let declaration =
         &Declaration::check("probe.json", &agent(budget).text(), engine.descriptions()).unwrap().declaration;
     let request = RunRequest {

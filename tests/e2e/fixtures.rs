@@ -39,3 +39,8 @@ pub(crate) fn assert_holds(text: impl ToString, phrase: &str) {
     let text = text.to_string().replace("\\\"", "\"");
     assert!(text.contains(phrase), "no {phrase:?} in {text}");
 }
+
+/// For an engine in the test's own process.
+pub(crate) fn host_without_scripts() -> inquest_engine::GuestHost {
+    inquest_engine::GuestHost::new(None, || unreachable!("no script runs"))
+}

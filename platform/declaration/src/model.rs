@@ -29,6 +29,8 @@ pub struct Declaration {
     pub findings: Vec<DeclaredFinding>,
     /// Its response and its output fields.
     pub output: DeclaredOutput,
+    /// The files that its `module:` steps run, by name.
+    pub modules: std::collections::BTreeMap<String, crate::Module>,
     /// The document as RFC 8785 JSON: the same for YAML and JSON, whatever the layout and comments.
     pub canonical: String,
 }

@@ -29,10 +29,11 @@ pub(crate) struct Conclusion<'a> {
 impl<'a> Conclusion<'a> {
     pub(crate) fn findings(&self) -> Vec<ReportFinding> {
         let of_creator = self.declaration.findings.iter().filter_map(|declared| self.of_creator(declared));
-        let of_tools = trust::findings(self.transcript)
-            .into_iter()
-            .chain(self.of_tasks())
-            .map(|finding| self.publish(finding, FindingOrigin::Tool));
+        let of_tools = trust::findings(self.transcript).into_iter().chain(self.of_tasks()).map(|finding| {
+            // Why a guest failed is told in its creator's words.
+            let is_of_guest = matches!(finding.check.as_str(), "inquest.script" | "inquest.module");
+            self.publish(finding, if is_of_guest { FindingOrigin::Creator } else { FindingOrigin::Tool })
+        });
         of_tools.chain(of_creator.map(|finding| self.publish(finding, FindingOrigin::Creator))).collect()
     }
 

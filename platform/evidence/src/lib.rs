@@ -6,6 +6,7 @@
 mod bundle;
 mod checkpoint;
 mod digest;
+mod guests;
 mod item;
 mod leaf;
 mod record;
@@ -14,8 +15,10 @@ pub mod tree;
 pub use bundle::{BUNDLE_FORMAT, Bundle, BundleError, Inclusion, IntactRun};
 pub use checkpoint::{Checkpoint, CheckpointError, KeyError, SigningKey, VerifyingKey};
 pub use digest::{Digest, DigestError};
+pub use guests::{GuestRecord, GuestStop, Modules, pinned_modules};
 pub use item::{Item, ItemHeader, ItemId};
 pub use leaf::{EntropyError, Leaf, LeafKind, Salt};
 pub use record::{
-    AgentId, Delivery, Pin, PinnedBlock, Publication, ReadEntry, RunId, RunRecord, SealedRun, Status, StepRefusal,
+    AgentId, Amendment, AmendmentKind, Delivery, Pin, PinnedBlock, Publication, ReadEntry, RunId, RunRecord, SealedRun,
+    Status, StepRefusal,
 };

@@ -30,6 +30,7 @@ fn bundle(key: &SigningKey) -> Value {
         declaration: "declaration".into(),
         report_json: "report".into(),
         bodies: bodies.map(Into::into).into(),
+        modules: Default::default(),
     };
     let checkpoint = key.sign(2, tree.root()).unwrap();
     json!(Bundle::new(run, Inclusion { salt: leaf.salt, index: 1, hashes: vec![sibling], checkpoint }))

@@ -63,7 +63,8 @@ async fn a_bad_entry_fails_alone() {
     // On one thread all twenty are queued before the writer wakes, so they form one batch.
     let names: Vec<_> = (0..20).map(|index| format!("acme/{index}")).collect();
     let account = |name| if name == "acme/7" { "nobody" } else { LOCAL_ACCOUNT };
-    let outcomes = join_all(names.iter().map(|name| store.publish(account(name), agent(name, "{}"), "{}", "", &NO_MODULES))).await;
+    let outcomes =
+        join_all(names.iter().map(|name| store.publish(account(name), agent(name, "{}"), "{}", "", &NO_MODULES))).await;
     assert!(matches!(&outcomes[7], Err(StoreError::UnknownAccount(account)) if account == "nobody"));
     assert_eq!(outcomes.iter().flatten().count(), 19);
 

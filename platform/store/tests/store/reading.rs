@@ -99,7 +99,8 @@ async fn another_account_sees_nothing() {
 #[tokio::test]
 async fn a_version_is_immutable() {
     let (_folder, store) = fresh().await;
-    let publish = |canonical, source| store.publish(LOCAL_ACCOUNT, agent("acme/one", canonical), canonical, source, &NO_MODULES);
+    let publish =
+        |canonical, source| store.publish(LOCAL_ACCOUNT, agent("acme/one", canonical), canonical, source, &NO_MODULES);
     assert_eq!(publish("{}", "first").await.unwrap(), Published::New);
     assert_eq!(publish("{}", "reformatted").await.unwrap(), Published::Unchanged);
     let error = publish("[]", "changed").await.unwrap_err();
