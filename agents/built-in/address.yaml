@@ -142,7 +142,11 @@ steps:
   - id: functions
     tool: sources.functions
     when: { all: ["{{sources.functions}}", "{{account.is_contract}}"] }
-    with: { calls: [{ address: "{{input.address}}" }, { address: "{{proxy.implementation}}" }] }
+    with: { calls: [{ address: "{{input.address}}" }] }
+  - id: implementation_functions
+    tool: sources.functions
+    when: { all: ["{{sources.functions}}", "{{proxy.implementation}} is_not_empty"] }
+    with: { calls: [{ address: "{{proxy.implementation}}" }] }
   - id: history
     tool: sources.history
     when: "{{sources.history}}"

@@ -52,4 +52,8 @@ steps:
   - id: functions
     tool: sources.functions
     when: "{{sources.functions}}"
-    with: { calls: [{ address: "{{input.address}}" }, { address: "{{proxy.implementation}}" }] }
+    with: { calls: [{ address: "{{input.address}}" }] }
+  - id: implementation_functions
+    tool: sources.functions
+    when: { all: ["{{sources.functions}}", "{{proxy.implementation}} is_not_empty"] }
+    with: { calls: [{ address: "{{proxy.implementation}}" }] }

@@ -9,6 +9,7 @@
     reason = "a panic fails the test"
 )]
 
+mod json_path;
 mod powers;
 mod proofs;
 mod proxies;
@@ -17,6 +18,7 @@ mod rpc_errors;
 mod solana;
 mod solana_accounts;
 mod solana_transactions;
+mod sources;
 mod trade;
 mod vectors;
 mod worlds;

@@ -9,11 +9,13 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::{
-    ErrorCode, Expectation, Service, ServiceError, Stage, Verdict, Whereabouts,
+    Agent, ErrorCode, Expectation, Service, ServiceError, Stage, Verdict, Whereabouts,
     files::{decode_text, unreadable},
+    names::Resolved,
 };
 
 const AGENT: &str = "inquest/transaction";
+const INPUT: &str = "transaction";
 
 /// What the user asks of an inspection.
 #[derive(Clone)]
@@ -46,15 +48,19 @@ impl Service {
         progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Inspected, ServiceError> {
         let from = request.from.as_deref().map(evm_sender).transpose()?;
-        let Pasted { submission, network } = Pasted::read(&request.transaction, from)?;
+        let (agent, given) = (Agent::required(AGENT)?, Map::from_iter([(INPUT.to_owned(), request.transaction)]));
+        let Resolved { mut given, whereabouts, names } =
+            self.resolve_links(&agent.declaration, &given, whereabouts, progress).await?;
+        let Pasted { submission, network } = Pasted::read(given.get(INPUT).unwrap_or(&Value::Null), from)?;
         if matches!(submission, Submission::Evm(_) | Submission::EvmBatch(_)) && submission.sender().is_none() {
             return Err(ServiceError::new(ErrorCode::InvalidInput, "the transaction is unsigned, and has no `from`")
                 .with_hint("name its sender with --from ADDRESS, since what it does depends on who sends it"));
         }
-        // A link goes on as it came, so that it still names its network.
-        let transaction = if network.is_some() { request.transaction } else { submission.to_value() };
-        let given = Map::from_iter([("transaction".to_owned(), transaction)]);
-        let report = self.run(&self.agent(AGENT).await?.declaration, &given, whereabouts, progress).await?;
+        // An explorer's link goes on as it came, so that it still names its network.
+        if network.is_none() {
+            given.insert(INPUT.to_owned(), submission.to_value());
+        }
+        let report = self.run_resolved(&agent.declaration, &given, &whereabouts, names, progress).await?;
         let expectation =
             request.expectation.map(|expected| expected.judge(&report, submission.sender())).transpose()?;
         Ok(Inspected { report, expectation })

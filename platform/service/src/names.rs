@@ -23,7 +23,7 @@ pub(crate) struct Resolved {
 }
 
 impl Service {
-    /// Changes nothing if no input is a name.
+    /// Changes nothing if no input is a name or a source's link.
     pub(crate) async fn resolve_names(
         &self,
         declaration: &Declaration,
@@ -31,8 +31,8 @@ impl Service {
         whereabouts: &Whereabouts,
         progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Resolved, ServiceError> {
-        let mut resolved = Resolved { given: given.clone(), whereabouts: whereabouts.clone(), names: Vec::new() };
-        let names = names_in(declaration, given)?;
+        let mut resolved = self.resolve_links(declaration, given, whereabouts, progress).await?;
+        let (names, whereabouts) = (names_in(declaration, given)?, &resolved.whereabouts.clone());
         if names.is_empty() {
             return Ok(resolved);
         }
@@ -55,8 +55,7 @@ impl Service {
         let network = self.locate(declaration, &inputs, &resolved.whereabouts, progress).await?.network;
         resolved.whereabouts.network = Some(network.id.clone());
 
-        let missing = || ServiceError::new(ErrorCode::NotFound, format!("{AGENT} is missing"));
-        let agent = Agent::built_in(AGENT).ok_or_else(missing)??;
+        let agent = Agent::required(AGENT)?;
         for (input, Name { text: name, .. }) in names {
             let given = Map::from_iter([("name".to_owned(), name.clone().into())]);
             let lookup = where_to_resolve(network, &resolved.whereabouts)?;
@@ -66,7 +65,13 @@ impl Service {
                 let pinned = report.network.block.map(|block| BlockId::Number(block.number));
                 resolved.whereabouts.terms.block = whereabouts.terms.block.or(pinned);
             }
-            resolved.names.push(ResolvedName { input, name, network: report.network.id, run: report.run });
+            resolved.names.push(ResolvedName {
+                input,
+                name,
+                network: report.network.id,
+                run: report.run,
+                remark: None,
+            });
         }
         Ok(resolved)
     }
@@ -75,7 +80,9 @@ impl Service {
 /// The address inputs that were given as names, with each name normalised.
 fn names_in(declaration: &Declaration, given: &Map<String, Value>) -> Result<Vec<(String, Name)>, ServiceError> {
     let mut names = Vec::new();
-    for (input, _) in declaration.inputs.iter().filter(|(_, input)| input.input_type.value_type() == Some(ValueType::Address)) {
+    for (input, _) in
+        declaration.inputs.iter().filter(|(_, input)| input.input_type.value_type() == Some(ValueType::Address))
+    {
         let invalid = |cause: &dyn std::fmt::Display, hint: &str| {
             ServiceError::new(ErrorCode::InvalidInput, format!("input `{input}`: {cause}")).with_hint(hint)
         };

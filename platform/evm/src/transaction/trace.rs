@@ -2,7 +2,7 @@
 
 use alloy::{
     hex,
-    primitives::{Bytes, Log, keccak256},
+    primitives::{Address, Bytes, Log, keccak256},
 };
 use futures::FutureExt;
 use inquest_declaration::{Parameter, Severity, Shape, ValueType};
@@ -157,8 +157,21 @@ pub(crate) fn finding<'a>(executions: impl IntoIterator<Item = &'a Execution>, c
     Finding::found(CHECK, Severity::Info, title, cites).with_details(lines).with_data(data)
 }
 
+/// Each contract and selector that was called, once.
+pub(super) fn functions_called(executions: &[Execution]) -> Value {
+    let calls = executions.iter().flat_map(|execution| &execution.calls).take(MAX_LISTED_CALLS);
+    let called: indexmap::IndexSet<_> = calls.filter_map(|call| call.target().zip(selector_of(call))).collect();
+    let entry =
+        |(to, selector): (Address, _)| json!({ "address": to.to_string(), "selector": hex::encode_prefixed(selector) });
+    called.into_iter().map(entry).collect()
+}
+
+fn selector_of(call: &CallFrame) -> Option<&[u8; 4]> {
+    call.input.first_chunk().filter(|_| call.has_code && !call.is_deployment())
+}
+
 fn line(call: &CallFrame) -> String {
-    let function = call.input.first_chunk::<4>().filter(|_| call.has_code && !call.is_deployment()).map(|selector| {
+    let function = selector_of(call).map(|selector| {
         let known = WELL_KNOWN.iter().find(|signature| keccak256(signature).starts_with(selector));
         known.and_then(|it| it.split('(').next()).map_or_else(|| hex::encode_prefixed(selector), str::to_owned)
     });

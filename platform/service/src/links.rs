@@ -1,0 +1,135 @@
+//! Turns links to DexScreener and Safe among a run's inputs into what they name, each in a run of its own.
+
+use inquest_declaration::{Declaration, ValueType};
+use inquest_engine::{Outcome, Report, ResolvedName};
+use inquest_policies::{Address, Catalogue, Network, unwrapped};
+use inquest_web::{PairLink, SafeLink};
+use serde_json::{Map, Value, json};
+
+use crate::{Agent, ErrorCode, Service, ServiceError, Stage, Whereabouts, locate::invalid, names::Resolved};
+
+/// What a link stands for.
+struct Target {
+    value: Value,
+    network: &'static Network,
+    /// How that is known, as a sentence.
+    remark: String,
+    lookup: Report,
+}
+
+impl Service {
+    /// Changes nothing if no input is such a link.
+    pub(crate) async fn resolve_links(
+        &self,
+        declaration: &Declaration,
+        given: &Map<String, Value>,
+        whereabouts: &Whereabouts,
+        progress: &(dyn Fn(Stage) + Sync),
+    ) -> Result<Resolved, ServiceError> {
+        let mut resolved = Resolved { given: given.clone(), whereabouts: whereabouts.clone(), names: Vec::new() };
+        for (input, declared) in &declaration.inputs {
+            let Some(text) = given.get(input).and_then(Value::as_str) else { continue };
+            let unusable = |hint| move |cause| invalid(format!("input `{input}`: {cause}")).with_hint(hint);
+            let target = match declared.input_type.value_type() {
+                Some(ValueType::Address) => match PairLink::find(text).map_err(unusable("give the address itself"))? {
+                    Some(link) => self.token_behind(&link, &resolved.whereabouts, progress).await?,
+                    None => continue,
+                },
+                Some(ValueType::Transaction) => {
+                    match SafeLink::find(text).map_err(unusable("copy the link from the transaction's own page"))? {
+                        Some(link) => self.transaction_behind(&link, &resolved.whereabouts, progress).await?,
+                        None => continue,
+                    }
+                }
+                _ => continue,
+            };
+            resolved.given.insert(input.clone(), target.value);
+            resolved.whereabouts.network = Some(target.network.id.clone());
+            resolved.names.push(ResolvedName {
+                input: input.clone(),
+                name: unwrapped(text).to_owned(),
+                network: target.network.id.clone(),
+                run: target.lookup.run,
+                remark: Some(target.remark),
+            });
+        }
+        Ok(resolved)
+    }
+
+    async fn token_behind(
+        &self,
+        PairLink { network, id }: &PairLink,
+        whereabouts: &Whereabouts,
+        progress: &(dyn Fn(Stage) + Sync),
+    ) -> Result<Target, ServiceError> {
+        let lookup = self.look_up("inquest/pair-link", ("pair", id), network, whereabouts, progress).await?;
+        // A page can be a token's too. In lower case, a Solana address may be well formed and yet another.
+        let own = id.parse().ok().filter(|own| matches!(own, Address::Evm(_)) || *id != id.to_lowercase());
+        let token = data_of(&lookup, "pair.token").map(|data| data.get("token").and_then(Value::as_str));
+        let (address, remark) = match (token, own) {
+            (Ok(Some(token)), _) => (token.to_owned(), format!("DexScreener says that the link's pair trades {token}")),
+            (_, Some(own)) => {
+                (own.to_string(), "DexScreener named no token for the link, so the link's own address was read".into())
+            }
+            (token, None) => {
+                let error = token.err().unwrap_or_else(|| invalid("DexScreener names no token for the link"));
+                return Err(error.with_hint("give the token's address itself"));
+            }
+        };
+        Ok(Target { value: address.into(), network, remark, lookup })
+    }
+
+    async fn transaction_behind(
+        &self,
+        SafeLink { network, safe, hash }: &SafeLink,
+        whereabouts: &Whereabouts,
+        progress: &(dyn Fn(Stage) + Sync),
+    ) -> Result<Target, ServiceError> {
+        let input = ("hash", &*hash.to_string());
+        let lookup = self.look_up("inquest/safe-link", input, network, whereabouts, progress).await?;
+        let said = data_of(&lookup, "safe.transaction")
+            .map_err(|error| error.with_hint("give the transaction's JSON, which Safe's app can copy"))?;
+        let fields = ["safe", "to", "value", "data", "operation", "safe_tx_gas", "base_gas", "gas_price", "gas_token"]
+            .into_iter();
+        let mut transaction: Map<_, _> = fields
+            .chain(["refund_receiver", "nonce"])
+            .filter_map(|name| Some((name.to_owned(), said.get(name).filter(|value| !value.is_null())?.clone())))
+            .collect();
+        // The link is the user's word and the fields are the service's, so the fields are held to the link.
+        transaction.insert("safeTxHash".into(), json!(hash));
+        transaction.insert("chainId".into(), json!(network.chain_id()));
+        transaction.extend(safe.map(|safe| ("safe".to_owned(), safe.to_string().into())));
+        let remark = format!("Safe's transaction service gave these fields for the link's hash {hash}");
+        Ok(Target { value: transaction.into(), network, remark, lookup })
+    }
+
+    async fn look_up(
+        &self,
+        agent: &str,
+        (input, value): (&str, &str),
+        network: &Network,
+        whereabouts: &Whereabouts,
+        progress: &(dyn Fn(Stage) + Sync),
+    ) -> Result<Report, ServiceError> {
+        let named = whereabouts.network.as_deref().map(|name| Catalogue::built_in().find(name)).transpose()?;
+        if let Some(named) = named.filter(|named| *named != network) {
+            return Err(invalid(format!("two networks are named: {} and {}", named.id, network.id))
+                .with_hint("the link names its network, so leave --network out"));
+        }
+        let given = Map::from_iter([(input.to_owned(), value.into())]);
+        let there = Whereabouts { network: Some(network.id.clone()), ..Whereabouts::default() };
+        self.run_resolved(&Agent::required(agent)?.declaration, &given, &there, Vec::new(), progress).await
+    }
+}
+
+/// What a lookup found, or why it failed.
+fn data_of<'r>(lookup: &'r Report, check: &str) -> Result<&'r Value, ServiceError> {
+    let found = lookup.findings.iter().find(|finding| finding.check == check && finding.outcome == Outcome::Found);
+    found.map(|finding| &finding.data).ok_or_else(|| {
+        let failed = lookup.steps.iter().find(|step| step.error.is_some());
+        let is_unknown = failed.is_some_and(|step| step.error_code.as_deref() == Some("unknown"));
+        let reason = failed.and_then(|step| step.error.as_deref()).unwrap_or("its run has no finding");
+        let code = if is_unknown { ErrorCode::InvalidInput } else { ErrorCode::Upstream };
+        ServiceError::new(code, format!("the link could not be followed: {reason}"))
+    })
+}
