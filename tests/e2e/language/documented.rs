@@ -1,6 +1,8 @@
 //! The manual's examples do what it says.
 
-use inquest_tests::{Inquest, step_output};
+use inquest_tests::{Anvil, Inquest, finding, step_output};
+
+use crate::fixtures::{TOKEN, demo_genesis};
 
 /// The fenced blocks of a page, each with its language.
 fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -38,4 +40,49 @@ fn each_transform_gives_the_value_in_its_comment() {
         let expected: serde_json::Value = serde_json::from_str(expected).unwrap();
         assert_eq!(step_output(&report, id.trim())["value"], expected, "{id}");
     }
+}
+
+/// Users' own files depend on each name in this one.
+const FIXED_NAMES: &str = r#"name: acme/owner-share
+version: 1.0.0
+description: Shows how much of a token its owner holds.
+inputs:
+  token: { type: address, description: The token's address }
+permissions:
+  networks: [ethereum, base]
+  addresses: { returned_by_chain: true, declared: [] }
+  tools:
+    evm.call@1: { max_calls: 2 }
+  limits: { calls: 2, time: 10s, report_size: 64KiB }
+  signing: false
+  broadcasting: false
+steps:
+  - id: owner
+    tool: evm.call
+    with: { address: "{{input.token}}", function: "owner() returns (address)" }
+  - id: held
+    tool: evm.call
+    with:
+      address: "{{input.token}}"
+      function: "balanceOf(address) returns (uint256)"
+      args: ["{{owner.value}}"]
+  - id: whale
+    script: "export default (input) => ({ large: BigInt(input.held) > 10n ** 24n })"
+    with: { held: "{{held.value}}" }
+findings:
+  - check: owner.share
+    when: "{{whale.large}}"
+    severity: medium
+    title: "The owner holds {{held.value}} base units"
+"#;
+
+#[test]
+fn the_declaration_with_the_fixed_names_runs() {
+    let (inquest, node) = (Inquest::new(), Anvil::with_genesis(&demo_genesis(1)));
+    inquest.write("agent.yaml", FIXED_NAMES);
+    inquest.run(&["agent", "check", "agent.yaml"]).exits(0);
+    let report = inquest.json(&["run", "agent.yaml", "--input", &format!("token={TOKEN}"), "--rpc", node.url()]);
+    let share = finding(&report, "owner.share");
+    assert_eq!([&report["status"], &share["outcome"]], ["complete", "not_found"]);
+    assert_eq!(share["title"], "The owner holds 600000000000000000000000 base units");
 }

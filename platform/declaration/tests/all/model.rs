@@ -22,6 +22,8 @@ fn what_is_left_out_gets_its_default() {
             "networks": ["ethereum", "base"],
             "declared_addresses": [],
             "returned_by_chain": false,
+            "web": {},
+            "adapter_hosts": {},
             "tools": {"evm.call@1": {"max_calls": 2}, "evm.storage@1": {"max_calls": 1}},
             "limits": {"calls": 3, "time": "30s", "report_size": "1MiB"},
         })
