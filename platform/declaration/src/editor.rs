@@ -166,10 +166,11 @@ fn step(tools: &[ToolDescription]) -> Value {
     merged(record(keys, &["id"]), json!({ "anyOf": kinds, "dependencies": dependencies, "allOf": rules }))
 }
 
-/// What a step must hold to give these parameters. Any value may be a reference, so only the keys are known.
+/// What a step must hold to give these parameters. Any value may be a reference, so only keys and conditions are known.
 fn arguments(parameters: &[Parameter]) -> Value {
     let required: Vec<_> = parameters.iter().filter(|it| it.required).map(|it| it.name).collect();
-    let with = record(parameters.iter().map(|it| (it.name, json!({}), it.description)), &required);
+    let value = |name| if name == "where" { named("condition") } else { json!({}) };
+    let with = record(parameters.iter().map(|it| (it.name, value(it.name), it.description)), &required);
     json!({ "properties": { "with": with }, "required": Vec::from_iter(required.first().map(|_| "with")) })
 }
 

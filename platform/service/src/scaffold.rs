@@ -7,7 +7,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use inquest_agents::{BUILT_IN, Embedded, TEMPLATES};
+use inquest_agents::{Embedded, TEMPLATES};
 use inquest_declaration::renamed;
 use inquest_policies::closest;
 use serde::Serialize;
@@ -60,8 +60,7 @@ impl Scaffold {
 
     /// Starts from any agent. Test cases are not published, so only a built-in agent brings its own.
     pub fn from_agent(original: &Agent, name: Option<&str>) -> Result<Self, ServiceError> {
-        let built_in = BUILT_IN.iter().find(|agent| agent.name == original.declaration.name);
-        Self::copy(original, name, built_in.and_then(|agent| agent.tests))
+        Self::copy(original, name, original.built_in_tests())
     }
 
     /// The name of its file if the user gives none.

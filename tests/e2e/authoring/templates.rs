@@ -35,6 +35,7 @@ fn a_copy_of_each_built_in_agent_passes_its_cases() {
         inquest.run(&["agent", "test", file]).exits(0).says(" 0 failed");
         assert_eq!(inquest.read(file), agent.source.replacen("name: inquest/", "name: example/", 1));
     }
+    inquest.run(&["agent", "test", "inquest/balance"]).exits(0).says("2 passed");
 }
 
 #[test]
@@ -47,7 +48,7 @@ fn a_copy_brings_its_modules_and_starts_at_the_first_version() {
     inquest.write("seven.wat", "no longer the module");
 
     assert_holds(inquest.error(&["agent", "new", "me/copy", "--from", "acme/probe"], 2), "seven.wat exists already");
-    let made = inquest.json(&["agent", "new", "me/copy", "--from", "acme/probe@3", "-o", "sub/copy.json"]);
+    let made = inquest.json(&["agent", "new", "me/copy", "--from", "acme/probe@3", "-o", "sub/"]);
     let files = ["sub/copy.json", "sub/copy.test.yaml", "sub/seven.wat"];
     assert_eq!(made, json!({"name": "me/copy", "version": "1.0.0", "files": files}));
     assert_eq!(inquest.read("sub/seven.wat"), MODULE);

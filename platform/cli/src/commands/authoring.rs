@@ -1,9 +1,9 @@
 //! The commands with which an agent is made: `new`, `templates`, `schema`, `test` and `diff`.
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, is_separator};
 
 use inquest_declaration::{declaration_schema, test_file_schema};
-use inquest_service::{Agent, LOCAL_ACCOUNT, Scaffold, Service, TestSuite, engine};
+use inquest_service::{LOCAL_ACCOUNT, Scaffold, Service, TestSuite, engine};
 use serde_json::json;
 
 use super::{Ended, read_agent};
@@ -18,7 +18,12 @@ pub(super) async fn new(service: &Service, NewAgent { name, template, from, file
         Some(original) => Scaffold::from_agent(&read_agent(service, &original).await?, name.as_deref())?,
         None => Scaffold::from_template(&template, name.as_deref())?,
     };
-    let path = file.unwrap_or_else(|| scaffold.file_name());
+    let path = match file {
+        Some(path) if path.is_dir() || path.to_string_lossy().ends_with(is_separator) => {
+            path.join(scaffold.file_name())
+        }
+        path => path.unwrap_or_else(|| scaffold.file_name()),
+    };
     let (files, id) = (scaffold.write(&path)?, scaffold.agent.summary().id);
     let written = files.iter().map(|file| format!("Wrote {}", file.display()));
     let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
@@ -41,13 +46,15 @@ pub(super) fn schema(of_tests: bool) -> Ended {
 }
 
 pub(super) async fn test(service: &Service, TestRun { agent, cases, only, trace }: TestRun, output: Output) -> Ended {
-    let cases: PathBuf = cases.unwrap_or_else(|| TestSuite::path_for(Path::new(&agent)));
-    let agent: Agent = read_agent(service, &agent).await?;
+    let beside = TestSuite::path_for(Path::new(&agent));
+    let agent = read_agent(service, &agent).await?;
     if let Some(problems) = agent.doomed.as_ref().filter(|_| output != Output::Json) {
         print_problems(problems);
         output.note("Testing it all the same; it cannot be published like this.");
     }
-    let suite = TestSuite::from_file(&cases, &agent)?.only(only.as_deref().unwrap_or_default())?;
+    let built_in = TestSuite::built_in(&agent).filter(|_| cases.is_none() && !beside.exists());
+    let suite = built_in.unwrap_or_else(|| TestSuite::from_file(&cases.unwrap_or(beside), &agent))?;
+    let suite = suite.only(only.as_deref().unwrap_or_default())?;
     let results = service.test(LOCAL_ACCOUNT, &agent, &suite, trace).await?;
     output.page(&results)?;
     Ok(if results.failed == 0 { Exit::Success } else { Exit::Failure })

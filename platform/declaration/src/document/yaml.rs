@@ -52,7 +52,7 @@ impl<'a> Reader<'a> {
             }
         }
         root.or_else(|| {
-            let help = "a declaration needs `name`, `version`, `permissions` and `steps`";
+            let help = "a declaration needs `name`, `version`, `permissions` and `steps`; a test file needs `cases`";
             self.faults.reject(Place::default(), "the file is empty", help)
         })
     }

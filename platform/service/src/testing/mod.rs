@@ -74,13 +74,23 @@ impl TestSuite {
             true => error,
             false => error.with_hint("write the cases there, or name their file with --cases"),
         })?;
-        let cases = TestCase::read_all(&path.display().to_string(), &text, &agent.declaration)
-            .map_err(|problems| ServiceError { code: ErrorCode::InvalidInput, ..problems.into() })?;
-        let mut snapshots = BTreeMap::new();
-        for name in cases.iter().filter_map(|case| case.snapshot.as_ref()) {
-            snapshots.insert(name.clone(), read_text(&path.with_file_name("").join(name))?);
+        let mut suite = Self::from_text(&path.display().to_string(), &text, agent)?;
+        for name in suite.cases.iter().filter_map(|case| case.snapshot.as_ref()) {
+            suite.snapshots.insert(name.clone(), read_text(&path.with_file_name(name))?);
         }
-        Ok(Self { cases, snapshots })
+        Ok(suite)
+    }
+
+    /// Reads cases from their text. The caller adds the state files that they name.
+    pub fn from_text(file_name: &str, text: &str, agent: &Agent) -> Result<Self, ServiceError> {
+        let cases = TestCase::read_all(file_name, text, &agent.declaration)
+            .map_err(|problems| ServiceError { code: ErrorCode::InvalidInput, ..problems.into() })?;
+        Ok(Self { cases, snapshots: BTreeMap::new() })
+    }
+
+    /// The cases that come with a built-in agent.
+    pub fn built_in(agent: &Agent) -> Option<Result<Self, ServiceError>> {
+        Some(Self::from_text(&agent.declaration.name, agent.built_in_tests()?, agent))
     }
 
     /// Keeps the cases whose names hold these words.
@@ -103,7 +113,7 @@ impl TestSuite {
         let mut of_chain = engine().descriptions().iter().filter(is_of_chain);
         if !of_chain.any(|tool| agent.permissions.tools.contains_key(&tool.id)) {
             let fitting = declared.iter().copied().min_by_key(|network| Some(network.family()) != inputs.family());
-            return Ok((named.or(fitting).ok_or_else(|| invalid("the agent declares no network"))?, None));
+            return Ok((fitting.map_or(Network::web(), |fitting| named.unwrap_or(fitting)), None));
         }
         let (network, snapshot) = if let Some(name) = &case.snapshot {
             let text = self.snapshots.get(name).ok_or_else(|| invalid(format!("the snapshot {name} is missing")))?;
@@ -164,9 +174,13 @@ impl Service {
     ) -> Result<Finished, ServiceError> {
         let inputs = &Inputs::bind(declaration, &case.inputs)?;
         let (network, endpoint) = suite.node(case, declaration, inputs)?;
-        self.check_network(network, declaration, inputs)?;
+        if network != Network::web() {
+            self.check_network(network, declaration, inputs)?;
+        }
         let snapshot = case.snapshot.clone().or_else(|| Some(network.id.clone()));
-        let options = &RunOptions { snapshot, ..RunOptions::default() };
+        // A host that the case answers for counts as one that the operator has set up.
+        let sources = case.web.iter().filter_map(|stub| stub.url.host_str()?.parse().ok()).collect();
+        let options = &RunOptions { snapshot, sources, ..RunOptions::default() };
         let request = RunRequest { account, declaration, inputs, network, policy: &self.policy, options };
         let replies = case.web.iter().cloned();
         let replies =

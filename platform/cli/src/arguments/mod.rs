@@ -1,0 +1,246 @@
+mod agent;
+
+use std::path::PathBuf;
+
+use clap::{
+    Args, Parser, Subcommand, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use inquest_declaration::{Severity, parse_integer};
+use inquest_engine::{BlockId, Terms};
+use inquest_evidence::ItemId;
+use inquest_service::{NodeChoice, Whereabouts};
+
+pub(crate) use self::agent::{AgentCommand, NewAgent, TestRun};
+use crate::{commands::secret::SecretCommand, output::Output};
+
+const EXPECT_HELP: &str = "\
+Statements for --expect:
+  sender loses at most 1.5 ETH            also `at least N`, `N to M`, an exact N, or `any`
+  ADDRESS gains 100 units of TOKEN        base units; `tokens of` counts whole tokens; an NFT is TOKEN#ID
+  others gain anything                    a party is an address, `sender`, `others` or `anyone`
+  sender approves ADDRESS for 5 tokens of TOKEN
+  ADDRESS changes owner to ADDRESS
+  fee at most 0.01 ETH
+  nothing";
+
+/// Cited, verifiable reports on EVM and Solana addresses and transactions. Inquest only reads: it cannot sign or broadcast.
+#[derive(Parser)]
+#[command(
+    name = "inquest",
+    version,
+    after_help = "Data is kept in INQUEST_HOME, by default `inquest` in your user's data folder."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print one JSON document and nothing else
+    #[arg(long, global = true, conflicts_with = "format", help_heading = "Output")]
+    json: bool,
+    /// How to print
+    #[arg(long, global = true, value_enum, ignore_case = true, help_heading = "Output")]
+    format: Option<Output>,
+    /// Log retries to standard error
+    #[arg(long, short, global = true, help_heading = "Output")]
+    pub(crate) verbose: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Report on a token, a contract or a wallet
+    Report {
+        /// An address, an explorer link, `base:0x…` or a CAIP-10 id
+        subject: String,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// Show what a transaction or a signature would do, without sending it
+    #[command(after_help = EXPECT_HELP)]
+    Inspect {
+        /// A file, `-` for standard input, or the thing itself: a JSON request, raw bytes, a Safe transaction, typed
+        /// data, a Solana transaction or message, or a mined transaction's hash, signature or link
+        transaction: String,
+        /// The sender, signer or Safe, for an EVM input that names none
+        #[arg(long, value_name = "ADDRESS")]
+        from: Option<String>,
+        /// An effect that you intend; repeat it for each. Exit with 3 on any other, and with 4 if the report is partial
+        #[arg(long, value_name = "STATEMENT")]
+        expect: Vec<String>,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// Run an agent
+    Run {
+        /// A name, NAME@VERSION, or a declaration's file
+        agent: String,
+        /// An input; repeat for each
+        #[arg(long = "input", short, value_name = "KEY=VALUE", num_args = 1.., value_parser = key_and_value)]
+        inputs: Vec<(String, String)>,
+        /// Also show each step's arguments, result, calls and fuel
+        #[arg(long)]
+        trace: bool,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// Write, test, publish and read agents
+    #[command(subcommand)]
+    Agent(AgentCommand),
+    /// Keep the API keys that your agents name
+    #[command(subcommand)]
+    Secret(SecretCommand),
+    /// Read and export stored runs
+    #[command(subcommand)]
+    Evidence(EvidenceCommand),
+    /// Check a bundle offline, and replay its run
+    Verify {
+        /// A file from `inquest evidence export`
+        file: PathBuf,
+        /// The log's public key, or a file that holds it; your own log's if left out
+        #[arg(long)]
+        key: Option<String>,
+    },
+    /// Read and audit the signed log
+    #[command(subcommand)]
+    Log(LogCommand),
+}
+
+#[derive(Args)]
+pub(crate) struct RunOptions {
+    /// ethereum, base, robinhood, solana, a test network, demo or demo-solana; searched for if left out
+    #[arg(long, short)]
+    network: Option<String>,
+    /// Read from this node alone; without --network, it says which network it is. Repeat it for a second node
+    #[arg(long, value_name = "URL")]
+    rpc: Vec<String>,
+    /// Read from a state file: a geth genesis or alloc, or Solana account JSON
+    #[arg(long, value_name = "FILE", conflicts_with = "rpc")]
+    snapshot: Option<PathBuf>,
+    /// The EVM block to read: a number, a hash that you vouch for, or `latest`
+    #[arg(long, value_parser = block, default_value = "latest", hide_default_value = true)]
+    block: Block,
+    /// Check every account and slot against a Merkle proof, and run calls locally
+    #[arg(long)]
+    prove: bool,
+    /// Ask a second provider too: the network's next upstream, or a second --rpc
+    #[arg(long)]
+    cross_check: bool,
+    /// Exit with 3 if something of this severity or above is found, and with 4 if the report is partial
+    #[arg(long, value_name = "SEVERITY", ignore_case = true, value_parser = severity())]
+    pub(crate) fail_on: Option<Severity>,
+    /// Let a partial report pass --fail-on and --expect
+    #[arg(long)]
+    pub(crate) allow_partial: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum EvidenceCommand {
+    /// Show a stored run step by step, with arguments, results, calls and fuel
+    Trace {
+        /// A run's id, its last characters, or `latest`
+        run: String,
+    },
+    /// List runs, newest first
+    List {
+        /// Only runs of this agent
+        #[arg(long)]
+        agent: Option<String>,
+        /// Only runs that were given this address
+        #[arg(long)]
+        address: Option<String>,
+        /// The most runs to list
+        #[arg(long, default_value_t = 50)]
+        limit: u32,
+    },
+    /// Show a run's report and items, or one item's request and reply
+    Show {
+        /// A run's id, its last characters, or `latest`
+        run: String,
+        /// An item's id, such as e3
+        item: Option<ItemId>,
+        /// Print only the item's exact bytes, unescaped, to pipe into sha256sum
+        #[arg(long, requires = "item")]
+        raw: bool,
+    },
+    /// Write a run as a bundle that anyone can verify
+    Export {
+        /// A run's id, its last characters, or `latest`
+        run: String,
+        /// The file to write; standard output if left out
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum LogCommand {
+    /// Print the public key that `verify --key` takes
+    Key,
+    /// Print the latest signed checkpoint
+    Checkpoint,
+    /// Check every stored byte against the signed log
+    Audit {
+        /// Also check that the log extends this checkpoint, saved earlier
+        #[arg(long, value_name = "FILE", alias = "checkpoint")]
+        since: Option<PathBuf>,
+    },
+}
+
+/// `None` is the latest.
+#[derive(Clone, Copy)]
+struct Block(Option<BlockId>);
+
+impl Cli {
+    pub(crate) fn output(&self) -> Output {
+        if self.json { Output::Json } else { self.format.unwrap_or(Output::Text) }
+    }
+}
+
+impl RunOptions {
+    pub(crate) fn whereabouts(&self) -> Whereabouts {
+        let rpc = (!self.rpc.is_empty()).then(|| NodeChoice::Rpc(self.rpc.clone()));
+        let terms = Terms { block: self.block.0, prove: self.prove, cross_check: self.cross_check };
+        let node = rpc.or(self.snapshot.clone().map(NodeChoice::Snapshot));
+        Whereabouts { network: self.network.clone(), node: node.unwrap_or_default(), terms }
+    }
+}
+
+impl ValueEnum for Output {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Text, Self::Json, Self::Markdown]
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(match self {
+            Self::Text => "text".into(),
+            Self::Json => "json".into(),
+            Self::Markdown => clap::builder::PossibleValue::new("markdown").alias("md"),
+        })
+    }
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
+}
+
+fn block(text: &str) -> Result<Block, String> {
+    if text.trim().eq_ignore_ascii_case("latest") {
+        return Ok(Block(None));
+    }
+    if let Some(Ok(hash)) = text.trim().strip_prefix("0x").map(str::parse) {
+        return Ok(Block(Some(BlockId::Hash(hash))));
+    }
+    let number = parse_integer(&text.into())?
+        .try_into()
+        .map_err(|_| "give the block's number, or its hash of 32 bytes; this is too large to be a number")?;
+    Ok(Block(Some(BlockId::Number(number))))
+}
+
+fn severity() -> impl TypedValueParser<Value = Severity> {
+    PossibleValuesParser::new(Severity::ALL.map(Severity::as_str)).try_map(|name| {
+        Severity::ALL
+            .into_iter()
+            .find(|severity| name.eq_ignore_ascii_case(severity.as_str()))
+            .ok_or("unknown severity")
+    })
+}
