@@ -65,8 +65,12 @@ fn kept(report: &Value) -> Vec<&str> {
     titles.map(|title| title.strip_prefix("AI-assisted: ").unwrap()).collect()
 }
 
-fn deterministic(report: &Value) -> Vec<&Value> {
-    report["findings"].as_array().unwrap().iter().filter(|finding| finding["origin"] != "ai").collect()
+/// Without Solana's slot, which moves on between two runs.
+fn deterministic(report: &Value) -> Vec<Value> {
+    let mut findings = report["findings"].as_array().unwrap().clone();
+    findings.retain(|finding| finding["origin"] != "ai");
+    findings.iter_mut().for_each(|finding| finding["data"]["slot"] = Value::Null);
+    findings
 }
 
 #[track_caller]
