@@ -60,6 +60,18 @@ fn a_module_that_fails_or_writes_no_json_says_so() {
         ("prose", quit(1, 0)),
         ("traps", command("", "(drop (i32.div_u (i32.const 1) (i32.const 0)))")),
         ("strays", command("", "(call $print (i32.const 1) (i32.const -8) (i32.const 16))")),
+    ];
+    let inquest = Inquest::new();
+    let report = report(&with_modules(agent(), &inquest, &modules), &inquest);
+    assert_fails(&report, "exits", "exit", "exited with status 3, after writing: no pool");
+    assert_fails(&report, "prose", "result", "did not write one JSON value");
+    assert_fails(&report, "traps", "trap", "divide by zero");
+    assert_fails(&report, "strays", "trap", "out of bounds");
+}
+
+#[test]
+fn output_that_is_not_one_exact_json_value_is_refused() {
+    let modules = [
         ("silent", command("", "")),
         ("twice", printing("", "", "{}{}")),
         ("reserved", printing("", "", r#"{"$serde_json::private::RawValue": "[[1]]"}"#)),
@@ -68,10 +80,6 @@ fn a_module_that_fails_or_writes_no_json_says_so() {
     ];
     let inquest = Inquest::new();
     let report = report(&with_modules(agent(), &inquest, &modules), &inquest);
-    assert_fails(&report, "exits", "exit", "exited with status 3, after writing: no pool");
-    assert_fails(&report, "prose", "result", "did not write one JSON value");
-    assert_fails(&report, "traps", "trap", "divide by zero");
-    assert_fails(&report, "strays", "trap", "out of bounds");
     assert_fails(&report, "silent", "result", "wrote nothing");
     assert_fails(&report, "twice", "result", "did not write one JSON value");
     assert_fails(&report, "inexact", "result", "too large to be exact");
@@ -121,4 +129,12 @@ fn a_module_is_a_file_beside_its_declaration() {
         inquest.write("agent.json", agent().guest("guest", "module", name, json!({})).text());
         inquest.run(&["agent", "check", "agent.json"]).exits(2).says(phrase);
     }
+}
+
+#[test]
+fn an_agent_has_at_most_eight_modules() {
+    let inquest = Inquest::new();
+    let modules = ["a", "b", "c", "d", "e", "f", "g", "h", "i"].map(|id| (id, echo()));
+    inquest.write("agent.json", with_modules(agent(), &inquest, &modules).text());
+    inquest.run(&["agent", "check", "agent.json"]).exits(2).says("there are more than 8 modules");
 }
