@@ -163,7 +163,8 @@ impl Arguments {
         self.get(name).map(convert).transpose().map_err(|cause| StepError::new(format!("`{name}`: {cause}")))
     }
 
-    fn address(&self, name: &str) -> Result<Address, StepError> {
+    /// A required address of either family.
+    pub fn address(&self, name: &str) -> Result<Address, StepError> {
         let text = self.get(name).and_then(Value::as_str).unwrap_or_default();
         text.parse().map_err(|error| StepError::new(format!("`{name}`: {error}")))
     }

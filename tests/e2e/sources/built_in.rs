@@ -67,18 +67,18 @@ fn sources_add_their_word_only_where_configured_and_change_nothing_else() {
     assert_eq!(demonstrated(&inspected), demonstrated(&inspected_alone));
     assert_eq!(finding(&inspected, "sources.functions")["details"], json!(["0x95d89b41 \"symbol()\""]));
 
-    // An ERC-1167 clone of the token.
-    anvil.set_code(POOL, &format!("0x363d3d373d3d3d363d73{}5af43d82803e903d91602b57fd5bf3", &token[2..]));
-    let clone = inquest.json(&["report", POOL, "--rpc", anvil.url()]);
-    let named: Vec<_> = findings(&clone, "sources.functions").iter().map(|names| &names["data"]["address"]).collect();
-    assert_eq!(named, [POOL, &token]);
-
     let broken = sources(|_| Reply::text(503, "down"));
     let unanswered = configured(&broken).json(&report);
     assert_eq!(demonstrated(&unanswered), demonstrated(&alone));
     for check in ["sources.price", "sources.functions", "sources.history"] {
         assert_eq!(finding(&unanswered, check)["outcome"], "not_checked");
     }
+
+    // An ERC-1167 clone of the token.
+    anvil.set_code(POOL, &format!("0x363d3d373d3d3d363d73{}5af43d82803e903d91602b57fd5bf3", &token[2..]));
+    let clone = inquest.json(&["report", POOL, "--rpc", anvil.url()]);
+    let named: Vec<_> = findings(&clone, "sources.functions").iter().map(|names| &names["data"]["address"]).collect();
+    assert_eq!(named, [POOL, &token]);
 
     let asked = broken.requests().len();
     configured(&broken).json(&["report", BOB, "--network", "demo"]);
