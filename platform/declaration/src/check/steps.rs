@@ -19,7 +19,7 @@ const MAX_STEP_RUNS: u64 = 10_000;
 const MAX_GUEST_RUNS: u64 = 256;
 
 /// The keys that say what a step does, each with the keys that go with it.
-const KINDS: [(&str, &[&str]); 7] = [
+pub(crate) const KINDS: [(&str, &[&str]); 7] = [
     ("tool", &["with"]),
     ("transform", &["with"]),
     ("if", &["then", "else"]),
