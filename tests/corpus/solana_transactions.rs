@@ -86,14 +86,45 @@ fn wire(entry: &Value) -> String {
     BASE64_STANDARD.encode([vec![signatures.len() as u8], signatures.iter().flat_map(base58).collect(), bytes].concat())
 }
 
-fn recorded_changes(record: &Value) -> BTreeMap<(&str, &str), i128> {
+/// Stake accounts' withdrawers, by account and side, as the bytes of `Initialize`, `Authorize` and `Withdraw` name them.
+fn withdrawers(record: &Value) -> BTreeMap<(String, &str), String> {
+    let (keys, mut found) = (keys(record), BTreeMap::new());
+    let key = |index: &Value| index.as_u64().map(|index| keys[index as usize].to_owned());
+    for instruction in recorded_instructions(record) {
+        if key(&instruction["programIdIndex"]).as_deref() != Some("Stake11111111111111111111111111111111111111") {
+            continue;
+        }
+        let (data, account) = (base58(&instruction["data"]), |at: usize| key(&instruction["accounts"][at]).unwrap());
+        let written = |at: usize| bs58::encode(&data[at..at + 32]).into_string();
+        let sides = match data[0] {
+            0 => vec![("post", written(36))],
+            1 if data[36] == 1 => vec![("pre", account(2)), ("post", written(4))],
+            4 => vec![("pre", account(4)), ("post", account(4))],
+            _ => Vec::new(),
+        };
+        found.extend(sides.into_iter().map(|(side, withdrawer)| ((account(0), side), withdrawer)));
+    }
+    found
+}
+
+fn recorded_changes<'r>(
+    record: &'r Value,
+    withdrawers: &'r BTreeMap<(String, &'r str), String>,
+) -> BTreeMap<(&'r str, &'r str), i128> {
     let (mut sums, keys) = (BTreeMap::<_, i128>::new(), keys(record));
     for (sign, side) in [(-1, "pre"), (1, "post")] {
-        for (key, lamports) in keys.iter().zip(list(&record["meta"][format!("{side}Balances")])) {
-            *sums.entry((*key, "native")).or_default() += sign * i128::from(lamports.as_u64().unwrap());
+        let tokens = list(&record["meta"][format!("{side}TokenBalances")]);
+        for (index, lamports) in list(&record["meta"][format!("{side}Balances")]).iter().enumerate() {
+            let held = tokens.iter().find(|held| held["accountIndex"] == index);
+            let withdrawer = withdrawers.get(&(keys[index].to_owned(), side));
+            let party = held.map_or(withdrawer.map_or(keys[index], String::as_str), |held| text(&held["owner"]));
+            *sums.entry((party, "native")).or_default() += sign * i128::from(lamports.as_u64().unwrap());
         }
-        for held in list(&record["meta"][format!("{side}TokenBalances")]) {
+        for held in tokens {
             let amount: i128 = text(&held["uiTokenAmount"]["amount"]).parse().unwrap();
+            if held["mint"] == "So11111111111111111111111111111111111111112" {
+                *sums.entry((text(&held["owner"]), "native")).or_default() -= sign * amount;
+            }
             *sums.entry((text(&held["owner"]), text(&held["mint"]))).or_default() += sign * amount;
         }
     }
@@ -170,7 +201,7 @@ fn every_recorded_transaction_is_shown_as_its_record_has_it() {
                 text(&change["amount"]).parse::<i128>().unwrap();
         }
         sums.retain(|_, amount| *amount != 0);
-        assert_eq!(sums, recorded_changes(record), "{signature}");
+        assert_eq!(sums, recorded_changes(record, &withdrawers(record)), "{signature}");
         assert!(
             findings(&report, "solana.tx.control").iter().all(|one| one["outcome"] != "not_checked"),
             "{signature}"

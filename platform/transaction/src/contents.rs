@@ -37,14 +37,15 @@ impl Submission {
         }
     }
 
-    /// Whose it is, if it says: the sender, the Safe, the signer, or Solana's fee payer.
+    /// Whose it is, if it says: the sender, the Safe, the signer, or a Solana transaction's only signer.
     pub fn sender(&self) -> Option<Address> {
         match self {
             Self::Evm(transaction) => transaction.from.map(Address::from),
             Self::EvmBatch(batch) => batch.from.map(Address::from),
             Self::Safe(safe) => Some(safe.safe.into()),
             Self::TypedData(typed) => typed.signer.map(Address::from),
-            Self::Solana { message } => message.static_account_keys().first().map(solana_address),
+            // Among several, the fee payer is whoever its author picks.
+            Self::Solana { message } => <[_; 1]>::try_from(solana_signers(message)).ok().map(|[only]| only),
             Self::EvmHash { .. } | Self::SolanaSignature { .. } => None,
         }
     }
@@ -100,7 +101,7 @@ impl Submission {
     }
 
     /// Its call data, or the addresses and bytes of its message.
-    fn payloads(&self) -> Vec<Bytes> {
+    pub(crate) fn payloads(&self) -> Vec<Bytes> {
         let data = |calls: &[Call]| calls.iter().map(|call| call.data.clone()).collect();
         match self {
             Self::Evm(transaction) => vec![transaction.data.clone()],
@@ -141,6 +142,11 @@ fn bytes_in(value: &Value) -> Vec<Bytes> {
         Value::Object(fields) => fields.values().flat_map(bytes_in).collect(),
         _ => Vec::new(),
     }
+}
+
+pub(crate) fn solana_signers(message: &VersionedMessage) -> Vec<Address> {
+    let count = message.header().num_required_signatures.into();
+    message.static_account_keys().iter().take(count).map(solana_address).collect()
 }
 
 fn solana_addresses(message: &VersionedMessage) -> Vec<Address> {

@@ -18,4 +18,4 @@ pub use error::SubmissionError;
 pub use model::{Authorization, Batch, Call, EvmTransaction, SafeAction, SafeTransaction, Submission, TypedMessage};
 pub use paste::{MAX_TEXT_BYTES, Pasted};
 pub use signatures::holds_signature;
-pub use solana::{solana_message, unsigned_solana_transaction};
+pub use solana::{has_durable_nonce, solana_message, unsigned_solana_transaction};

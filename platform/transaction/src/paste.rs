@@ -6,10 +6,13 @@ use serde_json::Value;
 
 use crate::{
     SafeAction, Submission,
+    contents::solana_signers,
     error::{Result, refuse, refuse_with},
     evm,
     fields::from_hex,
-    json, solana,
+    json,
+    signatures::starts_with_signed_transaction,
+    solana,
     wrapper::{self, Place},
 };
 
@@ -40,6 +43,24 @@ impl Submission {
 }
 
 impl Pasted {
+    /// As [`Self::read`], for a sender of either family. On Solana it must be one of the signers.
+    pub fn read_from(value: &Value, sender: Option<inquest_policies::Address>) -> Result<Self> {
+        let signer = match sender {
+            None => return Self::read(value, None),
+            Some(inquest_policies::Address::Evm(sender)) => return Self::read(value, Some(sender)),
+            Some(signer) => signer,
+        };
+        let pasted = Self::read(value, None)?;
+        match &pasted.submission {
+            Submission::Solana { message } if solana_signers(message).contains(&signer) => Ok(pasted),
+            // Its signers are known once its record is read.
+            Submission::SolanaSignature { .. } => Ok(pasted),
+            _ => {
+                refuse_with(format!("{signer} is not one of its signers"), "give --from an address that is to sign it")
+            }
+        }
+    }
+
     /// Reads text or JSON. `sender` is for an input that names none; it is an error if the input names another.
     pub fn read(value: &Value, sender: Option<Address>) -> Result<Self> {
         let size = value.as_str().map_or_else(|| value.to_string().len(), str::len);
@@ -116,6 +137,12 @@ fn located(text: &str) -> Result<Pasted> {
 
 /// What holds for every form.
 fn check(submission: &Submission) -> Result<()> {
+    if submission.payloads().iter().any(|payload| starts_with_signed_transaction(payload)) {
+        return refuse_with(
+            "its data is itself a signed transaction, which anyone who saw the report could send",
+            "give those bytes alone, so that their signature is dropped",
+        );
+    }
     match submission {
         Submission::Evm(transaction) => evm::request::check(transaction),
         Submission::EvmBatch(batch) if batch.calls.is_empty() => refuse("the batch has no calls"),
@@ -136,7 +163,10 @@ fn set_sender(submission: &mut Submission, sender: Address) -> Result<()> {
         Submission::TypedData(typed) => *typed.signer.get_or_insert(sender),
         Submission::Safe(safe) => safe.safe,
         Submission::EvmHash { .. } | Submission::Solana { .. } | Submission::SolanaSignature { .. } => {
-            return refuse_with("a mined or a Solana transaction names its own sender", "leave --from out");
+            return refuse_with(
+                "an EVM sender cannot be given for a mined or a Solana transaction",
+                "leave --from out",
+            );
         }
     };
     if named == sender {

@@ -4,7 +4,7 @@ use base64::{
     Engine, alphabet,
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
 };
-use solana_message::{VersionedMessage, v1};
+use solana_message::{Address, VersionedMessage, inline_nonce::is_advance_nonce_instruction_data, v1};
 use solana_transaction::versioned::VersionedTransaction;
 use wincode::ReadError;
 
@@ -33,6 +33,14 @@ pub fn unsigned_solana_transaction(message: &VersionedMessage) -> Vec<u8> {
     let signatures = vec![Default::default(); message.header().num_required_signatures.into()];
     // Writing fails only for lists that are longer than a sanitized message's.
     wincode::serialize(&VersionedTransaction { signatures, message: message.clone() }).unwrap_or_default()
+}
+
+/// Whether it has a nonce in place of a blockhash, which the System program's first instruction then advances.
+pub fn has_durable_nonce(message: &VersionedMessage) -> bool {
+    message.instructions().first().is_some_and(|first| {
+        message.static_account_keys().get(usize::from(first.program_id_index)) == Some(&Address::default())
+            && is_advance_nonce_instruction_data(&first.data)
+    })
 }
 
 pub(crate) fn bare_message(bytes: &[u8]) -> Result<VersionedMessage> {

@@ -45,5 +45,9 @@ fn a_delegation_is_listed_and_one_that_the_chain_skips_is_warned_of() {
         (controls(&applied), warnings(&applied)),
         (json!([["delegation", null, delegate]]), vec!["every_chain"])
     );
-    assert_eq!((controls(&skipped), warnings(&skipped)), (json!([]), vec!["authorization_skipped"]));
+    assert_eq!((controls(&skipped), warnings(&skipped)), (controls(&applied), vec!["authorization_skipped"]));
+    let (elsewhere, used_up) = (report(1, 0), report(31337, 0));
+    assert_eq!((controls(&elsewhere), controls(&used_up)), (controls(&applied), json!([])));
+    let statuses = [&applied, &skipped, &elsewhere, &used_up].map(|report| report["status"].clone());
+    assert_eq!(statuses, ["complete", "partial", "partial", "complete"]);
 }

@@ -3,7 +3,8 @@
 mod approvals;
 mod balances;
 mod control;
-mod safes;
+mod gate;
+pub(crate) mod safes;
 mod typed;
 
 use std::collections::BTreeMap;

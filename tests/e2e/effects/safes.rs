@@ -13,7 +13,7 @@ const FIELDS: &str = "address,uint256,bytes,uint8,uint256,uint256,uint256,addres
 const SENTINEL: &str = "0x0000000000000000000000000000000000000001";
 
 /// A 2-of-2 Safe of the sender and Alice, with 1000 wei, and its singleton.
-fn deploy(anvil: &Anvil, release: &str) -> (String, String) {
+pub(crate) fn deploy(anvil: &Anvil, release: &str) -> (String, String) {
     let path = "tests/tools/node_modules/@safe-global/safe-smart-account/test/json/safeDeployment.json";
     let releases: Value = serde_json::from_str(&fs::read_to_string(workspace().join(path)).unwrap()).unwrap();
     let singleton = match releases.get(release) {
@@ -29,7 +29,7 @@ fn deploy(anvil: &Anvil, release: &str) -> (String, String) {
     (safe, singleton)
 }
 
-fn pending(safe: &str, to: &str, value: &str, data: &str, operation: u8, nonce: u64) -> Value {
+pub(crate) fn pending(safe: &str, to: &str, value: &str, data: &str, operation: u8, nonce: u64) -> Value {
     json!({"safe": safe, "to": to, "value": value, "data": data, "operation": operation, "nonce": nonce})
 }
 
@@ -39,7 +39,7 @@ fn call_with(pending: &Value, function: &str, last_type: &str, last: &str) -> Va
     request(safe, &format!("{function}({FIELDS},{last_type})"), &arguments)
 }
 
-fn own_hash(anvil: &Anvil, pending: &Value) -> Value {
+pub(crate) fn own_hash(anvil: &Anvil, pending: &Value) -> Value {
     anvil.rpc(
         "eth_call",
         json!([call_with(pending, "getTransactionHash", "uint256", &pending["nonce"].to_string()), "latest"]),
@@ -150,4 +150,12 @@ fn a_wrong_hash_a_refund_and_an_address_that_is_no_safe_are_told() {
     assert_eq!(warnings(&inspect(anvil.url(), &transaction)), ["safe_hash_mismatch", "gas_refund"]);
     let input = pending(BOB, BOB, "0", "0x", 0, 0).to_string();
     inquest_tests::Inquest::new().run(&["inspect", &input, "--rpc", anvil.url()]).says("is not a Safe on this network");
+}
+
+#[test]
+fn a_delegatecall_to_missing_code_gives_no_verdict() {
+    let anvil = Anvil::start();
+    let (safe, _) = deploy(&anvil, "newest");
+    super::gate::expect(&anvil, &pending(&safe, CAROL, "0", "0x", 1, 0), "nothing").exits(4);
+    super::gate::expect(&anvil, &pending(&safe, CAROL, "0", "0x", 0, 0), "nothing").exits(0);
 }

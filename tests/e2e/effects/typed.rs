@@ -143,3 +143,19 @@ fn an_unknown_kind_is_shown_and_not_checked_even_if_it_is_called_a_permit() {
         finding(&report, "evm.tx.result")["details"].as_array().unwrap().contains(&json!("message.note = \"hello\""))
     );
 }
+
+#[test]
+fn repeated_entries_add_up() {
+    let anvil = chain_with_permit2();
+    let coin = token(&anvil);
+    let types = [
+        "PermitBatchTransferFrom: TokenPermissions[] permitted, address spender, uint256 nonce, uint256 deadline",
+        "TokenPermissions: address token, uint256 amount",
+    ];
+    let message = json!({"permitted": vec![json!({"token": coin, "amount": 100}); 3], "spender": BOB, "nonce": 0, "deadline": LATER});
+    let batch = signing(&types, json!({"name": "Permit2", "chainId": 31337, "verifyingContract": PERMIT2}), message);
+    let expect =
+        |amount| super::gate::expect(&anvil, &batch, &format!("sender approves {BOB} for {amount} units of {coin}"));
+    expect("at most 299").exits(3).says("several transfers");
+    expect("300").exits(0);
+}

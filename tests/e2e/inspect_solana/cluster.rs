@@ -22,6 +22,7 @@ pub(super) const TOKEN_2022: Address = spl_token_2022_interface::ID;
 pub(super) const DECIMALS: u8 = 6;
 /// What the user holds of each mint.
 pub(super) const HELD: u64 = 5_000_000;
+pub(super) const WRAPPED: &str = "So11111111111111111111111111111111111111112";
 const ASSOCIATED: Address = Address::from_str_const("ATokenGPvbdGVxr1b2hvZbsiqW5xWH25efTNsLJA8knL");
 /// The keys that tests can sign with.
 const KEYS: u8 = 24;
@@ -182,8 +183,12 @@ impl Cluster {
         for address in accounts {
             let account = self.parsed(address);
             let lamports = i128::from(account["lamports"].as_u64().unwrap_or(0));
-            *sums.entry(((*address).to_owned(), "native".into())).or_default() += sign * lamports;
             let info = &account["data"]["parsed"]["info"];
+            let keepers = [&info["owner"], &info["meta"]["authorized"]["withdrawer"], &info["authority"]];
+            let party = keepers.into_iter().find_map(Value::as_str).unwrap_or(address);
+            let wrapped = info["tokenAmount"]["amount"].as_str().filter(|_| info["isNative"] == true);
+            let wrapped: i128 = wrapped.map_or(0, |amount| amount.parse().unwrap());
+            *sums.entry((party.to_owned(), "native".into())).or_default() += sign * (lamports - wrapped);
             if let Some(amount) = info["tokenAmount"]["amount"].as_str() {
                 let [owner, mint] = ["owner", "mint"].map(|name| info[name].as_str().unwrap().to_owned());
                 *sums.entry((owner, mint)).or_default() += sign * amount.parse::<i128>().unwrap();
@@ -205,7 +210,8 @@ impl Cluster {
         self.holdings(&accounts, 1, &mut real);
         real.retain(|_, amount| *amount != 0);
 
-        let paid: i128 = real.iter().filter(|((_, asset), _)| asset == "native").map(|(_, amount)| -amount).sum();
+        let is_sol = |asset: &str| asset == "native" || asset == WRAPPED;
+        let paid: i128 = real.iter().filter(|((_, asset), _)| is_sol(asset)).map(|(_, amount)| -amount).sum();
         let (meta, mined) = (&record["meta"], self.inspect(&signature));
         let loaded = &meta["loadedAddresses"];
         let lists = [&record["transaction"]["message"]["accountKeys"], &loaded["writable"], &loaded["readonly"]];

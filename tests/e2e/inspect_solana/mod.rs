@@ -2,6 +2,7 @@
 
 mod cluster;
 mod control;
+mod gate;
 mod nodes;
 
 use cluster::{
@@ -79,7 +80,7 @@ fn tokens_count_for_their_owners_and_a_transfer_fee_reaches_no_one() {
 
 #[test]
 fn wrapping_and_closing_move_sol_that_no_transfer_names() {
-    let (cluster, wrapped) = (Cluster::start(), Address::from_str_const("So11111111111111111111111111111111111111112"));
+    let (cluster, wrapped) = (Cluster::start(), Address::from_str_const(cluster::WRAPPED));
     let account = associated(user(), wrapped, TOKEN);
     let report = cluster.check(&[
         cluster::create_associated(user(), wrapped, TOKEN),

@@ -63,6 +63,7 @@ pub(super) fn output_shape() -> Shape {
         ("approvals", Shape::list(Shape::record(approval))),
         ("controls", Shape::list(Shape::record(control))),
         ("warnings", Shape::list(String)),
+        ("calls", Shape::list(Shape::record([("address", Address), ("selector", ValueType::Bytes)]))),
     ])
 }
 
@@ -80,7 +81,10 @@ impl Inspection {
     }
 
     pub(super) fn leave_open(&mut self, check: &'static str, what: impl Into<String>, reason: impl Into<String>) {
-        self.gaps.push(Gap { check, what: what.into(), reason: Some(reason.into()) });
+        let gap = Gap { check, what: what.into(), reason: Some(reason.into()) };
+        if !self.gaps.contains(&gap) {
+            self.gaps.push(gap);
+        }
     }
 
     /// Every token whose amounts are shown.
@@ -104,6 +108,7 @@ impl Inspection {
         }
         let changes = self.changes.as_ref().map(|changes| self.changes_finding(changes, network, cites));
         let (mut approvals, mut warnings) = (Vec::new(), self.warnings.clone());
+        warnings.extend(self.changes.iter().flatten().filter_map(Change::fee_warning));
         for approval in &self.approvals {
             let asset = self.asset(approval.token);
             let (title, data) = (approval.title(asset.as_ref(), network), approval.data(asset.as_ref()));

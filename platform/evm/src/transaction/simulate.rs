@@ -3,14 +3,15 @@
 use alloy::primitives::U256;
 use futures::FutureExt;
 use inquest_declaration::{Parameter, Severity, ValueType};
-use inquest_engine::{Arguments, Output, StepError, Tool, Workload, text};
+use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
 use inquest_gateway::Reader;
 use inquest_transaction::{Batch, EvmTransaction, Submission};
+use serde_json::Value;
 
 use super::{
-    effects::{self, Change, Scene},
+    effects::{self, Change, Control, Scene},
     execute::{Execution, Opening, Payer, Session, Stage, open},
-    inspection::{Inspection, output_shape},
+    inspection::{CHANGES, CONTROL, Inspection, output_shape},
     reported,
     result::{Failure, Outcome},
     safe, trace, typed,
@@ -48,11 +49,18 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
         Opening::Ready(mut session) => inspect(&reader, &mut session, &submission).await?,
         Opening::Reported(reported) => reported::conclude(&reader, *reported).await,
     };
+    if let Some(fields) = output.value.as_object_mut() {
+        fields.entry("calls").or_insert(Value::Array(Vec::new()));
+    }
     let warnings = request_warnings(&reader, &submission);
     if let Some(kinds) = output.value.get_mut("warnings").and_then(|kinds| kinds.as_array_mut()) {
         kinds.extend(warnings.iter().map(|warning| warning.kind.into()));
     }
     output.findings.extend(warnings.iter().map(|warning| warning.finding(&Default::default())));
+    if warnings.iter().any(|warning| warning.kind == "wrong_chain") {
+        let error = StepError::new("it was inspected on another, where the same addresses can hold other code");
+        output.findings.push(Finding::not_checked(CHANGES, "What it does on the chain that it was made for", error));
+    }
     Ok(output)
 }
 
@@ -79,7 +87,8 @@ async fn inspect(reader: &Reader, session: &mut Session, submission: &Submission
         (Submission::TypedData(message), _) => return Ok(typed::inspect(reader, session, message).await),
         _ => return Err(StepError::new("this is not an EVM transaction")),
     };
-    let settled = session.settle(|lab, stage| run_one(lab, stage, &transaction)).await;
+    let is_mined = session.mined().is_some();
+    let settled = session.settle(|lab, stage| run_one(lab, stage, &transaction, is_mined)).await;
     match &settled.gap {
         Some(gap) if settled.value.executions.iter().any(|execution| execution.native.is_some()) => {
             Ok(reported::conclude(reader, session.ask_node(&transaction, gap.clone()).await?).await)
@@ -88,8 +97,9 @@ async fn inspect(reader: &Reader, session: &mut Session, submission: &Submission
     }
 }
 
-fn run_one(lab: &mut Lab<'_>, stage: &Stage, transaction: &EvmTransaction) -> Simulation {
-    let executions = vec![stage.transact(lab, &mut stage.state(), transaction, Payer::Sender)];
+fn run_one(lab: &mut Lab<'_>, stage: &Stage, transaction: &EvmTransaction, is_mined: bool) -> Simulation {
+    let mut state = stage.state();
+    let executions = vec![stage.transact(lab, &mut state, transaction, Payer::Sender)];
     let mut simulation = Simulation::of_sender(lab, "The transaction", executions, true);
     let applied = simulation.executions.iter().flat_map(|execution| &execution.authorizations);
     for (given, applied) in transaction.authorizations.iter().zip(applied) {
@@ -102,6 +112,16 @@ fn run_one(lab: &mut Lab<'_>, stage: &Stage, transaction: &EvmTransaction) -> Si
         if let Some(authority) = applied.authority.filter(|_| !applied.is_applied) {
             let title = format!("{what} has no effect here, but may hand over {authority} later or elsewhere");
             inspection.warn("authorization_skipped", Severity::Medium, title);
+        }
+        // Whoever sees the signature can put it into a transaction of their own.
+        if let Some(authority) = applied.authority.filter(|_| !is_mined)
+            && (given.chain_id != U256::from(lab.block().chain_id) || given.nonce >= lab.nonce(&state, authority))
+            && let Some(dormant) = Control::dormant_delegation(authority, given.delegate)
+            && !inspection.controls.iter().any(|control| control.ends_as(&dormant))
+        {
+            inspection.controls.push(dormant);
+            let what = format!("What the code of {} would do as {authority}", given.delegate);
+            inspection.leave_open(CONTROL, what, "the authorization can take effect later or on another chain");
         }
     }
     if transaction.from.is_none() {
@@ -164,5 +184,8 @@ pub(super) fn conclude(reader: &Reader, session: &Session, settled: Settled<Simu
     let mut output =
         inspection.conclude(vec![result.with_details(notes).with_details([basis])], reader.network(), &cites, gap);
     output.findings.push(trace::finding(&executions, &cites));
+    if let Some(fields) = output.value.as_object_mut() {
+        fields.insert("calls".into(), trace::functions_called(&executions));
+    }
     Ok(output)
 }

@@ -11,6 +11,9 @@ use serde_json::Value;
 pub(super) struct Effects {
     pub(super) family: Family,
     pub(super) sender: Option<Address>,
+    /// Those of a Solana transaction.
+    pub(super) signers: Vec<Address>,
+    pub(super) has_high_fee: bool,
     /// The result's title, if the transaction fails.
     pub(super) failure: Option<String>,
     pub(super) seen: Vec<Effect>,
@@ -62,8 +65,15 @@ struct Entry {
 
 impl Effects {
     pub(super) fn of(report: &Report, family: Family, sender: Option<Address>) -> Self {
-        let mut effects =
-            Self { family, sender, failure: None, seen: Vec::new(), is_whole: report.status == Status::Complete };
+        let mut effects = Self {
+            family,
+            sender,
+            signers: Vec::new(),
+            has_high_fee: false,
+            failure: None,
+            seen: Vec::new(),
+            is_whole: report.status == Status::Complete,
+        };
         for finding in report.findings.iter().filter(|finding| finding.origin == FindingOrigin::Tool) {
             let Some((_, topic)) = finding.check.split_once(".tx.") else { continue };
             // What cannot be read must never count as nothing.
@@ -71,9 +81,10 @@ impl Effects {
                 effects.is_whole = false;
             }
         }
-        // A mined transaction's input does not say whose it is.
+        // A mined transaction's input does not say whose it is. Among several signers, its author picks who pays.
         let payer = effects.seen.iter().find(|effect| matches!(effect.act, Act::PaysFee(_)));
-        effects.sender = effects.sender.or(payer.and_then(|effect| effect.party));
+        effects.sender =
+            effects.sender.or(payer.and_then(|effect| effect.party).filter(|_| effects.signers.len() <= 1));
         effects
     }
 
@@ -83,12 +94,15 @@ impl Effects {
             "result" => {
                 self.failure = (data.get("success")? != true).then(|| finding.title.clone());
                 self.sender = self.sender.or(address(data.get("from").and_then(Value::as_str)));
+                let accounts = data.get("accounts").and_then(Value::as_array).into_iter().flatten();
+                let signers = accounts.filter(|account| account.get("signer") == Some(&Value::Bool(true)));
+                self.signers = signers.filter_map(|account| address(account.get("address")?.as_str())).collect();
             }
+            "warning" => self.has_high_fee |= data.get("kind")? == "high_fee",
             "changes" => self.add_changes(Vec::deserialize(data.get("changes")?).ok()?)?,
             "approval" => {
                 let entry = Entry::deserialize(data).ok()?;
-                let act = Act::Approves(address(entry.spender.as_deref()), entry.amount()?);
-                self.seen.push(Effect { party: address(entry.party.as_deref()), act });
+                self.add_approval(address(entry.party.as_deref()), address(entry.spender.as_deref()), entry.amount()?);
             }
             "control" => {
                 let act =
@@ -98,6 +112,20 @@ impl Effects {
             _ => {}
         }
         Some(())
+    }
+
+    /// Sums what one spender may take of one owner's asset, so that a bound cannot be passed in parts.
+    fn add_approval(&mut self, party: Option<Address>, spender: Option<Address>, amount: Amount) {
+        for effect in self.seen.iter_mut().filter(|effect| effect.party == party) {
+            if let Act::Approves(earlier, total) = &mut effect.act
+                && (*earlier, total.token, total.token_id) == (spender, amount.token, amount.token_id)
+            {
+                total.base_units = total.base_units.saturating_add(amount.base_units);
+                total.is_unlimited |= amount.is_unlimited;
+                return;
+            }
+        }
+        self.seen.push(Effect { party, act: Act::Approves(spender, amount) });
     }
 
     /// Nets each party's entries for one asset, so that a bound cannot be passed in parts.

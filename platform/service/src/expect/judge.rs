@@ -17,7 +17,11 @@ pub(super) fn judge(statements: &[Statement], effects: &Effects) -> Verdict {
             && !effects.seen.is_empty()
             && statements.iter().any(Statement::needs_sender) =>
         {
-            vec!["The input does not say who the sender is; name it with --from".into()]
+            let cause = match effects.signers.len() {
+                ..=1 => "The input does not say who the sender is",
+                _ => "It has several signers, and any of them can be the sender",
+            };
+            vec![format!("{cause}; name it with --from")]
         }
         None => unexpected(statements, effects).into_iter().chain(missing(statements, effects)).collect(),
     };
@@ -35,8 +39,8 @@ fn unexpected(statements: &[Statement], effects: &Effects) -> Vec<String> {
         let described = describe(effect, effects.family);
         let about_it: Vec<_> =
             statements.iter().filter(|statement| is_about(statement, effect, effects.sender)).collect();
-        // Every transaction has a fee.
-        if about_it.is_empty() && !matches!(effect.act, Act::PaysFee(_)) {
+        // Every transaction has a fee, so only a very high one needs stating.
+        if about_it.is_empty() && (effects.has_high_fee || !matches!(effect.act, Act::PaysFee(_))) {
             violations.push(format!("Not expected: {described}"));
         }
         for Statement { text: stated, deed, .. } in about_it {

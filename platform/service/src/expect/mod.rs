@@ -60,7 +60,13 @@ impl Expectation {
         let on_network =
             |statement: &syntax::Statement| statement.on(network).map_err(|cause| invalid(&statement.text, &cause));
         let statements = self.statements.iter().map(on_network).collect::<Result<Vec<_>, _>>()?;
-        Ok(judge::judge(&statements, &effects::Effects::of(report, network.family(), sender)))
+        let effects = effects::Effects::of(report, network.family(), sender);
+        match sender.filter(|sender| !effects.signers.is_empty() && !effects.signers.contains(sender)) {
+            Some(stranger) => {
+                Err(ServiceError::new(ErrorCode::InvalidInput, format!("--from: {stranger} is not one of its signers")))
+            }
+            None => Ok(judge::judge(&statements, &effects)),
+        }
     }
 }
 

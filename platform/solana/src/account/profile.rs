@@ -106,6 +106,11 @@ impl Profile {
                     Self::new(Kind::AssignedWallet, title).detail("Its key can still sign, but cannot pay fees.");
                 return Self { severity: Severity::High, ..assigned };
             }
+            (false, true, true) if native::nonce(account).is_none() => {
+                let title = format!("A wallet that was given data: it can neither pay fees nor send its {balance}");
+                let allocated = Self::new(Kind::Wallet, title).detail("Its key can still sign, and move its tokens.");
+                return Self { severity: Severity::High, ..allocated };
+            }
             _ => {}
         }
         let decoded = match (owner, TokenState::of(account)) {

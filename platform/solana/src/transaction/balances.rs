@@ -6,7 +6,7 @@ use inquest_gateway::{SolanaAccount, SolanaBalances};
 use inquest_policies::SolanaAddress;
 
 use super::ours;
-use crate::token::TokenState;
+use crate::token::{TokenState, is_wrapped_sol};
 
 /// One party's net change in one asset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,15 @@ pub(super) struct Change {
 pub(super) struct Holding {
     pub(super) lamports: u64,
     pub(super) tokens: Option<Tokens>,
+    pub(super) custody: Custody,
+}
+
+/// Who can take the SOL out of an account.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Custody {
+    pub(super) keeper: Option<SolanaAddress>,
+    /// Whether a lockup, a freeze or another's close authority stands in the keeper's way.
+    pub(super) is_encumbered: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +52,18 @@ impl Holding {
             }
             _ => None,
         };
-        Self { lamports: account.map_or(0, |account| account.lamports), tokens }
+        Self { lamports: account.map_or(0, |account| account.lamports), tokens, custody: Custody::default() }
+    }
+
+    /// Whose its SOL is, where that is not the account itself.
+    pub(super) fn keeper(&self) -> Option<SolanaAddress> {
+        self.custody.keeper.or(self.tokens.map(|tokens| tokens.owner))
+    }
+
+    /// Its lamports, without those that count as wrapped SOL.
+    pub(super) fn sol(&self) -> i128 {
+        let wrapped = self.tokens.filter(|tokens| is_wrapped_sol(tokens.mint.0.into()));
+        i128::from(self.lamports) - wrapped.map_or(0, |tokens| i128::from(tokens.amount))
     }
 }
 
@@ -64,7 +84,7 @@ impl Ledger {
                     mint: held.mint,
                     amount: held.amount,
                 });
-                Holding { lamports, tokens }
+                Holding { lamports, tokens, custody: Custody::default() }
             };
             (*address, sides.each_ref().map(holding))
         };
@@ -73,6 +93,12 @@ impl Ledger {
 
     pub(super) fn get(&self, address: SolanaAddress) -> Option<&[Holding; 2]> {
         self.0.iter().find(|(listed, _)| *listed == address).map(|(_, sides)| sides)
+    }
+
+    pub(super) fn set_custody(&mut self, address: SolanaAddress, custody: [Custody; 2]) {
+        for (_, [before, after]) in self.0.iter_mut().filter(|(listed, _)| *listed == address) {
+            [before.custody, after.custody] = custody;
+        }
     }
 
     /// The tokens in an account: those before, or else those after.
@@ -86,15 +112,20 @@ impl Ledger {
         self.0.iter().map(lost).sum::<i128>().try_into().ok()
     }
 
-    /// The changes apart from the fee, by party in the order of the accounts. SOL counts for the account that holds
-    /// it, and tokens for the account's owner at each moment, so a new owner gains the whole balance.
+    /// The changes apart from the fee, by party in the order of the accounts. What an account holds counts for its
+    /// owner or withdrawer at each moment, so a new one gains the whole balance.
     pub(super) fn changes(&self, payer: SolanaAddress, fee: u64) -> Vec<Change> {
         let mut sums = BTreeMap::<_, i128>::new();
-        for (address, sides) in &self.0 {
-            *sums.entry((*address, None)).or_default() += if *address == payer { fee.into() } else { 0 };
-            for (sign, Holding { lamports, tokens }) in [-1, 1].into_iter().zip(sides) {
-                *sums.entry((*address, None)).or_default() += sign * i128::from(*lamports);
-                if let Some(Tokens { owner, mint, amount }) = tokens {
+        for (address, sides @ [before, after]) in &self.0 {
+            let party = |side: &Holding| side.keeper().unwrap_or(*address);
+            *sums.entry((party(before), None)).or_default() += if *address == payer { fee.into() } else { 0 };
+            // SOL that goes where its keeper cannot freely take it out again has left the keeper.
+            let tied_up = if before.custody.is_encumbered { (after.sol() - before.sol()).max(0) } else { 0 };
+            *sums.entry((*address, None)).or_default() += tied_up;
+            *sums.entry((party(after), None)).or_default() -= tied_up;
+            for (sign, side) in [-1, 1].into_iter().zip(sides) {
+                *sums.entry((party(side), None)).or_default() += sign * side.sol();
+                if let Some(Tokens { owner, mint, amount }) = &side.tokens {
                     *sums.entry((*owner, Some(*mint))).or_default() += sign * i128::from(*amount);
                 }
             }

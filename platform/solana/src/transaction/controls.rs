@@ -9,7 +9,7 @@ use solana_account_decoder::{parse_account_data::parse_account_data_v3, parse_to
 use solana_address::Address;
 use spl_token_2022_interface::extension::{BaseStateWithExtensions, ExtensionType};
 
-use super::{instructions::Program, is_on_curve, ours};
+use super::{balances::Custody, instructions::Program, is_on_curve, ours};
 use crate::{
     metaplex::Metadata,
     token::{MintState, TokenState},
@@ -21,6 +21,11 @@ pub(super) const FROZEN: &str = "frozen";
 pub(super) const PAUSED: &str = "paused";
 pub(super) const PROGRAM: &str = "owning_program";
 pub(super) const IMPLEMENTATION: &str = "implementation";
+/// Data in an account of the System program, which can then neither pay fees nor send SOL.
+pub(super) const DATA_SIZE: &str = "data_size";
+/// The controls whose holder can take the SOL out of the account.
+pub(super) const KEEPERS: [&str; 5] =
+    [OWNER, "withdraw_authority", "nonce_authority", "upgrade_authority", "table_authority"];
 
 /// A loader's account holds this much before its code.
 const LOADER_HEADER: usize = 45;
@@ -121,8 +126,17 @@ impl Controls {
         if let Some(account) = account {
             controls.values.insert(PROGRAM, account.owner.to_string());
             controls.layout = controls.read(address, account);
+            let is_wallet = controls.program() == Some(Program::System) && controls.custody().keeper.is_none();
+            controls.set(DATA_SIZE, Some(&account.data.len().into()).filter(|_| is_wallet && !account.data.is_empty()));
         }
         controls
+    }
+
+    pub(super) fn custody(&self) -> Custody {
+        let keeper = KEEPERS.iter().find_map(|what| self.values.get(what));
+        let is_encumbered = [FROZEN, "lockup_time", "lockup_epoch"].iter().any(|what| self.values.contains_key(what))
+            || self.values.get("close_authority").is_some_and(|closer| Some(closer) != keeper);
+        Custody { keeper: keeper.and_then(|keeper| keeper.parse().ok()), is_encumbered }
     }
 
     fn read(&mut self, address: SolanaAddress, account: &SolanaAccount) -> Layout {
@@ -210,7 +224,7 @@ impl Controls {
         let names = after.values.keys().chain(self.values.keys().filter(|what| !after.values.contains_key(*what)));
         let change = |what: &&'static str| {
             let [before, after] = [self, after].map(|side| side.values.get(what).cloned());
-            Control { address, what, before, after, is_new: is_new && *what != PROGRAM }
+            Control { address, what, before, after, is_new: is_new && ![PROGRAM, DATA_SIZE].contains(what) }
         };
         names.filter(|what| is_told(what)).map(change).filter(|control| control.before != control.after).collect()
     }

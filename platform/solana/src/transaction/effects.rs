@@ -11,7 +11,7 @@ use solana_address::Address;
 use super::{
     Effects, Inspection,
     balances::Change,
-    controls::{Control, DELEGATE, FROZEN, Grant, PAUSED},
+    controls::{Control, DATA_SIZE, DELEGATE, FROZEN, Grant, PAUSED},
     instructions::Program,
     listed, ours,
     parties::Parties,
@@ -107,8 +107,19 @@ fn changes(inspection: &Inspection) -> Finding {
     let lines = effects.changes.iter().map(|change| format!("{} {}.", parties.name(change.party), moves(change)));
     let fee = (fee.total > 0).then(|| format!("{} pays a fee of {}.", transaction.fee_payer(), sol(fee.total)));
     Finding::found(CHANGES, Severity::Info, title, cites)
-        .with_details(lines.chain(fee).chain(imbalances(inspection)))
+        .with_details(lines.chain(fee).chain(kept_sol(parties)).chain(imbalances(inspection)))
         .with_data(json!({ "changes": changes_data(inspection) }))
+}
+
+/// Names the accounts whose SOL changes, and counts for someone else.
+fn kept_sol(parties: &Parties) -> Vec<String> {
+    let lines = parties.ledger.0.iter().filter_map(|(address, [before, after])| {
+        let (keeper, change) = (after.keeper().or(before.keeper())?, after.sol() - before.sol());
+        let (amount, way) =
+            (parties.amount(change.unsigned_abs(), None), if change < 0 { "leaves" } else { "goes into" });
+        (change != 0).then(|| format!("{amount} {way} {address}, an account of {keeper}."))
+    });
+    lines.collect()
 }
 
 /// Says so where a token's gains and losses do not add up.
@@ -191,6 +202,9 @@ pub(super) fn control_title(parties: &Parties, Control { address, what, before, 
     let (account, role) = (parties.name(*address), what.replace('_', " "));
     match (*what, before, after) {
         (DELEGATE, ..) => format!("No delegate is left with an approval for {account}"),
+        (DATA_SIZE, _, Some(size)) => {
+            format!("{account} is given {size} bytes of data, and can then neither pay fees nor send SOL")
+        }
         (FROZEN | PAUSED, _, Some(_)) => format!("{account} is {what}"),
         (FROZEN | PAUSED, _, None) => format!("{account} is no longer {what}"),
         (_, _, Some(after)) if *is_new => format!("The {role} of the new account {account} is {after}"),

@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::{
     Effects, Inspection,
-    balances::Ledger,
-    controls::{Control, IMPLEMENTATION, PROGRAM},
+    balances::{Custody, Ledger},
+    controls::{Control, IMPLEMENTATION, KEEPERS, OWNER, PROGRAM},
     fee::Fee,
     instructions::{self, Instruction, Program},
     is_on_curve,
@@ -36,10 +36,10 @@ pub(super) async fn inspect(reader: &Reader, signature: [u8; 64], is_input: bool
         side(meta.pre_balances, meta.pre_token_balances.into())?,
         side(meta.post_balances, meta.post_token_balances.into())?,
     ];
-    let ledger = Ledger::reported(&transaction.addresses(), &balances).ok_or_else(misfit)?;
+    let mut ledger = Ledger::reported(&transaction.addresses(), &balances).ok_or_else(misfit)?;
 
     let fee = Fee::recorded(&transaction.message, meta.fee, ledger.burnt());
-    let mut effects = Effects { changes: ledger.changes(transaction.fee_payer(), fee.total), ..Effects::default() };
+    let mut effects = Effects::default();
     if !has_token_balances {
         effects.balance_gaps.push("the node's record has no token balances".into());
     }
@@ -48,7 +48,9 @@ pub(super) async fn inspect(reader: &Reader, signature: [u8; 64], is_input: bool
     }
     if meta.err.is_none() {
         add_stated(&instructions, record.slot, &ledger, &mut effects);
+        add_keepers(&instructions, &effects.controls, &mut ledger);
     }
+    effects.changes = ledger.changes(transaction.fee_payer(), fee.total);
     let mut parties = Parties::new(ledger, &balances, BTreeMap::new());
     // A creator could otherwise reach any address, by naming a transaction that holds it.
     if is_input {
@@ -72,6 +74,29 @@ pub(super) async fn inspect(reader: &Reader, signature: [u8; 64], is_input: bool
         parties,
         cites,
     })
+}
+
+/// A record names the owners of token accounts. Who keeps any other shows only where they withdraw, or change.
+fn add_keepers(instructions: &[Instruction], controls: &[Control], ledger: &mut Ledger) {
+    let custody = |keeper| Custody { keeper, is_encumbered: false };
+    for instruction in instructions {
+        let (account, keeper): (&[_], &[_]) = match (instruction.program, instruction.name.as_deref()) {
+            (Program::Stake | Program::Vote, Some("withdraw")) => {
+                (&["stakeAccount", "voteAccount"], &["withdrawAuthority"])
+            }
+            (Program::System, Some("withdrawFromNonce")) => (&["nonceAccount"], &["nonceAuthority"]),
+            (Program::Loader, Some("close")) => (&["account"], &["authority"]),
+            (Program::LookupTable, Some("closeLookupTable")) => (&["lookupTableAccount"], &["lookupTableAuthority"]),
+            _ => continue,
+        };
+        if let Some(account) = instruction.address(account) {
+            ledger.set_custody(account, [custody(instruction.address(keeper)); 2]);
+        }
+    }
+    for control in controls.iter().filter(|control| control.what != OWNER && KEEPERS.contains(&control.what)) {
+        let sides = [&control.before, &control.after].map(|side| side.as_ref().and_then(|keeper| keeper.parse().ok()));
+        ledger.set_custody(control.address, sides.map(custody));
+    }
 }
 
 fn add_stated(instructions: &[Instruction], slot: u64, ledger: &Ledger, effects: &mut Effects) {

@@ -10,10 +10,9 @@ use solana_address::Address;
 use solana_address_lookup_table_interface::state::AddressLookupTable;
 use solana_message::{
     AccountKeys, VersionedMessage,
-    inline_nonce::is_advance_nonce_instruction_data,
     v0::{LoadedAddresses, MessageAddressTableLookup},
 };
-use solana_sdk_ids::{address_lookup_table, system_program};
+use solana_sdk_ids::address_lookup_table;
 
 use super::{ours, view::View};
 
@@ -72,10 +71,7 @@ impl Resolved {
     }
 
     pub(super) fn has_durable_nonce(&self) -> bool {
-        self.message.instructions().first().is_some_and(|first| {
-            self.keys().get(first.program_id_index.into()) == Some(&system_program::ID)
-                && is_advance_nonce_instruction_data(&first.data)
-        })
+        inquest_transaction::has_durable_nonce(&self.message)
     }
 
     pub(super) fn version(&self) -> &'static str {

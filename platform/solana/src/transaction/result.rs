@@ -85,13 +85,9 @@ fn basis(Inspection { is_mined, keeps_nonce, slot, before, .. }: &Inspection) ->
     if *is_mined {
         return format!("Nothing was broadcast: this is the node's record of a transaction of slot {slot}.");
     }
-    let mut line = format!(
-        "Nothing was broadcast. It was simulated at slot {slot}, with signature checks off and the blockhash replaced."
-    );
-    if *keeps_nonce {
-        line +=
-            " The node refused that for a durable nonce, so this result is of a second run, with the nonce in place.";
-    }
+    let lifetime = if *keeps_nonce { "its durable nonce in place" } else { "the blockhash replaced" };
+    let mut line =
+        format!("Nothing was broadcast. It was simulated at slot {slot}, with signature checks off and {lifetime}.");
     let slots = before.slots();
     if slots.iter().any(|read_at| read_at != slot) {
         line += &format!(" Its accounts were first read at slot {}.", listed(slots));

@@ -59,11 +59,11 @@ pub(super) async fn inspect(
         let comparison = Comparison { writable: &writable, before: &before, again: &again, simulation: &simulation };
 
         let reported = simulation.balances.as_ref().and_then(|sides| Ledger::reported(&transaction.addresses(), sides));
-        let ledger = reported.unwrap_or_else(|| comparison.ledger(&mut effects.balance_gaps));
+        let mut ledger = reported.unwrap_or_else(|| comparison.ledger(&mut effects.balance_gaps));
+        comparison.controls(&Stated::of(&instructions, Some(simulation.slot)), &mut ledger, &mut effects);
         let burnt = ledger.burnt().filter(|_| effects.balance_gaps.is_empty());
         fee = Fee::simulated(&transaction.message, &simulation, burnt);
         effects.changes = ledger.changes(transaction.fee_payer(), fee.total);
-        comparison.controls(&Stated::of(&instructions, Some(simulation.slot)), &mut effects);
         parties = Parties::new(ledger, simulation.balances.iter().flatten(), simulation.accounts.clone());
         parties.read(reader, &transaction, &effects, &mut cites).await;
     }
@@ -134,8 +134,9 @@ impl Comparison<'_> {
         Ledger(self.sides(|_, account| Holding::of(account), gaps))
     }
 
-    fn controls(&self, stated: &Stated, effects: &mut Effects) {
+    fn controls(&self, stated: &Stated, ledger: &mut Ledger, effects: &mut Effects) {
         for (address, [before, after]) in self.sides(Controls::of, &mut effects.control_gaps) {
+            ledger.set_custody(address, [before.custody(), after.custody()]);
             // An allowance that only shrinks is being spent, unless an instruction sets it anew.
             let grant = after.grant.filter(|grant| {
                 before.grant.is_none_or(|old| old.spender != grant.spender || old.amount < grant.amount)

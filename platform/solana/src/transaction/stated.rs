@@ -4,7 +4,9 @@ use inquest_policies::SolanaAddress;
 use solana_sdk_ids::system_program;
 
 use super::{
-    controls::{self, Control, DELEGATE, FROZEN, Grant, IMPLEMENTATION, OF_EXTENSIONS, OWNER, PAUSED, PROGRAM},
+    controls::{
+        self, Control, DATA_SIZE, DELEGATE, FROZEN, Grant, IMPLEMENTATION, OF_EXTENSIONS, OWNER, PAUSED, PROGRAM,
+    },
     instructions::{Instruction, Program},
 };
 
@@ -44,6 +46,12 @@ impl Stated {
                 stated.grants.extend((grant.amount > 0).then_some(grant));
             }
         }
+        // Room that is made for a program or a nonce breaks no wallet.
+        let is_taken = |control: &&Control| {
+            [PROGRAM, "nonce_authority"].contains(&control.what) && control.before != control.after
+        };
+        let taken: Vec<_> = stated.controls.iter().filter(is_taken).map(|control| control.address).collect();
+        stated.controls.retain(|control| control.what != DATA_SIZE || !taken.contains(&control.address));
         stated.controls.retain(|Control { what, before, after, is_new, .. }| {
             let is_before_unknown = before.is_none() && !is_new && ![FROZEN, PAUSED].contains(what);
             before != after || is_before_unknown
@@ -94,6 +102,11 @@ fn settings<'a>(instruction: &'a Instruction, code: &'a str, system: &'a str) ->
     let (signer, new) = (field(SIGNER), field(&["newAuthority", "newAuthorized"]));
     match (instruction.program, instruction.name.as_deref().unwrap_or_default()) {
         (Token | Token2022, name) => token_settings(instruction, name),
+        (System, "allocate" | "allocateWithSeed" | "createAccount" | "createAccountWithSeed")
+            if field(&["owner"]).is_none_or(|owner| owner == system) && field(&["space"]) != Some("0") =>
+        {
+            vec![(&["account", "newAccount"], DATA_SIZE, None, field(&["space"]))]
+        }
         (System, "assign" | "assignWithSeed" | "allocateWithSeed") => {
             vec![(&["account"], PROGRAM, Some(system), field(&["owner"]))]
         }

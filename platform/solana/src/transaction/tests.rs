@@ -63,7 +63,11 @@ fn tagged(size: impl Strategy<Value = usize>) -> impl Strategy<Value = Vec<u8>> 
 fn holding() -> impl Strategy<Value = Holding> {
     let tokens = (0..WALLETS, 10..12_u8, any::<u64>());
     let tokens = tokens.prop_map(|(owner, mint, amount)| Tokens { owner: key(owner), mint: key(mint), amount });
-    (any::<u64>(), prop::option::of(tokens)).prop_map(|(lamports, tokens)| Holding { lamports, tokens })
+    (any::<u64>(), prop::option::of(tokens)).prop_map(|(lamports, tokens)| Holding {
+        lamports,
+        tokens,
+        ..Holding::default()
+    })
 }
 
 proptest! {

@@ -11,20 +11,33 @@ use super::{
     Inspection, balances::Change, controls::Grant, effects::is_unlimited, instructions::Instruction, is_on_curve, ours,
     resolved::Resolved, view::View,
 };
-use crate::token::{TokenState, is_nobody};
+use crate::token::{TokenState, is_nobody, sol};
 
 pub(super) const CHECK: &str = "solana.tx.warning";
+/// 0.1 SOL, the price of 20,000 signatures.
+const HIGH_FEE_LAMPORTS: u64 = 100_000_000;
 
 pub(super) fn findings(inspection: &Inspection) -> Vec<Finding> {
     let Inspection { transaction, instructions, effects, before, cites, .. } = inspection;
     let of_grants =
         effects.grants.iter().flat_map(|grant| [unlimited(inspection, grant), plain_key(inspection, grant)]);
     let of_gains = effects.changes.iter().filter(|change| change.amount > 0).map(|gain| misdirected(inspection, gain));
-    of_grants.chain(of_gains).chain([durable_nonce(transaction, instructions, Some(before), cites)]).flatten().collect()
+    of_grants
+        .chain(of_gains)
+        .chain([high_fee(inspection), durable_nonce(transaction, instructions, Some(before), cites)])
+        .flatten()
+        .collect()
 }
 
 fn warning(kind: &str, address: SolanaAddress, severity: Severity, title: String, cites: &Citations) -> Finding {
     Finding::found(CHECK, severity, title, cites).with_data(json!({ "kind": kind, "address": address }))
+}
+
+fn high_fee(Inspection { transaction, is_mined, fee, cites, .. }: &Inspection) -> Option<Finding> {
+    // Another node may charge what this one does not.
+    let (payer, most) = (transaction.fee_payer(), if *is_mined { fee.total } else { fee.total.max(fee.offered) });
+    let title = format!("The fee is very high: {payer} pays {}", sol(most));
+    (most > HIGH_FEE_LAMPORTS).then(|| warning("high_fee", payer, Severity::High, title, cites))
 }
 
 fn unlimited(inspection: &Inspection, grant: &Grant) -> Option<Finding> {
@@ -52,7 +65,14 @@ fn plain_key(Inspection { parties, cites, .. }: &Inspection, &Grant { spender, .
 }
 
 fn misdirected(inspection: &Inspection, &Change { party, mint, amount }: &Change) -> Option<Finding> {
-    let Inspection { parties, before, cites, .. } = inspection;
+    let Inspection { parties, effects, before, cites, .. } = inspection;
+    // The rent of the account that takes misdirected tokens needs no warning of its own.
+    let is_paid = parties.ledger.get(party).is_some_and(|[before, after]| after.lamports > before.lamports);
+    let gets_tokens =
+        effects.changes.iter().any(|change| change.party == party && change.mint.is_some() && change.amount > 0);
+    if mint.is_none() && gets_tokens && !is_paid {
+        return None;
+    }
     let state = parties.account(party).flatten().and_then(TokenState::of);
     let (kind, place) = match (mint, state) {
         _ if is_nobody(party.0.into()) => ("sent_to_nowhere", "for which no one can sign"),

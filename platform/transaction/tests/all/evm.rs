@@ -156,3 +156,17 @@ fn a_signature_in_call_data_is_seen_at_any_depth_and_ordinary_words_are_not() {
     }
     assert!(!holds_signature(&proveCall { amount: U256::from(27), proof: vec![r, s, r] }.abi_encode()));
 }
+
+#[test]
+fn a_signed_transaction_as_data_is_refused_and_one_deeper_in_is_recognised() {
+    for sample in SAMPLES["transactions"].as_array().unwrap() {
+        let signed = sample["signed"].as_str().unwrap();
+        for data in [signed.to_owned(), format!("{signed}00")] {
+            let call = json!({"to": WETH, "data": data});
+            assert_refused(&call, "itself a signed transaction");
+            assert_refused(json!({"from": WETH, "calls": [call]}), "itself a signed transaction");
+        }
+        assert!(read(json!({"to": WETH, "data": signed.replace("0x", "0x12345678")})).has_inner_signatures());
+        assert!(!read(json!({"to": WETH, "data": sample["unsigned"]})).has_inner_signatures());
+    }
+}

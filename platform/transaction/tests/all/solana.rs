@@ -83,3 +83,13 @@ fn each_mistake_is_named() {
         assert_refused(BASE64_STANDARD.encode(bytes), cause);
     }
 }
+
+#[test]
+fn any_signer_can_be_named_as_the_sender_and_none_of_several_is_assumed() {
+    let key = |byte| inquest_policies::Address::from(inquest_policies::SolanaAddress([byte; 32]));
+    let message =
+        alloy::hex::encode_prefixed([&[2, 0, 0, 3][..], &[1; 32], &[2; 32], &[3; 32], &[9; 32], &[0]].concat());
+    let from = |byte| inquest_transaction::Pasted::read_from(&message.as_str().into(), Some(key(byte)));
+    assert_eq!(from(2).unwrap().submission.sender(), None);
+    assert!(from(3).unwrap_err().message.contains("not one of its signers"));
+}

@@ -24,6 +24,9 @@ sol! {
         event TransferSingle(address indexed operator, address indexed from, address indexed to, uint256 id, uint256 value);
         event TransferBatch(address indexed operator, address indexed from, address indexed to, uint256[] ids, uint256[] values);
     }
+    interface Erc6909 {
+        event Transfer(address caller, address indexed from, address indexed to, uint256 indexed id, uint256 amount);
+    }
     interface Sending {
         function transfer(address to, uint256 amount);
         function transferFrom(address from, address to, uint256 amount);

@@ -10,7 +10,13 @@ use inquest_engine::text;
 use inquest_policies::Network;
 use serde_json::{Value, json};
 
-use super::{abi::Erc20, claims::Claims, leads::Lead, scene::Scene};
+use super::{
+    abi::Erc20,
+    claims::Claims,
+    leads::Lead,
+    permission::{BORROW, Permission},
+    scene::Scene,
+};
 use crate::{
     local::{CallKind, Lab},
     tools::ether,
@@ -67,6 +73,10 @@ pub(super) fn measure(
                 let holder = Getters::over(lab, &scene.after).address(token, &Nft::ownerOfCall { id });
                 (holder, Candidate { token, way: Way::Nft { id } })
             }
+            Lead::Permission(permission) => {
+                measure_permission(lab, scene, permission, inspection);
+                continue;
+            }
             _ => continue,
         };
         let Some(owner) = owner.transpose() else { continue };
@@ -92,6 +102,19 @@ pub(super) fn measure(
                 inspection.unread(APPROVAL, what);
             }
         }
+    }
+}
+
+fn measure_permission(lab: &mut Lab<'_>, scene: &Scene<'_>, permission: Permission, inspection: &mut Inspection) {
+    let Permission { contract, owner, .. } = permission;
+    let Ok([before, after]) = scene.answers(lab, Lead::Permission(permission)) else {
+        return inspection.unread(APPROVAL, format!("An approval of {contract}"));
+    };
+    let mut changes = inspection.changes.iter().flatten();
+    let is_spent = changes.any(|change| change.party == owner && change.holding.token() == Some(contract));
+    if after > before || after < before && !is_spent {
+        let is_incidental = is_incidental(lab, scene, owner);
+        inspection.approvals.push(Approval { is_incidental, ..permission.approval(after) });
     }
 }
 
@@ -195,6 +218,9 @@ impl Approval {
                 format!("number {id} of {}", asset.called(network))
             }
             (Some(asset), _) if self.is_revocation() => format!("any of {}", asset.called(network)),
+            (Some(asset), Extent::Id(id)) if self.is_unlimited(Some(asset)) => {
+                format!("all of its number {id} of {}", asset.called(network))
+            }
             (Some(asset), Extent::Id(id)) => {
                 format!("{} of number {id} of {}", text::amount(self.amount, 0), asset.called(network))
             }
@@ -209,11 +235,18 @@ impl Approval {
     pub(crate) fn title(&self, asset: Option<&Asset>, network: &Network) -> String {
         let (owner, spender, what) = (self.owner_name(), self.spender, self.what(asset, network));
         let way = if self.kind.starts_with("permit2") { " through Permit2" } else { "" };
+        let (verb, what) = match asset.filter(|_| self.kind == BORROW) {
+            Some(debt) if self.is_unlimited(asset) => {
+                ("borrow in its name", format!("any amount of {}", debt.called(network)))
+            }
+            Some(_) => ("borrow in its name", what),
+            None => ("take", what),
+        };
         if self.is_revocation() {
-            return format!("{owner} no longer lets {spender} take {what}{way}");
+            return format!("{owner} no longer lets {spender} {verb} {what}{way}");
         }
         let end = self.expiration.map(until).unwrap_or_default();
-        format!("{owner} lets {spender}, {}, take {what}{way}{end}", self.spender_kind.description())
+        format!("{owner} lets {spender}, {}, {verb} {what}{way}{end}", self.spender_kind.description())
     }
 
     pub(crate) fn data(&self, asset: Option<&Asset>) -> Value {

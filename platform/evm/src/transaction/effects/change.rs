@@ -1,11 +1,14 @@
 use alloy::primitives::{Address, U256};
+use inquest_declaration::Severity;
 use inquest_engine::text;
 use inquest_policies::Network;
 use serde_json::{Value, json};
 
-use crate::{tools::ether, wallet::Asset};
+use crate::{tools::ether, transaction::warning::Warning, wallet::Asset};
 
 const ETHER_DECIMALS: u8 = 18;
+/// 0.1 ETH, which is a million gas at 100 gwei.
+const HIGH_FEE_WEI: u64 = 100_000_000_000_000_000;
 
 /// Something that has a balance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,6 +84,13 @@ impl Change {
 
     pub(crate) fn fee(payer: Address, wei: U256) -> Option<Self> {
         Some(Self { is_fee: true, ..Self::new(payer, Holding::Native, Delta::between([wei, U256::ZERO]))? })
+    }
+
+    pub(in crate::transaction) fn fee_warning(&self) -> Option<Warning> {
+        (self.is_fee && self.delta.size() > U256::from(HIGH_FEE_WEI)).then(|| {
+            let title = format!("The fee is very high: {} pays {}", self.party, ether(self.delta.size()));
+            Warning::new("high_fee", Severity::High, title)
+        })
     }
 
     /// Words that follow the party.

@@ -12,7 +12,7 @@ use alloy::{
 use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    abi::{Erc20, Erc1155, Wrapper},
+    abi::{Erc20, Erc1155, Erc6909, Wrapper},
     approval::{Approval, PERMIT2},
     change::{Delta, Holding},
     leads::Lead,
@@ -103,6 +103,10 @@ impl Claims {
             [Erc1155::TransferSingle::SIGNATURE_HASH, ..] => {
                 let event = Erc1155::TransferSingle::decode_log_data(log);
                 editions.extend(event.map(|event| (event.from, event.to, event.id, event.value)));
+            }
+            [Erc6909::Transfer::SIGNATURE_HASH, ..] => {
+                let event = Erc6909::Transfer::decode_log_data(log);
+                editions.extend(event.map(|event| (event.from, event.to, event.id, event.amount)));
             }
             [Erc1155::TransferBatch::SIGNATURE_HASH, ..] => {
                 if let Ok(Erc1155::TransferBatch { from, to, ids, values, .. }) = SolEvent::decode_log_data(log) {

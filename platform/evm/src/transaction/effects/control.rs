@@ -20,7 +20,7 @@ use crate::{
     wallet::Unread,
 };
 
-const PROXY_SLOTS: [(U256, &str); 5] = [
+pub(super) const PROXY_SLOTS: [(U256, &str); 5] = [
     (slots::IMPLEMENTATION, "implementation"),
     (slots::ADMIN, "proxy admin"),
     (slots::BEACON, "beacon"),
@@ -84,6 +84,9 @@ pub(super) fn measure(lab: &mut Lab<'_>, scene: &Scene<'_>, leads: &IndexSet<Lea
                 let control = |targets| Some(Control { which, ..Control::new(contract, "implementation", targets)? });
                 ("implementation", targets.map(control))
             }
+            Lead::Owner { account, .. } => {
+                ("owners", scene.answers(lab, *lead).map(|held| Control::member(contract, "owner", account, held)))
+            }
             Lead::Role { role, account, .. } => {
                 let held = scene.both(lab, |getters| getters.amount(contract, &hasRoleCall { role, account }));
                 let control =
@@ -135,6 +138,17 @@ impl Control {
         Self { which: Some(which), ..self }
     }
 
+    /// For an EIP-7702 authorization that is not in force afterwards, and can still be used.
+    pub(crate) fn dormant_delegation(authority: Address, delegate: Address) -> Option<Self> {
+        let control = Self::new(authority, "delegation", [None, Some(delegate).filter(|delegate| !delegate.is_zero())]);
+        control.map(|control| control.about("later or on another chain".into()))
+    }
+
+    /// Whether both leave the same account with the same value.
+    pub(crate) fn ends_as(&self, other: &Self) -> bool {
+        (self.address, self.what, &self.after) == (other.address, other.what, &other.after)
+    }
+
     pub(crate) fn is_new_value(&self, address: Address) -> bool {
         self.after == Some(address.to_string())
     }
@@ -144,7 +158,8 @@ impl Control {
         let named = which.as_ref().map_or((*what).to_owned(), |which| format!("{what} {which}"));
         let title = match (*what, before, after) {
             ("delegation", _, Some(delegate)) => {
-                format!("{address} is set to run the code of {delegate}, which can then do all that its key can")
+                let is = which.as_ref().map_or("is".into(), |when| format!("can, {when}, be"));
+                format!("{address} {is} set to run the code of {delegate}, which can then do all that its key can")
             }
             ("delegation", Some(delegate), None) => format!("{address} no longer runs the code of {delegate}"),
             ("code", ..) => format!("The contract {address} is destroyed"),

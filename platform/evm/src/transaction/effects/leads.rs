@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use alloy::{
     primitives::{Address, B256, Selector, U256},
-    sol_types::SolCall,
+    sol_types::{SolCall, SolValue},
 };
 use indexmap::IndexSet;
 use inquest_engine::text;
@@ -15,9 +15,11 @@ use inquest_gateway::addresses_in_bytes;
 
 use super::{
     abi::{self, transfer_parties},
-    approval::PERMIT2,
     claims::Claims,
+    keys::Keys,
+    permission::Permission,
     scene::Scene,
+    unexplained,
 };
 use crate::{
     control::{hasRoleCall, posts},
@@ -31,8 +33,6 @@ use crate::{
 const MAX_PEEKS: usize = 20_000;
 /// How many addresses of the call data are tried on a contract whose slots tell nothing.
 const MAX_NAMED: usize = 12;
-/// A mapping's own place is a small number, and no address is.
-const MIN_ADDRESS_BITS: usize = 9;
 pub(super) const GETTER_GAS: u64 = 1_000_000;
 
 /// A question to a contract.
@@ -61,6 +61,13 @@ pub(super) enum Lead {
         token: Address,
         id: U256,
     },
+    Permission(Permission),
+    /// Whether an account is one of several owners.
+    Owner {
+        contract: Address,
+        getter: &'static str,
+        account: Address,
+    },
     Role {
         contract: Address,
         role: B256,
@@ -86,6 +93,8 @@ struct Search<'a, 'w> {
     kept: IndexSet<Lead>,
     /// The written slots that a kept question reads.
     explained: BTreeSet<Cell>,
+    /// Those of them whose question also gets an answer.
+    answered: BTreeSet<Cell>,
 }
 
 pub(super) fn find(
@@ -95,8 +104,14 @@ pub(super) fn find(
     safes: &BTreeMap<Address, Address>,
     inspection: &mut Inspection,
 ) -> IndexSet<Lead> {
-    let mut search =
-        Search { lab, scene, tried: IndexSet::new(), kept: claims.leads.clone(), explained: BTreeSet::new() };
+    let mut search = Search {
+        lab,
+        scene,
+        tried: IndexSet::new(),
+        kept: claims.leads.clone(),
+        explained: BTreeSet::new(),
+        answered: BTreeSet::new(),
+    };
     search.try_all(claims.leads.iter().copied());
     // A token may keep its books in another contract, and emit nothing.
     for frame in scene.standing_calls().filter(|frame| frame.has_code) {
@@ -112,7 +127,10 @@ pub(super) fn find(
     let cells: Vec<_> = scene.written.iter().filter(|cell| !safes.contains_key(&cell.address)).collect();
     let mut opaque = BTreeSet::new();
     for cell in cells.iter().filter(|cell| !search.explained.contains(cell)).collect::<Vec<_>>() {
-        search.try_all(by_keys(**cell, &scene.preimages(**cell)));
+        search.try_all(Keys::of(**cell, &scene.preimages(**cell)).common_leads(cell.address));
+    }
+    for cell in cells.iter().filter(|cell| !search.answered.contains(cell)).collect::<Vec<_>>() {
+        search.try_all(Keys::of(**cell, &scene.preimages(**cell)).rare_leads(cell.address));
     }
     for cell in &cells {
         search.try_all([Lead::Balance { token: cell.address, party: scene.subject }]);
@@ -132,6 +150,8 @@ pub(super) fn find(
         let reason = format!("it writes {}, too many to examine", text::count(scene.written.len(), "slot"));
         inspection.leave_open(CHANGES, "Effects that emit no event", reason);
     }
+    let unanswered = cells.into_iter().copied().filter(|cell| !search.answered.contains(cell));
+    unexplained::check(search.lab, scene, unanswered, inspection);
     search.kept
 }
 
@@ -146,13 +166,20 @@ impl Search<'_, '_> {
             // What cannot be run is kept, and so ends as not checked.
             let reads = self.lab.peek(&self.scene.after, &message);
             let written = reads.map(|reads| Vec::from_iter(reads.intersection(&self.scene.written).copied()));
+            if written.as_ref().is_some_and(Vec::is_empty) {
+                continue;
+            }
             // A fallback or a proxy can read a written slot and still know no such function.
-            let must_answer = matches!(lead, Lead::Approval { .. } | Lead::Role { .. });
-            let mut is_answered = || {
+            let must_answer =
+                matches!(lead, Lead::Approval { .. } | Lead::Permission(_) | Lead::Owner { .. } | Lead::Role { .. });
+            let is_answered = written.is_none() || {
                 let run = self.lab.run(&self.scene.after, &message);
                 run.word().is_some() || run.verdict == Verdict::Unknown
             };
-            if written.as_ref().is_none_or(|written| !written.is_empty() && (!must_answer || is_answered())) {
+            if is_answered {
+                self.answered.extend(written.iter().flatten());
+            }
+            if is_answered || !must_answer {
                 self.kept.insert(lead);
                 self.explained.extend(written.into_iter().flatten());
             }
@@ -180,56 +207,13 @@ impl Lead {
                     (permit2, Permit2::allowanceCall { owner, token, spender }.abi_encode())
                 }
             },
+            Self::Permission(permission) => (permission.contract, permission.question()),
+            Self::Owner { contract, getter, account } => {
+                (contract, [selector(getter).to_vec(), account.abi_encode()].concat())
+            }
             Self::Role { contract, role, account } => (contract, hasRoleCall { role, account }.abi_encode()),
             Self::Post { contract, getter, .. } => (contract, selector(getter).to_vec()),
             Self::Route { contract, selector } => (contract, selector.to_vec()),
         }
     }
-}
-
-/// Every question that could be about a slot with these keys, in whichever order the compiler hashes them.
-fn by_keys(cell: Cell, preimages: &[&[u8]]) -> Vec<Lead> {
-    let (token, contract) = (cell.address, cell.address);
-    // Hand-written code uses an address as the slot itself, or packs it beside a short seed.
-    let own_slot = preimages.is_empty().then_some(B256::from(cell.slot));
-    let words = preimages.iter().flat_map(|preimage| preimage.chunks_exact(32)).map(B256::from_slice);
-    let words: IndexSet<_> = words.chain(own_slot).collect();
-    let is_address = |word: &&B256| (MIN_ADDRESS_BITS..=160).contains(&U256::from_be_bytes(word.0).bit_len());
-    let mut parties: IndexSet<_> = words.iter().filter(is_address).map(|word| Address::from_word(*word)).collect();
-    for packed in preimages.iter().filter(|preimage| preimage.len() != 64 || parties.is_empty()).collect::<Vec<_>>() {
-        parties.extend([packed.first_chunk(), packed.last_chunk()].into_iter().flatten().map(Address::from));
-    }
-    if preimages.is_empty() && parties.is_empty() {
-        return Vec::new();
-    }
-    if words.contains(&B256::ZERO) {
-        parties.insert(Address::ZERO);
-    }
-
-    let mut leads = Vec::from_iter(parties.iter().map(|party| Lead::Balance { token, party: *party }));
-    for word in words {
-        let id = word.into();
-        leads.extend([Lead::Holder { token, id }, Lead::NftApproval { token, id }]);
-        for party in parties.iter().copied().filter(|party| !party.is_zero() && party.into_word() != word) {
-            leads.extend([Lead::Edition { token, party, id }, Lead::Role { contract, role: word, account: party }]);
-        }
-        if let Some((selector, rest)) = word.split_first_chunk::<4>()
-            && !word.is_zero()
-            && rest.iter().all(|byte| *byte == 0)
-        {
-            leads.push(Lead::Route { contract, selector: selector.into() });
-        }
-    }
-    for (owner, spender) in parties.iter().flat_map(|owner| parties.iter().map(|spender| (*owner, *spender))) {
-        let candidates: Vec<_> = match contract {
-            _ if owner == spender || owner.is_zero() => continue,
-            PERMIT2 => {
-                let way = Way::Permit2 { permit2: PERMIT2, spender };
-                parties.iter().map(|token| Candidate { token: *token, way }).collect()
-            }
-            _ => [Way::Erc20 { spender }, Way::NftForAll { spender }].map(|way| Candidate { token, way }).into(),
-        };
-        leads.extend(candidates.into_iter().map(|candidate| Lead::Approval { owner, candidate }));
-    }
-    leads
 }

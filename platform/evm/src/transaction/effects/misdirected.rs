@@ -8,9 +8,14 @@ use super::{abi::transfer_parties, scene::Scene};
 use crate::{
     control::is_nobody,
     local::{CallKind, Lab},
-    transaction::{execute::Execution, inspection::Inspection},
+    transaction::{
+        execute::Execution,
+        inspection::{CHANGES, Inspection},
+    },
     wallet::known_tokens,
 };
+
+pub(crate) const NO_CODE: &str = "it has no code here, and may have some later or on another chain";
 
 pub(super) fn check(lab: &Lab<'_>, scene: &Scene<'_>, inspection: &mut Inspection) {
     for frame in scene.frames().filter(|frame| frame.kind == CallKind::Call) {
@@ -32,10 +37,11 @@ pub(super) fn check(lab: &Lab<'_>, scene: &Scene<'_>, inspection: &mut Inspectio
                 );
             }
         }
-        if frame.from == scene.subject && !frame.has_code && !is_nobody(token) && frame.input.len() % 32 == 4 {
+        if frame.from == scene.subject && !frame.has_code && !is_nobody(token) && is_call_data(&frame.input) {
             let title =
                 format!("It calls a function of {token}, which has no code on this chain, so the call does nothing");
             inspection.warn("no_code", if frame.value.is_zero() { Severity::Medium } else { Severity::High }, title);
+            inspection.leave_open(CHANGES, format!("What the call to {token} is meant to do"), NO_CODE);
         }
     }
     // Contracts tip the block's fee recipient, which on a test chain can be the zero address.
@@ -44,6 +50,12 @@ pub(super) fn check(lab: &Lab<'_>, scene: &Scene<'_>, inspection: &mut Inspectio
             warn_of_ether(inspection, to);
         }
     }
+}
+
+/// Anything but a note in plain text, which people add to payments.
+fn is_call_data(input: &[u8]) -> bool {
+    let is_text = str::from_utf8(input).is_ok_and(|text| text.chars().all(|one| !one.is_control() || one == '\n'));
+    input.len() % 32 == 4 || !is_text
 }
 
 /// The same from a transaction's own fields, where its calls are not known.

@@ -8,10 +8,13 @@ mod balances;
 mod change;
 mod claims;
 mod control;
+mod keys;
 mod leads;
 pub(super) mod misdirected;
+mod permission;
 mod safe_setup;
 mod scene;
+mod unexplained;
 
 pub(super) use self::{
     approval::{Approval, Extent, PERMIT2},

@@ -2,8 +2,9 @@ use std::collections::BTreeSet;
 
 use alloy::primitives::{Address, U256};
 
+use super::leads::{GETTER_GAS, Lead};
 use crate::{
-    local::{CallFrame, CallKind, Cell, Lab, State, Verdict},
+    local::{CallFrame, CallKind, Cell, Lab, Message, State, Verdict},
     tools::delegate_of,
     transaction::execute::Execution,
     wallet::{Getters, Unread},
@@ -47,6 +48,15 @@ impl<'e> Scene<'e> {
     ) -> Result<[T; 2], Unread> {
         let [before, after] = [&self.before, &self.after].map(|state| read(&mut Getters::over(lab, state)));
         Ok([before?, after?])
+    }
+
+    /// The number that a question gets before and after. Where it gets none, that is zero.
+    pub(super) fn answers(&self, lab: &mut Lab<'_>, lead: Lead) -> Result<[U256; 2], Unread> {
+        let (contract, question) = lead.question();
+        let message = Message { gas: GETTER_GAS, ..Message::new(lab.probe(0), contract, question) };
+        let runs = [&self.before, &self.after].map(|state| lab.run(state, &message));
+        let are_known = runs.iter().all(|run| run.verdict != Verdict::Unknown);
+        are_known.then(|| runs.map(|run| run.word().unwrap_or_default())).ok_or(Unread)
     }
 
     /// A slot's value before and after, if they differ.

@@ -15,7 +15,10 @@ use inquest_transaction::Call;
 use crate::{
     local::{CallKind, Lab, State},
     proxy::official_singleton,
-    transaction::{effects::Scene, inspection::Inspection},
+    transaction::{
+        effects::{Scene, misdirected::NO_CODE},
+        inspection::{CONTROL, Inspection},
+    },
 };
 
 sol! {
@@ -145,6 +148,9 @@ pub(super) fn check_target(
     let is_trusted = lab.is_probe(target)
         || official(lab, state, target).is_some()
         || lab.known_code(state, target).is_some_and(|code| official_singleton(&code).is_some());
+    if lab.known_code(state, target).is_some_and(|code| code.is_empty()) {
+        inspection.leave_open(CONTROL, format!("What the delegatecall to {target} would do"), NO_CODE);
+    }
     if !is_trusted {
         let title = format!(
             "{account} makes a delegatecall to {target}, which is not one of Safe's own libraries. That code can take \

@@ -82,7 +82,7 @@ pub(super) fn explain(
                     permitted.number("amount")?,
                 ))
             };
-            let approvals = fields.get("permitted")?.records().into_iter().map(approval).collect::<Option<_>>()?;
+            let approvals = fields.get("permitted")?.records().into_iter().map(approval).collect::<Option<Vec<_>>>()?;
             if kind.split('(').next()?.contains("Witness") {
                 inspection.leave_open(
                     CHANGES,
@@ -90,7 +90,11 @@ pub(super) fn explain(
                     "only the spender's code enforces the witness",
                 );
             }
-            ("a Permit2 permit for one transfer, to whomever the spender picks", fields.number("deadline"), approvals)
+            let name = match approvals.len() {
+                ..=1 => "a Permit2 permit for one transfer, to whomever the spender picks",
+                _ => "a Permit2 permit for several transfers, which add up, to whomever the spender picks",
+            };
+            (name, fields.number("deadline"), approvals)
         }
         _ => return None,
     };
