@@ -4,6 +4,7 @@ use inquest_tests::{Anvil, Inquest, Output};
 use serde_json::{Value, json};
 
 use super::{ALICE, BOB, ME, request, token};
+use crate::trade::venue::uniswap;
 
 pub(super) fn expect(anvil: &Anvil, input: &Value, statements: &str) -> Output {
     Inquest::new().run(&["inspect", &input.to_string(), "--rpc", anvil.url(), "--expect", statements])
@@ -68,4 +69,25 @@ fn a_very_high_fee_needs_stating() {
     expect(&anvil, &input, "nothing").exits(3).says("The fee is very high");
     expect(&anvil, &input, "anyone loses anything").exits(3);
     expect(&anvil, &input, "fee 2100 ETH").exits(0);
+}
+
+#[test]
+fn an_ordinary_swap_gets_a_verdict() {
+    let (anvil, never) = (Anvil::start(), "4000000000");
+    let deploy = |path, arguments: &[&str]| {
+        let receipt = anvil.transact(json!({"data": uniswap(path).deployment(arguments)}));
+        receipt["contractAddress"].as_str().unwrap().to_owned()
+    };
+    let (sold, bought) = (token(&anvil), token(&anvil));
+    let factory = deploy("v2-core/build/UniswapV2Factory", &[ME]);
+    let router = deploy("v2-periphery/build/UniswapV2Router02", &[&factory, ALICE]);
+    for coin in [&sold, &bought] {
+        anvil.send(coin, "approve(address,uint256)", &[&router, "200000"]);
+    }
+    let add = "addLiquidity(address,address,uint256,uint256,uint256,uint256,address,uint256)";
+    anvil.send(&router, add, &[&sold, &bought, "100000", "100000", "0", "0", ME, never]);
+    let swap = "swapExactTokensForTokens(uint256,uint256,address[],address,uint256)";
+    let sale = request(&router, swap, &["1000", "0", &format!("[{sold},{bought}]"), ME, never]);
+    let statements = format!("sender loses 1000 units of {sold}; others lose anything; anyone gains anything");
+    expect(&anvil, &sale, &statements).exits(0);
 }
