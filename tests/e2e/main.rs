@@ -9,8 +9,8 @@
     reason = "a panic fails the test"
 )]
 
-mod authoring;
 mod ai;
+mod authoring;
 mod bulk;
 mod bundles;
 mod calls;

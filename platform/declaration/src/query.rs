@@ -1,6 +1,6 @@
 //! JSONPath (RFC 9535) within bounds. The library has none, so a query's work is bounded before it runs.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::{cell::RefCell, collections::HashMap, sync::LazyLock};
 
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
@@ -14,6 +14,9 @@ pub(crate) const MAX_QUERY_BYTES: usize = 1024;
 const MAX_NESTING: u32 = 6;
 const MAX_PATTERNS: usize = 16;
 const MAX_PATTERN_MEMORY: usize = 256 << 10;
+
+static EQUALS_A_NUMBER: LazyLock<Result<Regex, regex::Error>> =
+    LazyLock::new(|| Regex::new(r"[=!]=\s*-?[0-9]|[?(&|]\s*-?[0-9.]+\s*[=!]="));
 
 thread_local! {
     /// The library gives a function no context, and would compile its pattern again for each node.
@@ -38,6 +41,8 @@ pub(crate) struct Outline {
     restarts: u32,
     nesting: u32,
     pub(crate) ends_in_quotes: bool,
+    /// Whether a filter orders values, or compares one with a number.
+    compares_numbers: bool,
 }
 
 #[derive(Default)]
@@ -66,6 +71,11 @@ impl Query {
         let Outline { selectors, descents, restarts, .. } = self.outline;
         let revisits = depth.max(1).saturating_pow(descents.saturating_sub(1));
         size.saturating_mul(selectors).saturating_mul(revisits).saturating_mul(nodes.saturating_pow(restarts))
+    }
+
+    /// Whether a filter could meet an amount, which is decimal text, and would then silently match nothing.
+    pub fn may_misjudge_amounts(&self, value: &Value) -> bool {
+        self.outline.compares_numbers && holds_an_amount(value)
     }
 
     /// The values that it selects.
@@ -97,6 +107,7 @@ impl Outline {
                 (None, ',') => open.last_mut().into_iter().flatten().for_each(|selectors| *selectors += 1),
                 (None, '.') if characters.next_if_eq(&'.').is_some() => outline.descents += 1,
                 (None, '?') => outline.descents += 1,
+                (None, '<' | '>') => outline.compares_numbers = true,
                 (None, '$') if !open.is_empty() && (reads_texts || !is_plain_path(characters.clone())) => {
                     outline.restarts += 1
                 }
@@ -104,7 +115,18 @@ impl Outline {
             }
             outline.nesting = outline.nesting.max(open.len() as u32);
         }
-        Self { ends_in_quotes: quote.is_some(), ..outline }
+        let compares_numbers =
+            outline.compares_numbers || EQUALS_A_NUMBER.as_ref().is_ok_and(|form| form.is_match(text));
+        Self { ends_in_quotes: quote.is_some(), compares_numbers, ..outline }
+    }
+}
+
+fn holds_an_amount(value: &Value) -> bool {
+    match value {
+        Value::String(text) => !text.starts_with("0x") && inquest_policies::parse_decimal(value).is_ok(),
+        Value::Array(elements) => elements.iter().any(holds_an_amount),
+        Value::Object(fields) => fields.values().any(holds_an_amount),
+        _ => false,
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a report on a transaction says before anything else, however far its run got.
 
 use inquest_evidence::PinnedBlock;
-use inquest_transaction::{SafeAction, Submission};
+use inquest_transaction::{SafeAction, Submission, has_durable_nonce};
 use serde::{Deserialize, Serialize};
 use solana_message::VersionedMessage;
 
@@ -21,6 +21,9 @@ pub struct Inspection {
 impl Inspection {
     pub(crate) fn of(submission: &Submission, block: Option<&PinnedBlock>) -> Self {
         let basis = match (submission, block) {
+            (Submission::Solana { message }, _) if has_durable_nonce(message) => {
+                "For the simulation, signature checks were off. The result says whether its nonce was kept.".into()
+            }
             (Submission::Solana { .. }, _) => {
                 "For the simulation, signature checks were off and the blockhash was replaced.".into()
             }

@@ -24,8 +24,8 @@ mod tool;
 mod trace;
 mod trust;
 
-pub use concentration::concentration_severity;
 pub use analysis::{AI_LABEL, DropReason, ReportAnalysis};
+pub use concentration::concentration_severity;
 pub use engine::{Engine, Finished, Progress, Replay, ReplayError, RunError, RunOptions, RunRequest};
 pub use finding::Finding;
 pub use guest::{FindScriptEngine, GuestError, GuestHost};
@@ -37,5 +37,5 @@ pub use report::{
     ReportTrust, ResolvedName, Usage,
 };
 pub use step_report::{Side, StepKind, StepReport, StepStatus, Within};
-pub use trace::StepTrace;
 pub use tool::{Arguments, Output, StepError, Tool, ToolFuture, Workload};
+pub use trace::StepTrace;

@@ -59,7 +59,9 @@ pub(crate) async fn run_steps<'d>(
         for (position, job) in board.advance(tools) {
             let task = board.task_mut(position);
             match job {
-                Job::Guest(guest, input) => computing.push(guests.run(&task.label(), guest, input).map(move |it| (position, it))),
+                Job::Guest(guest, input) => {
+                    computing.push(guests.run(&task.label(), guest, input).map(move |it| (position, it)))
+                }
                 Job::Tool(Tool { description, workload, run }, arguments) => {
                     let reader =
                         gateway.open_step(&task.rank, &task.label(), description.id.clone(), description.capability);

@@ -47,11 +47,11 @@ impl Service {
         whereabouts: &Whereabouts,
         progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Inspected, ServiceError> {
-        let from = request.from.as_deref().map(evm_sender).transpose()?;
+        let from = request.from.as_deref().map(sender).transpose()?;
         let (agent, given) = (Agent::required(AGENT)?, Map::from_iter([(INPUT.to_owned(), request.transaction)]));
         let Resolved { mut given, whereabouts, names } =
             self.resolve_links(&agent.declaration, &given, whereabouts, progress).await?;
-        let Pasted { submission, network } = Pasted::read(given.get(INPUT).unwrap_or(&Value::Null), from)?;
+        let Pasted { submission, network } = Pasted::read_from(given.get(INPUT).unwrap_or(&Value::Null), from)?;
         if matches!(submission, Submission::Evm(_) | Submission::EvmBatch(_)) && submission.sender().is_none() {
             return Err(ServiceError::new(ErrorCode::InvalidInput, "the transaction is unsigned, and has no `from`")
                 .with_hint("name its sender with --from ADDRESS, since what it does depends on who sends it"));
@@ -61,8 +61,8 @@ impl Service {
             given.insert(INPUT.to_owned(), submission.to_value());
         }
         let report = self.run_resolved(&agent.declaration, &given, &whereabouts, names, progress).await?;
-        let expectation =
-            request.expectation.map(|expected| expected.judge(&report, submission.sender())).transpose()?;
+        let sender = from.or(submission.sender());
+        let expectation = request.expectation.map(|expected| expected.judge(&report, sender)).transpose()?;
         Ok(Inspected { report, expectation })
     }
 }
@@ -93,13 +93,10 @@ fn read_bounded(source: impl Read, name: &str) -> Result<String, ServiceError> {
     }
 }
 
-fn evm_sender(text: &str) -> Result<alloy::primitives::Address, ServiceError> {
+fn sender(text: &str) -> Result<Address, ServiceError> {
     let invalid =
         |cause: &dyn std::fmt::Display| ServiceError::new(ErrorCode::InvalidInput, format!("--from: {cause}"));
-    match text.parse::<Subject>().map_err(|error| invalid(&error).with_hint(error.hint()))?.address {
-        Address::Evm(address) => Ok(address),
-        Address::Solana(_) => Err(invalid(&"a Solana transaction names its own signers")),
-    }
+    Ok(text.parse::<Subject>().map_err(|error| invalid(&error).with_hint(error.hint()))?.address)
 }
 
 impl From<SubmissionError> for ServiceError {

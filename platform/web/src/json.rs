@@ -11,6 +11,9 @@ const MAX_VALUES: usize = 250_000;
 /// A number that would be longer when written out keeps its exponent.
 const MAX_NUMBER_CHARS: usize = 100;
 
+/// The JSON library would parse the text under this key again, past every limit here.
+const REPARSED_KEY: &str = "$serde_json::private::RawValue";
+
 /// The value, with every number as exact decimal text. The error names the cause, and does not quote the reply.
 pub(crate) fn exact(bytes: &[u8]) -> Result<Value, String> {
     let not_json = |error| format!("the reply is not JSON: {error}");
@@ -26,6 +29,11 @@ pub(crate) fn exact(bytes: &[u8]) -> Result<Value, String> {
             b'-' | b'0'..=b'9' => {
                 quoted.extend(format!("\"{}\"", decimal(&String::from_utf8_lossy(token))).bytes());
                 continue;
+            }
+            b'"' if token.len() < 200
+                && serde_json::from_slice::<String>(token).is_ok_and(|text| text == REPARSED_KEY) =>
+            {
+                return Err(format!("the reply holds the reserved key {REPARSED_KEY}"));
             }
             b'[' | b'{' => (depth, values) = (depth + 1, values + 1),
             b']' | b'}' => depth -= 1,
@@ -68,6 +76,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn text_is_never_parsed_a_second_time() {
+        assert!(exact(br#"{"\u0024serde_json::private::RawValue": "[1.5]"}"#).unwrap_err().contains("reserved key"));
+    }
 
     #[test]
     fn numbers_keep_every_digit() {

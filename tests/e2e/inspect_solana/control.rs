@@ -133,6 +133,7 @@ fn a_durable_nonce_is_warned_of_and_its_authority_followed() {
         cluster.message(&[system::advance_nonce_account(&nonce, &user()), system::transfer(&user(), &other(), 1)]);
     let is_stale = |report: &Value| {
         assert_eq!(warnings(report), ["durable_nonce"]);
+        assert!(!report["inspection"].to_string().contains("replaced"));
         report.to_string().contains("is not the one in that account now")
     };
     assert!(is_stale(&cluster.inspect(&signed(&message))));

@@ -27,6 +27,9 @@ fn expect(cluster: &Cluster, instructions: &[Instruction], statements: &str, opt
 fn the_fee_payer_is_not_taken_for_the_sender_among_several_signers() {
     let (cluster, drain) = (Cluster::start(), [system::transfer(&other(), &user(), SOL)]);
     expect(&cluster, &drain, SAFE, &[]).exits(3).says("several signers");
+    for (from, code) in [(other(), 3), (user(), 0), (key(9), 2)] {
+        expect(&cluster, &drain, SAFE, &["--from", &from.to_string()]).exits(code);
+    }
     expect(&cluster, &drain, &format!("{} loses 1 SOL; {} gains 1 SOL", other(), user()), &[]).exits(0);
 }
 

@@ -183,6 +183,19 @@ fn aggregates_are_exact_and_invent_nothing() {
 }
 
 #[test]
+fn a_path_that_compares_amounts_fails_and_never_matches_nothing() {
+    let over = |path| json!({"from": [{"usd": "10"}, {"usd": "9"}], "path": path});
+    let steps = ["$[?@.usd > 5]", "$[?@.usd == 9]", "$[?9 != @.usd]", "$[?@.usd == '9'].usd"];
+    let steps =
+        steps.iter().enumerate().map(|(number, path)| transform(&format!("path_{number}"), "json_path", over(path)));
+    let report = run(&agent(steps.collect()), &[]);
+    for id in ["path_0", "path_1", "path_2"] {
+        crate::fixtures::assert_holds(&inquest_tests::step(&report, id)["error"], "cannot compare amounts");
+    }
+    assert_eq!(step_output(&report, "path_3")["value"], "9");
+}
+
+#[test]
 fn a_reference_in_a_path_is_one_literal() {
     let from = json!({"demo": {"usd": "2"}, "other": {"usd": "3"}});
     let steps = json!([

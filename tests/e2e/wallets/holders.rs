@@ -58,7 +58,7 @@ fn pools_and_burnt_tokens_are_listed_apart_and_not_counted() {
     assert_eq!([&found["severity"], &report["status"]], ["info", "complete"]);
     assert_eq!(found["data"]["known_bps"], 10_000);
     assert_eq!(node.calls_of("eth_getLogs").len(), 1);
-    assert!(report["usage"]["rounds"].as_u64().unwrap() <= 5, "{}", report["usage"]);
+    assert!(report["usage"]["rounds"].as_u64().unwrap() <= 6, "{}", report["usage"]);
 }
 
 #[test]

@@ -60,7 +60,7 @@ pub(crate) enum Command {
         /// A file, `-` for standard input, or the thing itself: a JSON request, raw bytes, a Safe transaction, typed
         /// data, a Solana transaction or message, or a mined transaction's hash, signature or link
         transaction: String,
-        /// The sender, signer or Safe, for an EVM input that names none
+        /// The sender, signer or Safe, for an input that names none or has several signers
         #[arg(long, value_name = "ADDRESS")]
         from: Option<String>,
         /// An effect that you intend; repeat it for each. Exit with 3 on any other, and with 4 if the report is partial

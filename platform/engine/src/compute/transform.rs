@@ -184,6 +184,10 @@ impl Evaluator<'_> {
             let text = document.as_str().ok_or_else(|| failed("`from` is not text".into()))?;
             document = serde_json::from_str(text).map_err(|error| failed(format!("`from` is not JSON: {error}")))?;
         }
+        if !is_text && query.may_misjudge_amounts(&document) {
+            let fix = "select the list with the path, and compare its elements in a `filter` step";
+            return Err(failed(format!("JSONPath cannot compare amounts, which are exact text: {fix}")));
+        }
         let Weight { size, nodes, depth } = Weight::of(&document);
         let work = query.work(size, nodes, depth);
         if work > MAX_QUERY_WORK {

@@ -52,6 +52,9 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     let token = arguments.evm_address("address")?;
     let history = History::read(&reader, vec![token], vec![vec![Transfer::SIGNATURE_HASH]], MAX_PAGES);
     let mut world = World::open(&reader, token, &[]).await?;
+    // The balances that need no log are fetched while the logs are under way.
+    let likely = Candidates::new(token, likely_pools(reader.network(), token), &History::default());
+    settle(&mut world, &reader, |getters| likely.read(getters)).await;
     let history = history.await;
 
     let candidates = Candidates::new(token, likely_pools(reader.network(), token), &history);

@@ -1,9 +1,9 @@
 //! Reports and agents for people. A page is built from plain text, and escaped only when it is written.
 
 mod agent;
+mod analysis;
 mod answer;
 mod authoring;
-mod analysis;
 mod escape;
 mod inspection;
 mod page;
