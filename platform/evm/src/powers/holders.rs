@@ -7,7 +7,7 @@ use alloy::{
 };
 use futures::future::join_all;
 use indexmap::IndexSet;
-use inquest_gateway::{BlockSelector, Citations, LogFilter, LogStart, Reader, address_in_word};
+use inquest_gateway::{Citations, Log, Reader, address_in_word};
 
 use super::{
     access::{Access, Guard},
@@ -17,7 +17,10 @@ use super::{
     stage::Stage,
     survey::Survey,
 };
-use crate::local::{Lab, State};
+use crate::{
+    local::{Lab, State},
+    wallet::History,
+};
 
 sol! {
     function getRoleMemberCount(bytes32 role) returns (uint256);
@@ -49,15 +52,17 @@ pub(super) async fn candidates(reader: &Reader, survey: &Survey, cites: &mut Cit
     let usual = [RoleGranted::SIGNATURE_HASH, OwnershipTransferred::SIGNATURE_HASH];
     let announcements: IndexSet<B256> =
         usual.into_iter().chain(survey.events.iter().copied()).filter(|event| !busy.contains(event)).collect();
-    let filters = [vec![announcements.into_iter().collect()], vec![vec![Transfer::SIGNATURE_HASH], vec![B256::ZERO]]];
-    let read = |topics| {
-        reader.logs(LogFilter {
-            addresses: vec![survey.stage.cast.token],
-            topics,
-            start: LogStart::Block(0),
-            end: BlockSelector::Pinned,
-            max_pages: 1,
-        })
+    let token = survey.stage.cast.token;
+    let mut histories = vec![History::of(reader, token).await];
+    if histories.iter().any(|history| history.gap().is_some()) {
+        // A node that cannot give every event may still give the few that matter.
+        let filters =
+            [vec![announcements.iter().copied().collect()], vec![vec![Transfer::SIGNATURE_HASH], vec![B256::ZERO]]];
+        histories.extend(join_all(filters.map(|topics| History::read(reader, vec![token], topics, 1))).await);
+    }
+    let is_telling = |log: &&Log| match log.topics.as_slice() {
+        [event, from, ..] if *event == Transfer::SIGNATURE_HASH => from.is_zero(),
+        topics => topics.first().is_some_and(|event| announcements.contains(event)),
     };
     let named = survey
         .powers
@@ -65,8 +70,9 @@ pub(super) async fn candidates(reader: &Reader, survey: &Survey, cites: &mut Cit
         .filter_map(|power| if let Guard::Held(holder) = power.access.guard { Some(holder) } else { None });
     let mut found: IndexSet<Address> = named.chain(survey.stage.suspects.iter().copied()).collect();
     // Logs only suggest whom to try, so a node that gives none costs nothing but names.
-    for logs in join_all(filters.map(read)).await.into_iter().flatten() {
-        for log in logs.noted_in(cites).logs.iter().rev() {
+    for history in &histories {
+        cites.add(&history.cites);
+        for log in history.logs().iter().rev().filter(is_telling) {
             let words = log.topics.iter().skip(1).copied().chain(log.data.chunks_exact(32).map(B256::from_slice));
             found.extend(
                 words

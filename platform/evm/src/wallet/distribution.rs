@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use alloy::{
     primitives::{Address, FixedBytes, U256},
     sol,
+    sol_types::SolEvent,
 };
 use indexmap::{IndexMap, IndexSet};
 
@@ -83,7 +84,10 @@ impl Candidates {
         // In part of the history, a large sender is as likely to hold much as a large receiver.
         let is_whole = history.gap().is_none();
         flows.sort_by_key(|_, &(held, moved)| Reverse(if is_whole { (held, moved) } else { (moved, held) }));
-        let has_nft_logs = history.logs().iter().any(|log| log.topics.len() == NFT_TOPICS);
+        let has_nft_logs = history
+            .logs()
+            .iter()
+            .any(|log| log.topics.len() == NFT_TOPICS && log.topics.first() == Some(&Transfer::SIGNATURE_HASH));
         Self { token, pools, logged: flows.into_keys().take(MAX_FROM_LOGS).collect(), has_nft_logs }
     }
 

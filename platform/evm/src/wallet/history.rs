@@ -9,6 +9,9 @@ use alloy::{
 use inquest_engine::StepError;
 use inquest_gateway::{BlockSelector, Citations, Cited, Log, LogFilter, LogStart, Logs, Reader};
 
+/// A busy token fills each page with thousands of logs, and its report waits for them.
+const MAX_OWN_PAGES: u32 = 3;
+
 /// The events that could be had, and which blocks they cover.
 #[derive(Debug, Default)]
 pub(crate) struct History {
@@ -33,6 +36,11 @@ impl History {
                 Err(StepError { reason, cites, .. }) => Self { logs: None, failure: Some(reason), cites },
             }
         }
+    }
+
+    /// Every event of one contract. Tools that ask for it share the read, of which a node may take seconds.
+    pub(crate) fn of(reader: &Reader, contract: Address) -> impl Future<Output = Self> + use<> {
+        Self::read(reader, vec![contract], Vec::new(), MAX_OWN_PAGES)
     }
 
     /// Oldest first.

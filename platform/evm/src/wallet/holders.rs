@@ -1,9 +1,6 @@
 //! `evm.holders`: how concentrated a token is.
 
-use alloy::{
-    primitives::{U256, U512},
-    sol_types::SolEvent,
-};
+use alloy::primitives::{U256, U512};
 use inquest_declaration::{Severity, Shape, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, concentration_severity, text};
 use inquest_gateway::{Citations, Reader};
@@ -11,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     History,
-    asset::{FIELDS, Transfer},
+    asset::FIELDS,
     distribution::{Candidates, Distribution, Holder, Kind},
     getters::settle,
     survey::Survey,
@@ -23,8 +20,6 @@ use crate::{
 };
 
 const CHECK: &str = "evm.holders";
-/// A busy token fills each page with thousands of logs, and the rest of its report waits for them.
-const MAX_PAGES: u32 = 3;
 const TOP: usize = 10;
 const WHOLE_BPS: u64 = 10_000;
 
@@ -50,7 +45,7 @@ pub(super) fn tool() -> Tool {
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
     let token = arguments.evm_address("address")?;
-    let history = History::read(&reader, vec![token], vec![vec![Transfer::SIGNATURE_HASH]], MAX_PAGES);
+    let history = History::of(&reader, token);
     let mut world = World::open(&reader, token, &[]).await?;
     // The balances that need no log are fetched while the logs are under way.
     let likely = Candidates::new(token, likely_pools(reader.network(), token), &History::default());
