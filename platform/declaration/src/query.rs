@@ -2,6 +2,7 @@
 
 use std::{cell::RefCell, collections::HashMap, sync::LazyLock};
 
+use inquest_policies::parse_decimal;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 use serde_json_path::{
@@ -17,6 +18,10 @@ const MAX_PATTERN_MEMORY: usize = 256 << 10;
 
 static EQUALS_A_NUMBER: LazyLock<Result<Regex, regex::Error>> =
     LazyLock::new(|| Regex::new(r"[=!]=\s*-?[0-9]|[?(&|]\s*-?[0-9.]+\s*[=!]="));
+
+/// A string or a number in JSON text.
+static TOKEN: LazyLock<Result<Regex, regex::Error>> =
+    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#));
 
 thread_local! {
     /// The library gives a function no context, and would compile its pattern again for each node.
@@ -43,6 +48,7 @@ pub(crate) struct Outline {
     pub(crate) ends_in_quotes: bool,
     /// Whether a filter orders values, or compares one with a number.
     compares_numbers: bool,
+    has_filter: bool,
 }
 
 #[derive(Default)]
@@ -75,7 +81,42 @@ impl Query {
 
     /// Whether a filter could meet an amount, which is decimal text, and would then silently match nothing.
     pub fn may_misjudge_amounts(&self, value: &Value) -> bool {
-        self.outline.compares_numbers && holds_an_amount(value)
+        self.outline.compares_numbers && Self::holds_an_amount(value)
+    }
+
+    /// Whether it has a filter.
+    pub fn has_filter(&self) -> bool {
+        self.outline.has_filter
+    }
+
+    /// Whether a value is, or holds, decimal text.
+    pub fn holds_an_amount(value: &Value) -> bool {
+        match value {
+            Value::String(text) => !text.starts_with("0x") && parse_decimal(value).is_ok(),
+            Value::Array(elements) => elements.iter().any(Self::holds_an_amount),
+            Value::Object(fields) => fields.values().any(Self::holds_an_amount),
+            _ => false,
+        }
+    }
+
+    /// Reads JSON text to query, unless that would round one of its numbers. The error can follow the text's name.
+    pub fn parse_document(text: &str) -> Result<Value, String> {
+        for token in TOKEN.iter().flat_map(|form| form.find_iter(text)).map(|token| token.as_str()) {
+            let exact = |number: String| parse_decimal(&number.into()).ok();
+            match serde_json::from_str(token) {
+                Ok(Value::Number(read))
+                    if read.as_f64() != Some(0.0) && exact(read.to_string()) != exact(token.to_owned()) =>
+                {
+                    return Err(format!("holds the number {token:.40}, which JSONPath would round"));
+                }
+                // The JSON library would parse the text under this key again, past its limit on depth.
+                Ok(Value::String(key)) if key == "$serde_json::private::RawValue" => {
+                    return Err(format!("holds the reserved key {key}"));
+                }
+                _ => {}
+            }
+        }
+        serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))
     }
 
     /// The values that it selects.
@@ -106,7 +147,7 @@ impl Outline {
                 }
                 (None, ',') => open.last_mut().into_iter().flatten().for_each(|selectors| *selectors += 1),
                 (None, '.') if characters.next_if_eq(&'.').is_some() => outline.descents += 1,
-                (None, '?') => outline.descents += 1,
+                (None, '?') => (outline.descents, outline.has_filter) = (outline.descents + 1, true),
                 (None, '<' | '>') => outline.compares_numbers = true,
                 (None, '$') if !open.is_empty() && (reads_texts || !is_plain_path(characters.clone())) => {
                     outline.restarts += 1
@@ -118,15 +159,6 @@ impl Outline {
         let compares_numbers =
             outline.compares_numbers || EQUALS_A_NUMBER.as_ref().is_ok_and(|form| form.is_match(text));
         Self { ends_in_quotes: quote.is_some(), compares_numbers, ..outline }
-    }
-}
-
-fn holds_an_amount(value: &Value) -> bool {
-    match value {
-        Value::String(text) => !text.starts_with("0x") && inquest_policies::parse_decimal(value).is_ok(),
-        Value::Array(elements) => elements.iter().any(holds_an_amount),
-        Value::Object(fields) => fields.values().any(holds_an_amount),
-        _ => false,
     }
 }
 

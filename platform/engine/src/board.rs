@@ -219,6 +219,9 @@ impl Task<'_> {
             Ending::Done(output) if output.findings.iter().any(|finding| finding.outcome == Outcome::NotChecked) => {
                 Some(format!("step {} could not read everything", self.label()))
             }
+            Ending::Done(output) if output.value.get("truncated") == Some(&true.into()) => {
+                Some(format!("step {} stopped at its limit, and there is more", self.label()))
+            }
             Ending::Done(_) | Ending::Skipped => None,
         }
     }

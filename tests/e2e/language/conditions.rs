@@ -51,6 +51,8 @@ fn each_operator_decides_both_ways() {
             (json!("{{name.value}} contains Tok"), YES),
             (json!({"contains": [[STRANGER, TOKEN], "{{input.subject}}"]}), YES),
             (json!({"contains": [["10"], 1]}), NO),
+            (json!({"contains": [null, "scam"]}), UNKNOWN),
+            (json!("{{name.error.message}} contains reverted"), NO),
             (json!("{{supply}} contains value"), YES),
             (json!("{{name.value}} not_contains Coin"), YES),
             (json!({"not_contains": [[1], "0x01"]}), NO),

@@ -196,6 +196,18 @@ fn a_path_that_compares_amounts_fails_and_never_matches_nothing() {
 }
 
 #[test]
+fn a_path_neither_compares_with_an_amount_nor_rounds_one() {
+    let steps = json!([
+        transform("above", "json_path", json!({"from": [{"n": 5000}], "path": "$[?@.n > {{input.least}}]"})),
+        transform("parsed", "json_path", json!({"from": "[1.000000000000000001]", "parse": true, "path": "$[0]"})),
+    ]);
+    let report = run(&agent(steps).set("inputs/least/type", "uint256"), &["least=1000"]);
+    for (id, cause) in [("above", "cannot compare amounts"), ("parsed", "would round")] {
+        crate::fixtures::assert_holds(&inquest_tests::step(&report, id)["error"], cause);
+    }
+}
+
+#[test]
 fn a_reference_in_a_path_is_one_literal() {
     let from = json!({"demo": {"usd": "2"}, "other": {"usd": "3"}});
     let steps = json!([

@@ -1,6 +1,6 @@
 //! Decides conditions.
 
-use inquest_declaration::{Condition, Operator};
+use inquest_declaration::{Condition, Expression, Operator};
 use inquest_policies::{describe_value, strip_hex_prefix};
 use serde_json::Value;
 
@@ -22,7 +22,13 @@ impl Evaluator<'_> {
                 .ok_or_else(|| failed(format!("{reference} is neither true nor false"))),
             Condition::Compare(operator, operands) => {
                 let [left, right] = operands.as_ref();
+                let is_of_an_error =
+                    matches!(left, Expression::Reference(it) if it.path.first().is_some_and(|it| it == "error"));
                 let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
+                // Null is what a source left out, which is not the same as an empty list. A null error is no error.
+                if left.is_null() && !is_of_an_error && matches!(operator, Operator::Contains | Operator::NotContains) {
+                    return Err(failed(format!("`{}`: there is no value to look in", operator.name())));
+                }
                 Ok(compare(*operator, &left, &right, self.allowance())
                     .map_err(|error| error.about(format_args!("`{}`", operator.name())))?)
             }

@@ -174,17 +174,21 @@ impl Evaluator<'_> {
     fn json_path(&mut self, from: &Expression, path: &Template, is_text: bool) -> Result<Value, Absent> {
         let allowance = self.allowance();
         // As a JSON scalar, a value is one literal of the query whatever it holds.
+        let has_amount = std::cell::Cell::new(false);
         let path = self.fill(path, |this, reference| match this.required(reference)? {
             Value::Array(_) | Value::Object(_) => Err(failed(format!("{reference} cannot stand in a path"))),
-            scalar => Ok(scalar.to_string()),
+            scalar => {
+                has_amount.set(has_amount.get() || Query::holds_an_amount(&scalar));
+                Ok(scalar.to_string())
+            }
         })?;
         let query = Query::parse(&path).map_err(failed)?;
         let mut document = self.evaluate(from)?;
         if is_text {
             let text = document.as_str().ok_or_else(|| failed("`from` is not text".into()))?;
-            document = serde_json::from_str(text).map_err(|error| failed(format!("`from` is not JSON: {error}")))?;
+            document = Query::parse_document(text).map_err(|cause| failed(format!("`from` {cause}")))?;
         }
-        if !is_text && query.may_misjudge_amounts(&document) {
+        if !is_text && query.may_misjudge_amounts(&document) || has_amount.get() && query.has_filter() {
             let fix = "select the list with the path, and compare its elements in a `filter` step";
             return Err(failed(format!("JSONPath cannot compare amounts, which are exact text: {fix}")));
         }
