@@ -174,6 +174,7 @@ impl Engine {
             catalogue: serde_json::json!(request.network),
             policy: serde_json::json!(request.policy),
             inputs: request.inputs.values.clone(),
+            subjects: crate::subjects::subjects(request.inputs, &report),
             options: serde_json::json!(request.options),
             started_at,
             finished_at: Timestamp::now(),

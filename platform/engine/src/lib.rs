@@ -19,6 +19,7 @@ mod report;
 mod schedule;
 mod size;
 mod step_report;
+mod subjects;
 pub mod text;
 mod tool;
 mod trace;

@@ -22,6 +22,8 @@ pub enum LeafKind {
     Publication,
     /// An [`Amendment`](crate::Amendment).
     Amendment,
+    /// An [`Event`](crate::Event).
+    Event,
 }
 
 /// Thirty-two random bytes, written like a digest.
@@ -33,7 +35,8 @@ pub struct Salt(pub Digest);
 #[error("the system gave no random bytes: {0}")]
 pub struct EntropyError(getrandom::Error);
 
-pub(crate) fn random_bytes() -> Result<[u8; 32], EntropyError> {
+/// Thirty-two bytes from the operating system's generator.
+pub fn random_bytes() -> Result<[u8; 32], EntropyError> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).map_err(EntropyError)?;
     Ok(bytes)
@@ -63,11 +66,12 @@ impl LeafKind {
             Self::Run => "run",
             Self::Publication => "publication",
             Self::Amendment => "amendment",
+            Self::Event => "event",
         }
     }
 
     /// The kind with this name.
     pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Run, Self::Publication, Self::Amendment].into_iter().find(|kind| kind.as_str() == name)
+        [Self::Run, Self::Publication, Self::Amendment, Self::Event].into_iter().find(|kind| kind.as_str() == name)
     }
 }

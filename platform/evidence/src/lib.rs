@@ -6,6 +6,7 @@
 mod bundle;
 mod checkpoint;
 mod digest;
+mod event;
 mod guests;
 mod item;
 mod leaf;
@@ -15,9 +16,10 @@ pub mod tree;
 pub use bundle::{BUNDLE_FORMAT, Bundle, BundleError, Inclusion, IntactRun};
 pub use checkpoint::{Checkpoint, CheckpointError, KeyError, SigningKey, VerifyingKey};
 pub use digest::{Digest, DigestError};
+pub use event::{Actor, Event};
 pub use guests::{GuestRecord, GuestStop, Modules, pinned_modules};
 pub use item::{Item, ItemHeader, ItemId};
-pub use leaf::{EntropyError, Leaf, LeafKind, Salt};
+pub use leaf::{EntropyError, Leaf, LeafKind, Salt, random_bytes};
 pub use record::{
     AgentId, Amendment, AmendmentKind, Delivery, Pin, PinnedBlock, Publication, ReadEntry, RunId, RunRecord, SealedRun,
     Status, StepRefusal,

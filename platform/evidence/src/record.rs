@@ -60,6 +60,9 @@ pub struct RunRecord {
     pub policy: Value,
     /// The inputs, normalised.
     pub inputs: Map<String, Value>,
+    /// The addresses by which it is found: its inputs, and those that its transactions name.
+    #[serde(default)]
+    pub subjects: Vec<String>,
     /// How it was asked to read.
     pub options: Value,
     /// When it started.

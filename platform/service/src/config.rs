@@ -20,6 +20,8 @@ pub(crate) struct Config {
     pub(crate) web: BTreeMap<Host, SourceEntry>,
     pub(crate) outbound: OutboundEntry,
     pub(crate) ai: Option<ModelEntry>,
+    pub(crate) prices: crate::quotes::PricesEntry,
+    pub(crate) guests: Option<crate::accounts::Guests>,
 }
 
 #[derive(Deserialize)]
@@ -32,6 +34,9 @@ struct ConfigFile {
     #[serde(default)]
     outbound: OutboundEntry,
     ai: Option<ModelEntry>,
+    #[serde(default)]
+    prices: crate::quotes::PricesEntry,
+    guests: Option<crate::accounts::Guests>,
 }
 
 #[derive(Deserialize)]
@@ -70,7 +75,14 @@ impl Config {
                 return Err(format!("the network {} is configured twice", network.id));
             }
         }
-        Ok(Self { ai: file.ai, web: file.web, outbound: file.outbound, upstreams })
+        Ok(Self {
+            ai: file.ai,
+            prices: file.prices,
+            guests: file.guests,
+            web: file.web,
+            outbound: file.outbound,
+            upstreams,
+        })
     }
 
     /// A network's endpoints: the operator's if there are any, else the keyless ones.

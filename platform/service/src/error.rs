@@ -1,7 +1,9 @@
+use std::time::Duration;
+
 use inquest_declaration::Problems;
 use inquest_engine::{InputError, RunError};
 use inquest_policies::UnknownNetworkError;
-use inquest_store::StoreError;
+use inquest_store::{Reservation, StoreError};
 use serde::Serialize;
 
 /// A failure as data: a stable code, the cause, and what to do.
@@ -17,6 +19,9 @@ pub struct ServiceError {
     /// For a declaration, each fault with its place.
     #[serde(skip)]
     pub problems: Option<Box<Problems>>,
+    /// How long to wait before trying again.
+    #[serde(skip)]
+    pub retry_after: Option<Duration>,
 }
 
 /// The kinds of failure. Their names never change.
@@ -39,6 +44,22 @@ pub enum ErrorCode {
     VersionExists,
     /// Its publisher withdrew that version.
     Withdrawn,
+    /// There is no key, or it is unknown or revoked.
+    Unauthenticated,
+    /// The key lacks a scope.
+    Forbidden,
+    /// The user has not agreed that the inputs go to this version's hosts.
+    ConsentRequired,
+    /// The run has a price, which was not accepted.
+    QuoteRequired,
+    /// The quote is unknown, used, expired, or for another run.
+    QuoteInvalid,
+    /// The balance is below what the run reserves.
+    InsufficientCredits,
+    /// The object's present state does not allow it.
+    Conflict,
+    /// Too much was asked in too short a time.
+    RateLimited,
     /// No node could be used.
     Upstream,
     /// A bundle is not intact, or does not replay.
@@ -50,7 +71,13 @@ pub enum ErrorCode {
 impl ServiceError {
     /// An error with no hint yet.
     pub fn new(code: ErrorCode, message: impl ToString) -> Self {
-        Self { code, message: message.to_string(), hint: None, problems: None }
+        Self { code, message: message.to_string(), hint: None, problems: None, retry_after: None }
+    }
+
+    /// Adds when to try again.
+    #[must_use]
+    pub fn with_retry_after(self, wait: Duration) -> Self {
+        Self { retry_after: Some(wait), ..self }
     }
 
     /// Adds what the user can do.
@@ -63,7 +90,7 @@ impl ServiceError {
 impl ErrorCode {
     /// Whether the user asked for something wrong, as opposed to something failing.
     pub fn is_bad_usage(self) -> bool {
-        !matches!(self, Self::Upstream | Self::VerificationFailed | Self::Storage)
+        !matches!(self, Self::Upstream | Self::VerificationFailed | Self::Storage | Self::RateLimited)
     }
 }
 
@@ -98,6 +125,13 @@ impl From<RunError> for ServiceError {
 impl From<StoreError> for ServiceError {
     fn from(error: StoreError) -> Self {
         let code = match error {
+            StoreError::Unmet(Reservation::IS_COVERED) => {
+                return crate::quotes::insufficient_credits(
+                    "other runs have just reserved the credits that this one needs",
+                );
+            }
+            StoreError::Unmet(Reservation::QUOTE_IS_OPEN) => return crate::quotes::unknown_quote(),
+            StoreError::Unmet(_) => ErrorCode::Conflict,
             StoreError::VersionExists { .. } => ErrorCode::VersionExists,
             StoreError::NameTaken(_) => ErrorCode::NotAllowed,
             _ => ErrorCode::Storage,

@@ -3,40 +3,39 @@
 use std::path::Path;
 
 use inquest_engine::Report;
-use inquest_evidence::{Bundle, Checkpoint, CheckpointError, RunId, SealedRun, VerifyingKey};
-use inquest_policies::Subject;
-use inquest_store::{Audit, LOCAL_ACCOUNT, RunFilter, RunSummary};
+use inquest_evidence::{Bundle, Checkpoint, CheckpointError, Item, ItemId, RunId, SealedRun, VerifyingKey};
+use inquest_store::{Audit, Search};
 
-use crate::{ErrorCode, Service, ServiceError, files::read_text};
+use crate::{Caller, ErrorCode, Scope, Service, ServiceError, files::read_text};
 
 /// The name that stands for the newest run.
 const LATEST: &str = "latest";
+/// Either lets a key read its account's runs.
+const READERS: &[Scope] = &[Scope::Run, Scope::Audit];
 
 impl Service {
-    /// Stored runs, newest first. The filter's address may be written as people give it.
-    pub async fn runs(&self, mut filter: RunFilter) -> Result<Vec<RunSummary>, ServiceError> {
-        if let Some(text) = &mut filter.address {
-            let subject = text
-                .parse::<Subject>()
-                .map_err(|error| ServiceError::new(ErrorCode::InvalidInput, &error).with_hint(error.hint()))?;
-            *text = subject.address.to_string();
-        }
-        Ok(self.store().await?.runs(LOCAL_ACCOUNT, filter).await?)
-    }
-
-    /// A stored run and its report, by its id, the start or end of its id, or `latest`.
-    pub async fn stored_run(&self, name: &str) -> Result<(SealedRun, Report), ServiceError> {
-        let run =
-            self.store().await?.run(LOCAL_ACCOUNT, self.run_id(name).await?).await?.ok_or_else(|| no_such_run(name))?;
+    /// A logged run and its report, by its id or, for one's own, the start or end of its id, or `latest`.
+    pub async fn stored_run(&self, caller: &Caller, name: &str) -> Result<(SealedRun, Report), ServiceError> {
+        let (account, id) = self.readable_run(caller, name).await?;
+        let run = self.store().await?.run(&account, id).await?.ok_or_else(no_such_run)?;
         let report =
             serde_json::from_str(&run.report_json).map_err(|error| ServiceError::new(ErrorCode::Storage, error))?;
         Ok((run, report))
     }
 
-    /// A stored run as a bundle.
-    pub async fn bundle(&self, name: &str) -> Result<(RunId, Bundle), ServiceError> {
-        let id = self.run_id(name).await?;
-        Ok((id, self.store().await?.bundle(LOCAL_ACCOUNT, id).await?.ok_or_else(|| no_such_run(name))?))
+    /// One item of a logged run, with the exact bytes of its reply.
+    pub async fn evidence_item(&self, caller: &Caller, run: &str, item: ItemId) -> Result<Item, ServiceError> {
+        let (account, id) = self.readable_run(caller, run).await?;
+        self.store().await?.item(&account, id, item).await?.ok_or_else(|| {
+            ServiceError::new(ErrorCode::NotFound, format!("run {id} has no item {item}"))
+                .with_hint("`inquest evidence show RUN` lists its items")
+        })
+    }
+
+    /// A logged run as a bundle.
+    pub async fn bundle(&self, caller: &Caller, name: &str) -> Result<(RunId, Bundle), ServiceError> {
+        let (account, id) = self.readable_run(caller, name).await?;
+        Ok((id, self.store().await?.bundle(&account, id).await?.ok_or_else(no_such_run)?))
     }
 
     /// The key that checks this log's checkpoints.
@@ -55,21 +54,36 @@ impl Service {
         Ok(self.store().await?.audit(earlier.as_deref()).await?)
     }
 
-    async fn run_id(&self, name: &str) -> Result<RunId, ServiceError> {
-        let name = name.trim().to_lowercase();
-        let candidates = match name.as_str() {
-            "" => Vec::new(),
-            LATEST => self
-                .runs(RunFilter { agent: None, address: None, limit: 1 })
-                .await?
-                .iter()
-                .map(|summary| summary.run)
-                .collect(),
-            fragment => self.store().await?.find_runs(LOCAL_ACCOUNT, fragment).await?,
+    /// The caller's own account and, with the scope audit, those granted to it.
+    pub(crate) async fn readable_accounts(&self, caller: &Caller) -> Result<Vec<String>, ServiceError> {
+        caller.require_any(READERS)?;
+        let own = caller.account();
+        let mut accounts =
+            if caller.has(Scope::Audit) { self.store().await?.audited_by(own).await? } else { Vec::new() };
+        accounts.retain(|account| account != own);
+        accounts.push(own.to_owned());
+        Ok(accounts)
+    }
+
+    /// A logged run that the caller may read, and whose it is. A guest needs its whole id.
+    pub(crate) async fn readable_run(&self, caller: &Caller, name: &str) -> Result<(String, RunId), ServiceError> {
+        let (name, store, own) = (name.trim().to_lowercase(), self.store().await?, caller.account());
+        if let Ok(id) = name.parse() {
+            let accounts =
+                if caller.is_guest() { vec![own.to_owned()] } else { self.readable_accounts(caller).await? };
+            let owner = store.run_owner(id).await?.filter(|owner| accounts.contains(owner));
+            return Ok((owner.ok_or_else(no_such_run)?, id));
+        }
+        caller.require_any(READERS)?;
+        let candidates = if name == LATEST {
+            let search = Search { accounts: vec![own.to_owned()], limit: 1, ..Search::default() };
+            store.search_runs(&search).await?.iter().map(|found| found.run.id).collect()
+        } else {
+            store.find_runs(own, &name).await?
         };
         match candidates.as_slice() {
-            [id] => Ok(*id),
-            [] => Err(no_such_run(&name)),
+            [id] => Ok((own.to_owned(), *id)),
+            [] => Err(no_such_run()),
             _ => Err(ServiceError::new(ErrorCode::InvalidInput, format!("{name:?} fits several runs"))
                 .with_hint("give the whole id, or its last characters")),
         }
@@ -89,7 +103,8 @@ fn read_checkpoint(path: &Path) -> Result<String, ServiceError> {
     Ok(note)
 }
 
-fn no_such_run(name: &str) -> ServiceError {
-    ServiceError::new(ErrorCode::NotFound, format!("there is no run {name:?}"))
+/// It names no id, so that another account's run is answered byte for byte like a missing one.
+pub(crate) fn no_such_run() -> ServiceError {
+    ServiceError::new(ErrorCode::NotFound, "there is no run with this id")
         .with_hint("`inquest evidence list` shows the runs")
 }

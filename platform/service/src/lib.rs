@@ -1,6 +1,8 @@
 //! Inquest's use cases, each written once: run, inspect, verify, publish and audit. Interfaces stay thin over this crate.
 
+mod accounts;
 mod agents;
+mod caller;
 mod config;
 mod describe;
 mod error;
@@ -12,8 +14,11 @@ mod guests;
 mod inspect;
 mod links;
 mod locate;
+mod lookup;
 mod model;
 mod names;
+mod paging;
+mod quotes;
 mod reference;
 pub mod render;
 mod run;
@@ -27,13 +32,18 @@ mod verify;
 mod versions;
 mod web;
 
+pub use accounts::{AccountSummary, AccountView, Credits, IssuedKey, KeyView, LedgerEntry, LoggedEvent, NewAccount, key_id};
 pub use agents::{Agent, AgentDiff, AgentSummary, AgentView};
+pub use caller::{Caller, Scope};
 pub use describe::Description;
 pub use error::{ErrorCode, ServiceError};
 pub use expect::{Expectation, Verdict, VerdictOutcome};
-pub use inquest_store::{Audit, LOCAL_ACCOUNT, RunFilter, RunSummary, SecretEntry, Standing, Visibility};
+pub use inquest_store::{Audit, LOCAL_ACCOUNT, SecretEntry, Standing, Visibility};
 pub use inspect::{Inspected, InspectionRequest, read_transaction};
 pub use locate::{NodeChoice, Whereabouts};
+pub use lookup::{Export, ExportedRun, FoundItem, FoundRefusal, FoundRun, ItemView, RunEvidence, RunHeading, RunQuery};
+pub use paging::{Paged, Paging};
+pub use quotes::{Consent, Payment, Prices, Quote, QuoteRequest, Recipient, RecipientRole};
 pub use run::Stage;
 pub use scaffold::{Scaffold, TemplateSummary, templates};
 pub use secrets::SecretSlot;

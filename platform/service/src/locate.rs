@@ -224,7 +224,10 @@ fn check_terms(network: &Network, endpoints: &[Arc<Endpoint>], options: &RunOpti
 }
 
 /// The network that the option and the inputs' links name, if they agree.
-fn named_network(whereabouts: &Whereabouts, inputs: &Inputs) -> Result<Option<&'static Network>, ServiceError> {
+pub(crate) fn named_network(
+    whereabouts: &Whereabouts,
+    inputs: &Inputs,
+) -> Result<Option<&'static Network>, ServiceError> {
     let option = whereabouts.network.as_deref().map(|name| Catalogue::built_in().find(name)).transpose()?;
     let mut named = option.into_iter().chain(inputs.networks());
     let first = named.next();

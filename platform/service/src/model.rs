@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use indexmap::IndexMap;
-use inquest_gateway::{EndpointLimits, EndpointSettings, ModelProfile, ModelServer, Provider};
+use inquest_gateway::{Endpoint, EndpointLimits, EndpointSettings, ModelProfile, ModelServer, Provider};
 use serde::Deserialize;
 
 use crate::config::expand;
@@ -38,6 +38,12 @@ impl ModelEntry {
 
     pub(crate) fn server(&self) -> ModelServer {
         ModelServer::new(self.provider, self.settings())
+    }
+
+    /// Its server's name in evidence, which holds no key.
+    pub(crate) fn source(&self) -> String {
+        let endpoint = self.settings().ok().and_then(|settings| Endpoint::http(&settings).ok());
+        endpoint.map_or_else(|| "the operator's model".to_owned(), |endpoint| endpoint.source().to_owned())
     }
 
     fn settings(&self) -> Result<EndpointSettings, String> {

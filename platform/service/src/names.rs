@@ -36,11 +36,7 @@ impl Service {
         if names.is_empty() {
             return Ok(resolved);
         }
-        for (input, Name { network, .. }) in &names {
-            let prefix = network.map(|network| format!("{}:", network.id)).unwrap_or_default();
-            resolved.given.insert(input.clone(), (prefix + STAND_IN).into());
-        }
-        let inputs = Inputs::bind(declaration, &resolved.given)?;
+        let (inputs, _) = bind_with_stand_ins(declaration, given)?;
         let is_open = whereabouts.network.is_none() && inputs.networks().next().is_none();
         if is_open && matches!(whereabouts.node, NodeChoice::Configured) && declaration.permissions.networks.len() > 1 {
             if !declaration.permissions.networks.iter().any(|id| id == HOME) {
@@ -77,6 +73,19 @@ impl Service {
     }
 }
 
+/// Checks inputs without resolving the names among them, and tells whether there are any.
+pub(crate) fn bind_with_stand_ins(
+    declaration: &Declaration,
+    given: &Map<String, Value>,
+) -> Result<(Inputs, bool), ServiceError> {
+    let (names, mut given) = (names_in(declaration, given)?, given.clone());
+    for (input, Name { network, .. }) in &names {
+        let prefix = network.map(|network| format!("{}:", network.id)).unwrap_or_default();
+        given.insert(input.clone(), (prefix + STAND_IN).into());
+    }
+    Ok((Inputs::bind(declaration, &given)?, !names.is_empty()))
+}
+
 /// The address inputs that were given as names, with each name normalised.
 fn names_in(declaration: &Declaration, given: &Map<String, Value>) -> Result<Vec<(String, Name)>, ServiceError> {
     let mut names = Vec::new();
@@ -96,7 +105,7 @@ fn names_in(declaration: &Declaration, given: &Map<String, Value>) -> Result<Vec
 }
 
 /// The run's own network and block if it has a registry, and else the newest block of Ethereum or of its test network.
-fn where_to_resolve(network: &Network, whereabouts: &Whereabouts) -> Result<Whereabouts, ServiceError> {
+pub(crate) fn where_to_resolve(network: &Network, whereabouts: &Whereabouts) -> Result<Whereabouts, ServiceError> {
     if network.with_role("ens_registry").next().is_some() {
         return Ok(whereabouts.clone());
     }

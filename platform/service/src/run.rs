@@ -59,7 +59,7 @@ impl Service {
         let (finished, store) = tokio::join!(engine().run(request, connection, &on_round), self.store());
         let Finished { report, sealed } = finished?;
         progress(Stage::Storing);
-        store?.append_run(sealed, inputs.addresses().map(|address| address.to_string()).collect()).await?;
+        store?.append_run(sealed).await?;
         Ok(report)
     }
 }

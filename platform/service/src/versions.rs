@@ -35,6 +35,7 @@ impl Service {
         self.refuse_written_secrets(account, &agent).await?;
         self.check_guests(&agent).await?;
         let (id, store) = (agent.summary().id, self.store().await?);
+        self.claim_namespace(account, &id.name).await?;
         if make_public {
             store.require_public_name(account, &id.name).await?;
         }

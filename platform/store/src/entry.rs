@@ -1,12 +1,12 @@
 use std::collections::BTreeSet;
 
-use inquest_evidence::{Amendment, Digest, Leaf, LeafKind, Modules, Publication, RunRecord, SealedRun};
+use inquest_evidence::{Amendment, Digest, Event, Leaf, LeafKind, Modules, Publication, RunRecord, SealedRun};
 
 use crate::{
     StoreError,
     bodies::Packer,
     error::Result,
-    rows::{self, BodyRow, IndexRows, LeafRow},
+    rows::{BodyRow, IndexRows, LeafRow},
     table::Hash,
 };
 
@@ -21,13 +21,14 @@ pub(crate) struct Entry {
 #[derive(Debug)]
 enum Content {
     Amendment(Amendment),
-    Run { record: Box<RunRecord>, subjects: Vec<String> },
+    Event(Event),
+    Run(Box<RunRecord>),
     Publication { publication: Publication, source: Digest },
 }
 
 impl Entry {
     /// The log is for good, so whatever an audit would reject is refused here.
-    pub(crate) fn run(run: &SealedRun, subjects: Vec<String>) -> Result<Self> {
+    pub(crate) fn run(run: &SealedRun) -> Result<Self> {
         let record: Box<RunRecord> = serde_json::from_str(&run.record_json)
             .map_err(|error| StoreError::Invalid(format!("the record cannot be read back: {error}")))?;
         if record.items.len() != run.bodies.len() {
@@ -35,9 +36,6 @@ impl Entry {
             return Err(StoreError::Invalid(format!(
                 "the record lists {items} items, but {bodies} bodies came with it"
             )));
-        }
-        if let Some(subject) = rows::foreign_subject(&record, &subjects) {
-            return Err(StoreError::Invalid(format!("the subject {subject:?} is not among the run's inputs")));
         }
         let mut packer = Packer::default();
         packer.add(run.record_json.as_bytes())?;
@@ -48,7 +46,7 @@ impl Entry {
         }
         add_modules(&mut packer, &run.modules, &record.guests.modules)?;
         let leaf = Leaf::new(LeafKind::Run, run.record_json.as_bytes())?;
-        Ok(Self { leaf, bodies: packer.finish(), content: Content::Run { record, subjects } })
+        Ok(Self { leaf, bodies: packer.finish(), content: Content::Run(record) })
     }
 
     pub(crate) fn publication(
@@ -67,11 +65,18 @@ impl Entry {
     }
 
     pub(crate) fn amendment(amendment: Amendment) -> Result<Self> {
-        let record = serde_json::to_vec(&amendment).map_err(StoreError::invalid)?;
-        let mut packer = Packer::default();
+        Self::of_record(LeafKind::Amendment, serde_json::to_vec(&amendment), Content::Amendment(amendment))
+    }
+
+    pub(crate) fn event(event: Event) -> Result<Self> {
+        Self::of_record(LeafKind::Event, serde_json::to_vec(&event), Content::Event(event))
+    }
+
+    /// An entry whose only body is its record.
+    fn of_record(kind: LeafKind, record: serde_json::Result<Vec<u8>>, content: Content) -> Result<Self> {
+        let (record, mut packer) = (record.map_err(StoreError::invalid)?, Packer::default());
         packer.add(&record)?;
-        let leaf = Leaf::new(LeafKind::Amendment, &record)?;
-        Ok(Self { leaf, bodies: packer.finish(), content: Content::Amendment(amendment) })
+        Ok(Self { leaf: Leaf::new(kind, &record)?, bodies: packer.finish(), content })
     }
 
     /// Gives its leaf's row at position `leaf`, and adds its other rows to `index`.
@@ -81,8 +86,12 @@ impl Entry {
                 index.add_amendment(leaf, amendment.clone());
                 amendment.account.clone()
             }
-            Content::Run { record, subjects } => {
-                index.add_run(leaf, record, subjects);
+            Content::Event(event) => {
+                index.add_event(leaf, event);
+                event.account.clone()
+            }
+            Content::Run(record) => {
+                index.add_run(leaf, record);
                 record.account.clone()
             }
             Content::Publication { publication, source } => {

@@ -50,6 +50,9 @@ pub enum StoreError {
     /// Nothing can be stored for an account that does not exist.
     #[error("there is no account {0:?}")]
     UnknownAccount(String),
+    /// A write's condition does not hold, so nothing of it was stored.
+    #[error("this was not stored, since it is no longer so that {0}")]
+    Unmet(&'static str),
     /// What was handed in would not pass an audit.
     #[error("this cannot be stored: {0}")]
     Invalid(String),
@@ -80,9 +83,9 @@ impl StoreError {
         Self::Invalid(cause.to_string())
     }
 
-    /// Whether a row broke a constraint, which says nothing against the other rows of its batch.
+    /// Whether a row broke a constraint or a condition, which says nothing against the other rows of its batch.
     pub(crate) fn is_constraint(&self) -> bool {
-        let Self::Database(error) = self else { return false };
+        let Self::Database(error) = self else { return matches!(self, Self::Unmet(_)) };
         error.as_database_error().is_some_and(|error| error.kind() != sqlx::error::ErrorKind::Other)
     }
 }

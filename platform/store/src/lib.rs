@@ -2,26 +2,33 @@
 //!
 //! Only records are signed. Every other row indexes them, and [`Store::audit`] derives those rows again.
 
+mod accounts;
 mod agents;
 mod audit;
 mod bodies;
+mod credits;
 mod entry;
 mod error;
+mod events;
 mod folder;
 mod log;
 mod releases;
 mod rows;
 mod runs;
+mod search;
 mod secrets;
 mod sqlite;
+mod statement;
 mod store;
 mod table;
 mod writer;
 
+pub use accounts::{AccountChange, GUEST_ACCOUNT, NewKey, StoredAccount, StoredKey};
 pub use agents::{AgentSource, Published};
-pub use audit::Audit;
+pub use audit::{Audit, CreditTotals};
+pub use credits::{MAX_CREDITS, Movement, Reservation, StoredQuote};
 pub use error::StoreError;
 pub use releases::{Release, Standing, Visibility};
-pub use runs::{RunFilter, RunSummary};
+pub use search::{Found, Position, Search, StoredItem, StoredRefusal, StoredRun};
 pub use secrets::SecretEntry;
 pub use store::{LOCAL_ACCOUNT, Store};

@@ -29,8 +29,20 @@ pub(crate) async fn latest(connection: &mut Connection) -> Result<Option<Checkpo
     Ok(CheckpointRow::select().push("ORDER BY size DESC LIMIT 1").build_query_as().fetch_optional(connection).await?)
 }
 
+/// The checkpoint of this size, or the latest.
+pub(crate) async fn checkpoint_at(connection: &mut Connection, size: Option<u64>) -> Result<Option<CheckpointRow>> {
+    match size {
+        Some(size) => Ok(table::fetch(connection, &[size.cast_signed()]).await?.pop()),
+        None => latest(connection).await,
+    }
+}
+
 pub(crate) async fn head(connection: &mut Connection, key: &VerifyingKey) -> Result<Head> {
-    let note = latest(connection).await?.ok_or_else(no_checkpoint)?.note;
+    head_at(connection, key, None).await
+}
+
+async fn head_at(connection: &mut Connection, key: &VerifyingKey, size: Option<u64>) -> Result<Head> {
+    let note = checkpoint_at(connection, size).await?.ok_or_else(no_checkpoint)?.note;
     let opened = Checkpoint::open(&note, slice::from_ref(key));
     let (checkpoint, _) = opened.map_err(|error| StoreError::Damaged(error.to_string()))?;
     Ok(Head { note, checkpoint })
@@ -64,14 +76,15 @@ pub(crate) async fn sign(connection: &mut Connection, key: &SigningKey, tree: &F
     table::insert(connection, &[row]).await
 }
 
-/// Proves the leaf at `index` against the latest checkpoint.
+/// Proves the leaf at `index` against the checkpoint of this size, or the latest.
 pub(crate) async fn prove(
     connection: &mut Connection,
     key: &VerifyingKey,
+    size: Option<u64>,
     index: u64,
     leaf: Leaf,
 ) -> Result<Inclusion> {
-    let Head { note, checkpoint: Checkpoint { size, root, .. } } = head(connection, key).await?;
+    let Head { note, checkpoint: Checkpoint { size, root, .. } } = head_at(connection, key, size).await?;
     let unsigned = || StoreError::Damaged(format!("leaf {index} is not in the tree that the latest checkpoint signs"));
     let proof = Proof::Inclusion { index, size };
     let hashes = proof.make(&stored_hashes(connection, proof.indexes().map_err(|_| unsigned())?).await?)?;

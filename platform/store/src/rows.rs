@@ -2,18 +2,41 @@
 
 use std::collections::BTreeSet;
 
-use inquest_evidence::{Amendment, Leaf, LeafKind, Publication, RunRecord, Salt};
+use inquest_evidence::{Amendment, Event, Leaf, LeafKind, Publication, RunRecord, Salt};
 use jiff::Timestamp;
 
-use crate::table::{Hash, row};
+use crate::{
+    AccountChange,
+    table::{Hash, row},
+};
 
 row!(BodyRow in "bodies" { hash: Hash, size: i64, zstd: Vec<u8> });
 row!(BodyKey in "bodies" { hash: Hash });
 row!(LeafRow in "leaves" { leaf: i64, account: String, kind: String, salt: Hash, record: Hash });
 row!(TreeRow in "tree_hashes" { node: i64, hash: Hash });
 row!(CheckpointRow in "checkpoints" { size: i64, signer: String, note: String });
-row!(ItemRow in "items" { leaf: i64, id: String, account: String, source: String, received_at: i64, body: Hash });
-row!(SubjectRow in "subjects" { leaf: i64, address: String, account: String });
+row!(ItemRow in "items" {
+    leaf: i64,
+    id: String,
+    account: String,
+    source: String,
+    received_at: i64,
+    body: Hash,
+    number: i64,
+    started_at: i64,
+});
+row!(RefusalRow in "refusals" {
+    leaf: i64,
+    number: i64,
+    account: String,
+    started_at: i64,
+    step: Option<String>,
+    rule: String,
+    message: String,
+});
+row!(AccountRow in "accounts" { id: String, scopes: String });
+row!(EventRow in "events" { leaf: i64, account: String, kind: String, subject: String });
+row!(SubjectRow in "subjects" { leaf: i64, address: String, account: String, started_at: i64 });
 row!(RunRow in "runs" {
     leaf: i64,
     id: String,
@@ -45,13 +68,18 @@ pub(crate) struct IndexRows {
     pub(crate) runs: Vec<RunRow>,
     pub(crate) items: Vec<ItemRow>,
     pub(crate) subjects: Vec<SubjectRow>,
+    /// New accounts, which their own leaves refer to.
+    pub(crate) accounts: Vec<AccountRow>,
+    pub(crate) refusals: Vec<RefusalRow>,
+    pub(crate) events: Vec<EventRow>,
     pub(crate) agents: Vec<AgentRow>,
     pub(crate) amendments: Vec<AmendmentRow>,
 }
 
 impl IndexRows {
-    pub(crate) fn add_run(&mut self, leaf: i64, record: &RunRecord, subjects: &[String]) {
+    pub(crate) fn add_run(&mut self, leaf: i64, record: &RunRecord) {
         let account = || record.account.clone();
+        let (subjects, started_at) = (record.subjects.as_slice(), nanoseconds(record.started_at));
         self.runs.push(RunRow {
             leaf,
             id: record.run.to_string(),
@@ -61,21 +89,45 @@ impl IndexRows {
             agent_digest: Hash(record.agent.digest),
             network: record.network.clone(),
             status: record.status.as_str().to_owned(),
-            started_at: nanoseconds(record.started_at),
+            started_at,
             report: Hash(record.report),
             subjects: serde_json::Value::from(subjects).to_string(),
             items: record.items.len() as i64,
         });
-        self.items.extend(record.items.iter().map(|item| ItemRow {
+        self.items.extend((0..).zip(&record.items).map(|(number, item)| ItemRow {
             leaf,
             id: item.id.to_string(),
             account: account(),
             source: item.source.clone(),
             received_at: nanoseconds(item.time),
             body: Hash(item.sha256),
+            number,
+            started_at,
+        }));
+        self.refusals.extend((0..).zip(&record.refusals).map(|(number, refusal)| RefusalRow {
+            leaf,
+            number,
+            account: account(),
+            started_at,
+            step: refusal.step.clone(),
+            rule: serde_json::json!(refusal.rule).as_str().unwrap_or_default().to_owned(),
+            message: refusal.message.clone(),
         }));
         let addresses: BTreeSet<_> = subjects.iter().map(|subject| search_key(subject)).collect();
-        self.subjects.extend(addresses.into_iter().map(|address| SubjectRow { leaf, address, account: account() }));
+        self.subjects.extend(addresses.into_iter().map(|address| SubjectRow {
+            leaf,
+            address,
+            account: account(),
+            started_at,
+        }));
+    }
+
+    pub(crate) fn add_event(&mut self, leaf: i64, event: &Event) {
+        let Event { account, kind, subject, .. } = event;
+        if let Some(AccountChange::Created { scopes, .. }) = AccountChange::of(event) {
+            self.accounts.push(AccountRow { id: account.clone(), scopes: scopes.join(",") });
+        }
+        self.events.push(EventRow { leaf, account: account.clone(), kind: kind.clone(), subject: subject.clone() });
     }
 
     pub(crate) fn add_amendment(&mut self, leaf: i64, amendment: Amendment) {
@@ -102,15 +154,6 @@ impl LeafRow {
     pub(crate) fn to_leaf(&self) -> Option<Leaf> {
         Some(Leaf { kind: LeafKind::from_name(&self.kind)?, salt: Salt(self.salt.0), record: self.record.0 })
     }
-}
-
-/// The first of `subjects` that the record's inputs do not mention.
-pub(crate) fn foreign_subject<'s>(record: &RunRecord, subjects: &'s [String]) -> Option<&'s String> {
-    let inputs: Vec<_> = record.inputs.values().map(|value| value.to_string().to_ascii_lowercase()).collect();
-    subjects.iter().find(|subject| {
-        let subject = subject.to_ascii_lowercase();
-        !inputs.iter().any(|input| input.contains(&subject))
-    })
 }
 
 /// Case is only a checksum in a hex address, but part of a base58 one.

@@ -1,6 +1,4 @@
-use inquest_evidence::{AgentId, Bundle, RunId, RunRecord, SealedRun, Status};
-use jiff::Timestamp;
-use serde::Serialize;
+use inquest_evidence::{Bundle, Inclusion, Item, ItemId, RunId, RunRecord, SealedRun};
 
 use crate::{
     Store, StoreError,
@@ -8,7 +6,7 @@ use crate::{
     entry::Entry,
     error::Result,
     log,
-    rows::{self, LeafRow, RunRow},
+    rows::LeafRow,
     sqlite::{self, Connection},
     store::off_runtime,
     table::Row as _,
@@ -17,67 +15,17 @@ use crate::{
 /// Enough to show that a fragment of an id is ambiguous, and what it could mean.
 const MAX_MATCHES: i64 = 5;
 
-/// Which runs to list.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RunFilter {
-    /// Only runs of the agent with this name, in any version.
-    pub agent: Option<String>,
-    /// Only runs with this input address. A hex address matches in any case.
-    pub address: Option<String>,
-    /// The most runs to list.
-    pub limit: u32,
-}
-
-/// One line of a list of runs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct RunSummary {
-    /// The run.
-    pub run: RunId,
-    /// What ran.
-    pub agent: AgentId,
-    /// The id of the network that it read.
-    pub network: String,
-    /// How far it got.
-    pub status: Status,
-    /// When it started.
-    pub started_at: Timestamp,
-    /// Its input addresses.
-    pub subjects: Vec<String>,
-    /// How many items it has.
-    pub items: u32,
-}
-
 impl Store {
     /// Enters a run in the log, and gives its leaf's position once it is durable.
-    ///
-    /// `subjects` are the addresses among its inputs, by which [`Self::runs`] finds it.
-    pub async fn append_run(&self, run: SealedRun, subjects: Vec<String>) -> Result<u64> {
+    pub async fn append_run(&self, run: SealedRun) -> Result<u64> {
         let (writer, id, account) = (self.writer()?, run.record.run, run.record.account.clone());
-        let refusal = match writer.append(off_runtime(move || Entry::run(&run, subjects)).await?).await {
+        let refusal = match writer.append(off_runtime(move || Entry::run(&run)).await?).await {
             Err(error) if error.is_constraint() => error,
             outcome => return outcome,
         };
         self.require_account(&account).await?;
         let is_stored = leaf_of(&mut *self.pool.acquire().await?, &account, id).await?.is_some();
         Err(if is_stored { StoreError::RunExists(id) } else { refusal })
-    }
-
-    /// The account's runs, the last stored first.
-    pub async fn runs(&self, account: &str, filter: RunFilter) -> Result<Vec<RunSummary>> {
-        let mut query = RunRow::select();
-        if let Some(address) = &filter.address {
-            // The account is tested inside, so that the search starts from the address.
-            query.push("WHERE leaf IN (SELECT leaf FROM subjects WHERE account = ").push_bind(account);
-            query.push(" AND address = ").push_bind(rows::search_key(address)).push(")");
-        } else {
-            query.push("WHERE account = ").push_bind(account);
-        }
-        if let Some(agent) = &filter.agent {
-            query.push(" AND agent_name = ").push_bind(agent);
-        }
-        query.push(" ORDER BY leaf DESC LIMIT ").push_bind(i64::from(filter.limit));
-        let rows: Vec<RunRow> = query.build_query_as().fetch_all(&self.pool).await?;
-        rows.into_iter().map(|row| summary(&row).ok_or_else(|| unreadable_row(&row.id))).collect()
     }
 
     /// Up to five of the account's runs whose ids start or end with `id_fragment`, the last stored first.
@@ -104,13 +52,45 @@ impl Store {
         load(&mut snapshot, account, id, &row).await.map(Some)
     }
 
+    /// One item of one of the account's runs. The other bodies are not read.
+    pub async fn item(&self, account: &str, run: RunId, id: ItemId) -> Result<Option<Item>> {
+        let mut snapshot = sqlite::begin_snapshot(&self.pool).await?;
+        let Some(row) = leaf_of(&mut snapshot, account, run).await? else { return Ok(None) };
+        let (record, _) = load_record(&mut snapshot, account, run, &row).await?;
+        let Some(header) = record.items.into_iter().find(|item| item.id == id) else { return Ok(None) };
+        let mut bodies = Bodies::fetch(&mut snapshot, [header.sha256].into()).await?;
+        Ok(Some(Item { body: bodies.bytes(header.sha256, &format!("item {id} of run {run}"))?, header }))
+    }
+
     /// One of the account's runs, with its proof against the latest checkpoint.
     pub async fn bundle(&self, account: &str, id: RunId) -> Result<Option<Bundle>> {
+        Ok(self.proven_run(account, id, None).await?.map(|(run, inclusion)| Bundle::new(run, inclusion)))
+    }
+
+    /// One of the account's runs, with its proof against the checkpoint of this size, or the latest.
+    pub async fn proven_run(
+        &self,
+        account: &str,
+        id: RunId,
+        size: Option<u64>,
+    ) -> Result<Option<(SealedRun, Inclusion)>> {
         let mut snapshot = sqlite::begin_snapshot(&self.pool).await?;
         let Some(row) = leaf_of(&mut snapshot, account, id).await? else { return Ok(None) };
         let leaf = row.to_leaf().ok_or_else(|| unreadable_row(&id.to_string()))?;
-        let inclusion = log::prove(&mut snapshot, &self.key, row.leaf.cast_unsigned(), leaf).await?;
-        Ok(Some(Bundle::new(load(&mut snapshot, account, id, &row).await?, inclusion)))
+        let inclusion = log::prove(&mut snapshot, &self.key, size, row.leaf.cast_unsigned(), leaf).await?;
+        Ok(Some((load(&mut snapshot, account, id, &row).await?, inclusion)))
+    }
+
+    /// The account whose run this is, if it is in the log.
+    pub async fn run_owner(&self, id: RunId) -> Result<Option<String>> {
+        let query = sqlx::query_scalar("SELECT account FROM runs WHERE id = $1").bind(id.to_string());
+        Ok(query.fetch_optional(&self.pool).await?)
+    }
+
+    /// The size and the note of the checkpoint of this size, or of the latest.
+    pub async fn checkpoint_at(&self, size: Option<u64>) -> Result<Option<(u64, String)>> {
+        let row = log::checkpoint_at(&mut *self.pool.acquire().await?, size).await?;
+        Ok(row.map(|row| (row.size.cast_unsigned(), row.note)))
     }
 }
 
@@ -120,13 +100,23 @@ async fn leaf_of(connection: &mut Connection, account: &str, id: RunId) -> Resul
     Ok(sqlx::query_as(query.into_sql()).bind(id.to_string()).bind(account).fetch_optional(connection).await?)
 }
 
-async fn load(connection: &mut Connection, account: &str, id: RunId, leaf: &LeafRow) -> Result<SealedRun> {
+async fn load_record(
+    connection: &mut Connection,
+    account: &str,
+    id: RunId,
+    leaf: &LeafRow,
+) -> Result<(RunRecord, String)> {
     let mut bodies = Bodies::fetch(connection, [leaf.record.0].into()).await?;
     let record_json = bodies.text(leaf.record.0, &format!("the record of run {id}"))?;
     let record = serde_json::from_str::<RunRecord>(&record_json).ok();
     let record = record.filter(|record| record.run == id && record.account == account);
     let record =
         record.ok_or_else(|| StoreError::Damaged(format!("leaf {} is not the record of run {id}", leaf.leaf)))?;
+    Ok((record, record_json))
+}
+
+async fn load(connection: &mut Connection, account: &str, id: RunId, leaf: &LeafRow) -> Result<SealedRun> {
+    let (record, record_json) = load_record(connection, account, id, leaf).await?;
     let digests = record.items.iter().map(|item| item.sha256).chain([record.agent.digest, record.report]);
     let digests = digests.chain(record.guests.modules.iter().copied()).collect();
     let mut bodies = Bodies::fetch(connection, digests).await?;
@@ -141,18 +131,6 @@ async fn load(connection: &mut Connection, account: &str, id: RunId, leaf: &Leaf
     .await
 }
 
-fn summary(row: &RunRow) -> Option<RunSummary> {
-    Some(RunSummary {
-        run: row.id.parse().ok()?,
-        agent: AgentId { name: row.agent_name.clone(), version: row.agent_version.clone(), digest: row.agent_digest.0 },
-        network: row.network.clone(),
-        status: serde_json::from_value(row.status.as_str().into()).ok()?,
-        started_at: rows::timestamp(row.started_at),
-        subjects: serde_json::from_str(&row.subjects).ok()?,
-        items: row.items.try_into().ok()?,
-    })
-}
-
-fn unreadable_row(id: &str) -> StoreError {
+pub(crate) fn unreadable_row(id: &str) -> StoreError {
     StoreError::Damaged(format!("the row of run {id:?} cannot be read"))
 }

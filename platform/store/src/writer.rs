@@ -7,7 +7,8 @@ use crate::{
     error::Result,
     log,
     rows::IndexRows,
-    sqlite::{self, Pool},
+    sqlite::{self, Connection, Pool},
+    statement::Statement,
     table,
 };
 
@@ -24,7 +25,9 @@ enum Command {
 }
 
 struct Job {
-    entry: Entry,
+    entry: Option<Entry>,
+    statements: Vec<Statement>,
+    /// Without an entry, the position means nothing.
     position: oneshot::Sender<Result<u64>>,
 }
 
@@ -37,8 +40,25 @@ impl Writer {
 
     /// Gives the entry's position in the log once it is durable.
     pub(crate) async fn append(&self, entry: Entry) -> Result<u64> {
+        self.append_with(entry, Vec::new()).await
+    }
+
+    /// The same, with statements that are committed with it or not at all.
+    pub(crate) async fn append_with(&self, entry: Entry, statements: Vec<Statement>) -> Result<u64> {
+        self.write(Some(entry), statements).await
+    }
+
+    /// Commits statements, all or none, without a leaf.
+    pub(crate) async fn execute(&self, statements: Vec<Statement>) -> Result<()> {
+        self.write(None, statements).await.map(drop)
+    }
+
+    async fn write(&self, entry: Option<Entry>, statements: Vec<Statement>) -> Result<u64> {
         let (position, reply) = oneshot::channel();
-        self.0.send(Command::Append(Box::new(Job { entry, position }))).await.map_err(|_| StoreError::Closed)?;
+        self.0
+            .send(Command::Append(Box::new(Job { entry, statements, position })))
+            .await
+            .map_err(|_| StoreError::Closed)?;
         reply.await.map_err(|_| StoreError::Closed)?
     }
 
@@ -81,35 +101,54 @@ async fn settle(pool: &Pool, key: &SigningKey, jobs: Vec<Job>) {
                 batches.extend([later, batch]);
             }
             first => {
-                for (offset, job) in (0..).zip(batch) {
+                let mut offset = 0;
+                for job in batch {
                     // A caller that stopped waiting needs no answer.
                     let _ = job.position.send(first.clone().map(|first| first + offset));
+                    offset += u64::from(job.entry.is_some());
                 }
             }
         }
     }
 }
 
-/// Appends the jobs' entries in one transaction, and gives the position of the first.
+/// Writes the jobs in one transaction, and gives the position of the first entry.
 async fn commit(pool: &Pool, key: &SigningKey, jobs: &[Job]) -> Result<u64> {
     let mut transaction = sqlite::begin_append(pool).await?;
-    let mut frontier = log::frontier(&mut transaction, key.verifying_key()).await?;
+    let entries: Vec<_> = jobs.iter().filter_map(|job| job.entry.as_ref()).collect();
+    let first = if entries.is_empty() { 0 } else { append(&mut transaction, key, &entries).await? };
+    let mut leaves = first.cast_signed()..;
+    for job in jobs {
+        let leaf = job.entry.as_ref().and_then(|_| leaves.next());
+        for statement in &job.statements {
+            statement.execute(&mut transaction, leaf).await?;
+        }
+    }
+    transaction.commit().await?;
+    Ok(first)
+}
+
+/// Appends entries, signs the new tree, and gives the position of the first.
+async fn append(connection: &mut Connection, key: &SigningKey, entries: &[&Entry]) -> Result<u64> {
+    let mut frontier = log::frontier(connection, key.verifying_key()).await?;
     let first = frontier.size();
     let (mut leaves, mut hashes, mut bodies, mut index) = (Vec::new(), Vec::new(), Vec::new(), IndexRows::default());
-    for Job { entry, .. } in jobs {
+    for entry in entries {
         leaves.push(entry.rows(frontier.size().cast_signed(), &mut index));
         hashes.extend(log::push(&mut frontier, entry.leaf.hash()));
         bodies.extend(&entry.bodies);
     }
-    table::insert(&mut transaction, &leaves).await?;
-    table::insert(&mut transaction, &index.agents).await?;
-    table::insert(&mut transaction, &index.amendments).await?;
-    table::insert(&mut transaction, &index.runs).await?;
-    table::insert(&mut transaction, &index.items).await?;
-    table::insert(&mut transaction, &index.subjects).await?;
-    table::insert(&mut transaction, &hashes).await?;
-    bodies::insert(&mut transaction, bodies).await?;
-    log::sign(&mut transaction, key, &frontier).await?;
-    transaction.commit().await?;
+    table::insert(connection, &index.accounts).await?;
+    table::insert(connection, &leaves).await?;
+    table::insert(connection, &index.agents).await?;
+    table::insert(connection, &index.amendments).await?;
+    table::insert(connection, &index.events).await?;
+    table::insert(connection, &index.runs).await?;
+    table::insert(connection, &index.items).await?;
+    table::insert(connection, &index.refusals).await?;
+    table::insert(connection, &index.subjects).await?;
+    table::insert(connection, &hashes).await?;
+    bodies::insert(connection, bodies).await?;
+    log::sign(connection, key, &frontier).await?;
     Ok(first)
 }

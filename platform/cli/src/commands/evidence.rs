@@ -3,7 +3,7 @@ use std::path::Path;
 use inquest_engine::Report;
 use inquest_evidence::{ItemId, SealedRun};
 use inquest_policies::Origin;
-use inquest_service::{ErrorCode, LOCAL_ACCOUNT, RunFilter, Service, ServiceError};
+use inquest_service::{Caller, ErrorCode, LOCAL_ACCOUNT, Paging, RunQuery, Service, ServiceError};
 use serde_json::json;
 
 use super::Ended;
@@ -16,8 +16,16 @@ use crate::{
 pub(super) async fn dispatch(service: &Service, command: EvidenceCommand, output: Output) -> Ended {
     match command {
         EvidenceCommand::List { agent, address, limit } => {
-            let runs = service.runs(RunFilter { agent, address, limit }).await?;
-            let rows = runs.iter().map(|run| {
+            let runs = service
+                .search_runs(
+                    &Caller::local(),
+                    &RunQuery { agent, address, ..RunQuery::default() },
+                    &Paging { limit: Some(limit), cursor: None },
+                )
+                .await?
+                .items;
+            let rows = runs.iter().map(|found| {
+                let run = &found.heading;
                 let (time, agent) =
                     (format!("{:.0}", run.started_at), format!("{}@{}", run.agent.name, run.agent.version));
                 [
@@ -26,7 +34,7 @@ pub(super) async fn dispatch(service: &Service, command: EvidenceCommand, output
                     agent,
                     run.network.clone(),
                     run.status.as_str().to_owned(),
-                    run.subjects.join(" "),
+                    found.subjects.join(" "),
                 ]
             });
             output.lines(&runs, table(["RUN", "STARTED", "AGENT", "NETWORK", "STATUS", "ADDRESS"], rows))?;
@@ -35,11 +43,11 @@ pub(super) async fn dispatch(service: &Service, command: EvidenceCommand, output
             }
         }
         EvidenceCommand::Show { run, item, raw } => {
-            let (run, report) = service.stored_run(&run).await?;
+            let (run, report) = service.stored_run(&Caller::local(), &run).await?;
             item.map_or_else(|| show_run(&run, &report, output), |item| show_item(&run, item, raw, output))?;
         }
         EvidenceCommand::Trace { run } => {
-            output.page(&service.trace(LOCAL_ACCOUNT, service.stored_run(&run).await?.1).await?)?;
+            output.page(&service.trace(LOCAL_ACCOUNT, service.stored_run(&Caller::local(), &run).await?.1).await?)?;
         }
         EvidenceCommand::Export { run, output: file } => export(service, &run, file.as_deref(), output).await?,
     }
@@ -96,7 +104,7 @@ fn show_item(run: &SealedRun, id: ItemId, is_raw: bool, output: Output) -> Print
 }
 
 async fn export(service: &Service, run: &str, file: Option<&Path>, output: Output) -> Printed {
-    let (run, bundle) = service.bundle(run).await?;
+    let (run, bundle) = service.bundle(&Caller::local(), run).await?;
     let text = json_text(&bundle)?;
     let Some(file) = file.filter(|file| *file != Path::new("-")) else { return raw(text.as_bytes()) };
     let name = file.display().to_string();

@@ -1,12 +1,12 @@
 //! Compares stored rows with the rows that should be there.
 
-use std::{collections::BTreeMap, fmt};
+use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use futures::TryStreamExt as _;
 
 use crate::{
     error::Result,
-    rows::{AgentRow, AmendmentRow, ItemRow, RunRow, SubjectRow, TreeRow},
+    rows::{AgentRow, AmendmentRow, EventRow, ItemRow, RefusalRow, RunRow, SubjectRow, TreeRow},
     sqlite::{Connection, Db},
     table::{self, Row},
 };
@@ -14,7 +14,7 @@ use crate::{
 /// A row that can be derived again.
 pub(super) trait Derived: Row + PartialEq {
     /// Its first column, and what tells it from the other rows that share that.
-    fn key(&self) -> (i64, &str);
+    fn key(&self) -> (i64, Cow<'_, str>);
 }
 
 /// How a stored row differs. Reads as the end of a sentence that names the row.
@@ -40,7 +40,7 @@ pub(super) async fn compare<R: Derived>(
     expected: &[R],
     mut report: impl FnMut(&R, Difference),
 ) -> Result<()> {
-    let mut unseen: BTreeMap<i64, BTreeMap<&str, &R>> = BTreeMap::new();
+    let mut unseen: BTreeMap<i64, BTreeMap<Cow<'_, str>, &R>> = BTreeMap::new();
     for row in expected {
         let (number, text) = row.key();
         unseen.entry(number).or_default().insert(text, row);
@@ -49,7 +49,7 @@ pub(super) async fn compare<R: Derived>(
     let mut rows = query.build_query_as::<R>().fetch(connection);
     while let Some(stored) = rows.try_next().await? {
         let (number, text) = stored.key();
-        match unseen.get_mut(&number).and_then(|rows| rows.remove(text)) {
+        match unseen.get_mut(&number).and_then(|rows| rows.remove(&*text)) {
             Some(row) if *row == stored => {}
             Some(row) => report(row, Difference::Changed),
             None => report(&stored, Difference::Extra),
@@ -70,37 +70,49 @@ impl fmt::Display for Difference {
 }
 
 impl Derived for RunRow {
-    fn key(&self) -> (i64, &str) {
-        (self.leaf, "")
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.leaf, "".into())
     }
 }
 
 impl Derived for ItemRow {
-    fn key(&self) -> (i64, &str) {
-        (self.leaf, &self.id)
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.leaf, self.id.as_str().into())
     }
 }
 
 impl Derived for SubjectRow {
-    fn key(&self) -> (i64, &str) {
-        (self.leaf, &self.address)
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.leaf, self.address.as_str().into())
     }
 }
 
 impl Derived for AgentRow {
-    fn key(&self) -> (i64, &str) {
-        (self.leaf, "")
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.leaf, "".into())
     }
 }
 
 impl Derived for AmendmentRow {
-    fn key(&self) -> (i64, &str) {
-        (self.leaf, "")
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.leaf, "".into())
     }
 }
 
 impl Derived for TreeRow {
-    fn key(&self) -> (i64, &str) {
-        (self.node, "")
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.node, "".into())
+    }
+}
+
+impl Derived for RefusalRow {
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.leaf, self.number.to_string().into())
+    }
+}
+
+impl Derived for EventRow {
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.leaf, "".into())
     }
 }

@@ -1,5 +1,6 @@
 //! Checks the whole store: first every body, then the log a page of leaves at a time.
 
+mod accounts;
 mod compare;
 mod records;
 mod tree;
@@ -10,7 +11,8 @@ use futures::TryStreamExt as _;
 use inquest_evidence::Digest;
 use serde::Serialize;
 
-use self::tree::TreeAudit;
+pub use self::accounts::CreditTotals;
+use self::{accounts::Facts, tree::TreeAudit};
 use crate::{
     Store, StoreError,
     bodies::{BodyFault, Unpacker},
@@ -38,6 +40,10 @@ pub struct Audit {
     pub publications: u64,
     /// How many made a version public or private, or withdrew it.
     pub amendments: u64,
+    /// How many are administrative events.
+    pub events: u64,
+    /// The ledger of credits, added up.
+    pub credits: CreditTotals,
     /// The distinct replies, records, reports and declarations.
     pub bodies: u64,
     /// Their size, uncompressed.
@@ -63,7 +69,6 @@ struct PageLeaf {
     row: LeafRow,
     record_size: Option<i64>,
     run: Option<String>,
-    subjects: Option<String>,
     source: Option<Hash>,
 }
 
@@ -75,7 +80,7 @@ struct Page {
 }
 
 impl Store {
-    /// Checks every body, leaf, index row, tree hash and checkpoint, as of one moment.
+    /// Checks every body, leaf, index row, tree hash, checkpoint, account and credit, as of one moment.
     ///
     /// With a checkpoint saved `earlier`, also checks that the log still extends it. Only that can show
     /// that the store was rolled back, or rewritten by someone who holds its key.
@@ -88,13 +93,15 @@ impl Store {
         }
         let mut tree = TreeAudit::new(&self.key, earlier, &mut problems);
         let changed_bodies = check_bodies(&mut snapshot, &mut audit, &mut problems).await?;
-        let mut next = Some(i64::MIN);
+        let (mut next, mut facts) = (Some(i64::MIN), Facts::initial());
         while let Some(first) = next {
             let page = Page::read(&mut snapshot, first).await?;
-            records::check(&mut snapshot, &page, &changed_bodies, &mut audit, &mut problems).await?;
+            records::check(&mut snapshot, &page, &changed_bodies, &mut facts, &mut audit, &mut problems).await?;
             tree.check(&mut snapshot, &page, &mut problems).await?;
             next = page.last.checked_add(1);
         }
+        facts.check(&mut snapshot, &mut problems).await?;
+        audit.credits = accounts::check_ledger(&mut snapshot, &mut problems).await?;
         let latest = log::latest(&mut snapshot).await?;
         audit.earlier_size = tree.finish(latest.as_ref(), &mut problems);
         audit.checkpoint = latest.map(|row| row.note).unwrap_or_default();
@@ -129,7 +136,7 @@ async fn check_bodies(
 
 impl Page {
     async fn read(connection: &mut Connection, first: i64) -> Result<Self> {
-        let sql = "SELECT l.leaf, l.account, l.kind, l.salt, l.record, b.size AS record_size, r.id AS run, r.subjects, a.source
+        let sql = "SELECT l.leaf, l.account, l.kind, l.salt, l.record, b.size AS record_size, r.id AS run, a.source
                    FROM leaves l
                    LEFT JOIN bodies b ON b.hash = l.record
                    LEFT JOIN runs r ON r.leaf = l.leaf

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use inquest_evidence::{Amendment, Digest, LeafKind, Publication, RunRecord, pinned_modules};
+use inquest_evidence::{Amendment, Digest, Event, LeafKind, Publication, RunRecord, pinned_modules};
 
-use super::{Audit, Page, PageLeaf, Problems, compare::compare};
+use super::{Audit, Facts, Page, PageLeaf, Problems, compare::compare};
 use crate::{
     bodies::{Bodies, BodyFault},
     error::Result,
-    rows::{self, BodyKey, IndexRows},
+    rows::{BodyKey, IndexRows},
     sqlite::Connection,
     table::{self, Hash},
 };
@@ -27,6 +27,7 @@ pub(super) async fn check(
     connection: &mut Connection,
     page: &Page,
     changed_bodies: &BTreeSet<Digest>,
+    facts: &mut Facts,
     audit: &mut Audit,
     problems: &mut Problems,
 ) -> Result<()> {
@@ -38,7 +39,8 @@ pub(super) async fn check(
         audit.runs += u64::from(kind == Some(LeafKind::Run));
         audit.publications += u64::from(kind == Some(LeafKind::Publication));
         audit.amendments += u64::from(kind == Some(LeafKind::Amendment));
-        let name = expected.add(leaf, kind, &mut records, problems);
+        audit.events += u64::from(kind == Some(LeafKind::Event));
+        let name = expected.add(leaf, kind, &mut records, facts, problems);
         let name = name.map_err(|fault| problems.add(format!("{}: {fault}", leaf.name()))).ok();
         expected.names.insert(leaf.row.leaf, name);
     }
@@ -54,6 +56,7 @@ impl Expected {
         leaf: &PageLeaf,
         kind: Option<LeafKind>,
         records: &mut Bodies,
+        facts: &mut Facts,
         problems: &mut Problems,
     ) -> Result<String, String> {
         let position = leaf.row.leaf;
@@ -64,15 +67,15 @@ impl Expected {
             LeafKind::Run => {
                 let record: RunRecord = serde_json::from_slice(&json).map_err(unreadable)?;
                 let name = format!("run {} (leaf {position})", record.run);
-                // A list that cannot be read shows as a changed row.
-                let subjects = leaf.subjects.as_deref().and_then(|list| serde_json::from_str(list).ok());
-                let subjects: Vec<String> = subjects.unwrap_or_default();
-                if let Some(subject) = rows::foreign_subject(&record, &subjects) {
-                    problems.add(format!("{name}: its subject {subject:?} is not among its inputs"));
-                }
-                self.index.add_run(position, &record, &subjects);
+                self.index.add_run(position, &record);
                 self.modules.extend(record.guests.modules.iter().map(|digest| (position, *digest)));
                 (name, record.account)
+            }
+            LeafKind::Event => {
+                let event: Event = serde_json::from_slice(&json).map_err(unreadable)?;
+                self.index.add_event(position, &event);
+                facts.apply(position, &event);
+                (format!("the event {} (leaf {position})", event.kind.escape_debug()), event.account)
             }
             LeafKind::Amendment => {
                 let amendment: Amendment = serde_json::from_slice(&json).map_err(unreadable)?;
@@ -159,6 +162,14 @@ impl Expected {
         .await?;
         compare(connection, leaves, &self.index.subjects, |row, difference| {
             self.report(problems, row.leaf, &format!("the row of subject {} {difference}", row.address.escape_debug()));
+        })
+        .await?;
+        compare(connection, leaves, &self.index.refusals, |row, difference| {
+            self.report(problems, row.leaf, &format!("the row of refusal {} {difference}", row.number));
+        })
+        .await?;
+        compare(connection, leaves, &self.index.events, |row, difference| {
+            self.report(problems, row.leaf, &format!("the row of an event {difference}"));
         })
         .await?;
         compare(connection, leaves, &self.index.amendments, |row, difference| {

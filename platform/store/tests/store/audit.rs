@@ -78,15 +78,15 @@ async fn each_kind_of_tampering_is_named() {
         UPDATE leaves SET leaf = 9223372036854775807 WHERE leaf = 3 => leaves 3 to 9223372036854775806 are missing
         UPDATE runs SET status = 'complete' WHERE leaf = 1 => $run: the row of run $id was changed
         UPDATE runs SET account = 'other' WHERE leaf = 1 => $run: the row of run $id was changed
-        UPDATE runs SET subjects = '[\"0xbad\"]' WHERE leaf = 1 => $run: its subject \"0xbad\" is not among its inputs
+        UPDATE runs SET subjects = '[\"0xbad\"]' WHERE leaf = 1 => $run: the row of run $id was changed
         DELETE FROM runs WHERE leaf = 1 => $run: the row of run $id is missing
         UPDATE runs SET leaf = 99 WHERE leaf = 1 => leaf 99: the row of run $id was added
         UPDATE items SET body = $report WHERE leaf = 1 AND id = 'e2' => $run: the row of item e2 was changed
         DELETE FROM items WHERE leaf = 1 AND id = 'e1' => $run: the row of item e1 is missing
-        INSERT INTO items VALUES (1, 'e3', 'local', '', 0, $reply) => $run: the row of item e3 was added
-        INSERT INTO items VALUES (-9223372036854775808, 'e3', 'local', '', 0, $reply) => the row of item e3 was added
+        INSERT INTO items VALUES (1, 'e3', 'local', '', 0, $reply, 0, 0) => $run: the row of item e3 was added
+        INSERT INTO items VALUES (-9223372036854775808, 'e3', 'local', '', 0, $reply, 0, 0) => the row of item e3 was added
         DELETE FROM subjects WHERE leaf = 1 => $run: the row of subject 0x5aaeb6053f3e94c9b9a09f33669435e7ef1beaed is missing
-        INSERT INTO subjects VALUES (1, '0xbad', 'local') => $run: the row of subject 0xbad was added
+        INSERT INTO subjects VALUES (1, '0xbad', 'local', 0) => $run: the row of subject 0xbad was added
         UPDATE agents SET digest = $reply => (leaf 3): the row of agent acme/two was changed
         DELETE FROM agents => (leaf 3): the row of agent acme/two is missing
         UPDATE tree_hashes SET hash = zeroblob(32) WHERE node = 2 => tree hash 2, which ends at leaf 1, was changed
@@ -112,7 +112,7 @@ async fn a_changed_tree_is_never_signed() {
     for sql in ["UPDATE tree_hashes SET hash = zeroblob(32)", "DELETE FROM checkpoints WHERE size = 4"] {
         let folder = copy_of(&original);
         execute(folder.path(), sql).await;
-        let outcome = Store::open(folder.path()).await.unwrap().append_run(run("more"), vec![]).await;
+        let outcome = Store::open(folder.path()).await.unwrap().append_run(run("more")).await;
         assert!(matches!(outcome, Err(StoreError::Damaged(_))), "{sql}: {outcome:?}");
     }
 }

@@ -69,7 +69,7 @@ async fn a_bad_entry_fails_alone() {
     assert_eq!(outcomes.iter().flatten().count(), 19);
 
     let (twice, other) = (run("twice"), run("other"));
-    let outcomes = join_all([&twice, &twice, &other].map(|run| store.append_run(run.clone(), vec![]))).await;
+    let outcomes = join_all([&twice, &twice, &other].map(|run| store.append_run(run.clone()))).await;
     let errors: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
     assert!(matches!(errors[..], [StoreError::RunExists(id)] if id == twice.record.run), "{errors:?}");
     assert_intact(&store, 21).await;
@@ -81,6 +81,6 @@ async fn closing_finishes_what_is_queued_and_refuses_the_rest() {
     let publish = store.publish(LOCAL_ACCOUNT, agent("acme/one", "{}"), "{}", "", &NO_MODULES);
     let (published, ()) = futures::join!(publish, store.clone().close());
     assert_eq!(published.unwrap(), Published::New);
-    assert!(matches!(store.append_run(run("late"), vec![]).await, Err(StoreError::Closed)));
+    assert!(matches!(store.append_run(run("late")).await, Err(StoreError::Closed)));
     assert_intact(&Store::open(folder.path()).await.unwrap(), 1).await;
 }

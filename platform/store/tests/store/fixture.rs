@@ -38,7 +38,7 @@ pub(crate) fn run_of(account: &str, agent_name: &str, address: &str, bodies: Vec
     });
     let record = json!({
         "run": id, "account": account, "release": "0.1.0", "revisions": {}, "agent": agent(agent_name, &declaration),
-        "network": "demo", "catalogue": {}, "policy": {}, "inputs": { "address": address }, "options": {},
+        "network": "demo", "catalogue": {}, "policy": {}, "inputs": { "address": address }, "subjects": [address], "options": {},
         "started_at": TIME, "finished_at": TIME, "status": "partial", "pin": null, "deadline_round": null,
         "requests": 0, "items": items.collect::<Vec<_>>(), "reads": [], "refusals": [], "report": Digest::of(&report_json),
     });
@@ -53,8 +53,7 @@ pub(crate) fn run(reply: &str) -> SealedRun {
 }
 
 pub(crate) async fn append(store: &Store, run: &SealedRun) -> u64 {
-    let address = run.record.inputs["address"].as_str().unwrap().to_owned();
-    store.append_run(run.clone(), vec![address]).await.unwrap()
+    store.append_run(run.clone()).await.unwrap()
 }
 
 /// Changes the database behind the store's back.

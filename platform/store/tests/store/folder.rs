@@ -40,7 +40,7 @@ async fn without_its_key_a_log_can_only_be_read() {
             fs::write(&key_file, text).unwrap();
         }
         let store = Store::open(folder.path()).await.unwrap();
-        let error = store.append_run(run("more"), vec![]).await.unwrap_err().to_string();
+        let error = store.append_run(run("more")).await.unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
         assert_eq!(fs::read_to_string(&key_file).ok(), text);
         let bundle = store.bundle(LOCAL_ACCOUNT, stored.record.run).await.unwrap().unwrap();

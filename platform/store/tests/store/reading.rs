@@ -1,12 +1,13 @@
 use bytes::Bytes;
 use inquest_evidence::{Bundle, Digest, RunId, Status};
-use inquest_store::{LOCAL_ACCOUNT, Published, RunFilter, Store, StoreError};
+use inquest_store::{LOCAL_ACCOUNT, Published, Search, Store, StoreError};
 
 use crate::fixture::*;
 
 async fn listed(store: &Store, account: &str, agent: Option<&str>, address: Option<&str>, limit: u32) -> Vec<RunId> {
-    let filter = RunFilter { agent: agent.map(Into::into), address: address.map(Into::into), limit };
-    store.runs(account, filter).await.unwrap().into_iter().map(|summary| summary.run).collect()
+    let (agent, address) = (agent.map(Into::into), address.map(Into::into));
+    let search = Search { accounts: vec![account.into()], agent, address, limit, ..Search::default() };
+    store.search_runs(&search).await.unwrap().into_iter().map(|found| found.run.id).collect()
 }
 
 #[tokio::test]
@@ -58,8 +59,8 @@ async fn runs_are_found_by_agent_address_and_part_of_an_id() {
     assert_eq!(listed(&store, LOCAL_ACCOUNT, None, Some(MINT), 9).await, [ids[2]]);
     assert_eq!(listed(&store, LOCAL_ACCOUNT, None, Some(&MINT.to_lowercase()), 9).await, []);
 
-    let filter = RunFilter { agent: Some("acme/two".into()), address: None, limit: 1 };
-    let summary = store.runs(LOCAL_ACCOUNT, filter).await.unwrap().remove(0);
+    let search = Search { accounts: vec![LOCAL_ACCOUNT.into()], run: Some(ids[1]), limit: 1, ..Search::default() };
+    let summary = store.search_runs(&search).await.unwrap().remove(0).run;
     assert_eq!((summary.status, summary.started_at.to_string()), (Status::Partial, TIME.into()));
     assert_eq!((summary.subjects, summary.items), (vec![ADDRESS.to_owned()], 1));
 
@@ -119,13 +120,12 @@ async fn what_would_fail_an_audit_is_not_stored() {
     wrong_body.bodies[1] = "other".into();
     too_few.bodies.pop();
     wrong_report.report_json.push(' ');
-    for (run, subject, cause) in [
-        (wrong_body, ADDRESS, "item e2 does not match"),
-        (too_few, ADDRESS, "lists 2 items, but 1 bodies"),
-        (wrong_report, ADDRESS, "the report does not match"),
-        (run("d"), "0x1234", "not among the run's inputs"),
+    for (run, cause) in [
+        (wrong_body, "item e2 does not match"),
+        (too_few, "lists 2 items, but 1 bodies"),
+        (wrong_report, "the report does not match"),
     ] {
-        let error = store.append_run(run, vec![subject.into()]).await.unwrap_err().to_string();
+        let error = store.append_run(run).await.unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
     assert_intact(&store, 0).await;

@@ -1,0 +1,137 @@
+//! Accounts, their keys, and what they may read and publish.
+
+mod change;
+
+use inquest_evidence::Digest;
+use jiff::Timestamp;
+
+pub use self::change::{AccountChange, NewKey};
+use crate::{Store, error::Result, rows, statement::Statement, table::Hash};
+
+/// The account that all callers without a key share.
+pub const GUEST_ACCOUNT: &str = "guest";
+
+/// An account as it stands.
+#[derive(Clone, Debug, PartialEq, Eq, sqlx::FromRow)]
+pub struct StoredAccount {
+    /// Its name.
+    pub id: String,
+    /// Its scopes, joined by commas.
+    pub scopes: String,
+    /// The credits that it can spend.
+    #[sqlx(try_from = "i64")]
+    pub balance: u64,
+    /// Those held for unfinished runs.
+    #[sqlx(try_from = "i64")]
+    pub reserved: u64,
+    /// Those that its runs were charged.
+    #[sqlx(try_from = "i64")]
+    pub spent: u64,
+}
+
+/// A key as it stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredKey {
+    /// Its public name.
+    pub id: String,
+    /// Whose it is.
+    pub account: String,
+    /// The scopes that both it and its account have, joined by commas.
+    pub scopes: String,
+    /// When it was made.
+    pub created_at: Timestamp,
+    /// When it was revoked.
+    pub revoked_at: Option<Timestamp>,
+}
+
+type KeyRow = (String, String, String, Option<String>, i64, Option<i64>);
+
+macro_rules! keys_where {
+    ($condition:literal) => {
+        concat!(
+            "SELECT k.id, k.account, a.scopes, k.scopes, k.created_at, k.revoked_at
+             FROM keys k JOIN accounts a ON a.id = k.account WHERE ",
+            $condition
+        )
+    };
+}
+
+impl Store {
+    /// The key whose secret has this hash, revoked or not.
+    pub async fn key_by_hash(&self, hash: Digest) -> Result<Option<StoredKey>> {
+        let query = sqlx::query_as(keys_where!("k.hash = $1")).bind(Hash(hash));
+        Ok(query.fetch_optional(&self.pool).await?.map(stored_key))
+    }
+
+    /// The key with this id, revoked or not.
+    pub async fn key(&self, id: &str) -> Result<Option<StoredKey>> {
+        Ok(sqlx::query_as(keys_where!("k.id = $1")).bind(id).fetch_optional(&self.pool).await?.map(stored_key))
+    }
+
+    /// An account's keys, oldest first.
+    pub async fn keys(&self, account: &str) -> Result<Vec<StoredKey>> {
+        let query = sqlx::query_as(keys_where!("k.account = $1 ORDER BY k.created_at")).bind(account);
+        Ok(query.fetch_all(&self.pool).await?.into_iter().map(stored_key).collect())
+    }
+
+    /// The account of this name.
+    pub async fn account(&self, id: &str) -> Result<Option<StoredAccount>> {
+        let sql = "SELECT id, scopes, balance, reserved, spent FROM accounts WHERE id = $1";
+        Ok(sqlx::query_as(sql).bind(id).fetch_optional(&self.pool).await?)
+    }
+
+    /// The accounts whose names come after `after`, by name.
+    pub async fn accounts(&self, after: &str, limit: u32) -> Result<Vec<StoredAccount>> {
+        let sql = "SELECT id, scopes, balance, reserved, spent FROM accounts WHERE id > $1 ORDER BY id LIMIT $2";
+        Ok(sqlx::query_as(sql).bind(after).bind(i64::from(limit)).fetch_all(&self.pool).await?)
+    }
+
+    /// The accounts that are granted to an auditor, by name.
+    pub async fn audited_by(&self, auditor: &str) -> Result<Vec<String>> {
+        self.names("SELECT account FROM audit_grants WHERE auditor = $1 ORDER BY account", auditor).await
+    }
+
+    /// The auditors to whom an account is granted, by name.
+    pub async fn auditors_of(&self, account: &str) -> Result<Vec<String>> {
+        self.names("SELECT auditor FROM audit_grants WHERE account = $1 ORDER BY auditor", account).await
+    }
+
+    /// The namespaces that an account holds, by name.
+    pub async fn namespaces(&self, account: &str) -> Result<Vec<String>> {
+        self.names("SELECT name FROM namespaces WHERE account = $1 ORDER BY name", account).await
+    }
+
+    /// Gives a namespace to the account if it is free and the account holds fewer than `most`. Gives its holder.
+    pub async fn claim_namespace(&self, account: &str, name: &str, most: i64) -> Result<Option<String>> {
+        let holder = async || self.names("SELECT account FROM namespaces WHERE name = $1", name).await;
+        if let Some(holder) = holder().await?.pop() {
+            return Ok(Some(holder));
+        }
+        let sql = "INSERT INTO namespaces (account, name) SELECT $1, $2
+                   WHERE (SELECT count(*) FROM namespaces WHERE account = $1) < $3 ON CONFLICT DO NOTHING";
+        self.writer()?.execute(vec![Statement::new(sql).bind(account).bind(name).bind(most)]).await?;
+        Ok(holder().await?.pop())
+    }
+
+    /// Whether the account has consented to the version with this digest.
+    pub async fn has_consented(&self, account: &str, digest: Digest) -> Result<bool> {
+        let query = sqlx::query("SELECT 1 FROM consents WHERE account = $1 AND digest = $2");
+        Ok(query.bind(account).bind(Hash(digest)).fetch_optional(&self.pool).await?.is_some())
+    }
+
+    async fn names(&self, sql: &'static str, argument: &str) -> Result<Vec<String>> {
+        Ok(sqlx::query_scalar(sql).bind(argument).fetch_all(&self.pool).await?)
+    }
+}
+
+fn stored_key((id, account, of_account, of_key, created_at, revoked_at): KeyRow) -> StoredKey {
+    let is_on_key = |scope: &&str| of_key.as_ref().is_none_or(|scopes| scopes.split(',').any(|it| it == *scope));
+    let scopes = of_account.split(',').filter(is_on_key).collect::<Vec<_>>().join(",");
+    StoredKey {
+        id,
+        account,
+        scopes,
+        created_at: rows::timestamp(created_at),
+        revoked_at: revoked_at.map(rows::timestamp),
+    }
+}
