@@ -1,7 +1,7 @@
 //! What each step of a run was given, and what it gave.
 
 use inquest_declaration::{Action, Condition, Expression, Formula, Reference, Transform};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// One run of a step, with the values that a report leaves out or cuts.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StepTrace {
     /// How it ended, and its calls and fuel.
     #[serde(flatten)]

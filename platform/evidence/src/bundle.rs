@@ -5,8 +5,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Checkpoint, CheckpointError, Digest, ItemId, Leaf, LeafKind, Modules, RunRecord, Salt, SealedRun, VerifyingKey,
-    tree,
+    Checkpoint, CheckpointError, Digest, ItemId, Leaf, LeafKind, Modules, RunId, RunRecord, Salt, SealedRun,
+    VerifyingKey, tree,
 };
 
 /// The format that this release writes.
@@ -111,6 +111,11 @@ pub enum BundleError {
 }
 
 impl Bundle {
+    /// The run that it claims to hold. Nothing is checked.
+    pub fn run(&self) -> Option<RunId> {
+        serde_json::from_str(&self.record).ok().map(|record: RunRecord| record.run)
+    }
+
     /// Packs a run.
     pub fn new(run: SealedRun, inclusion: Inclusion) -> Self {
         let items = run.record.items.iter().zip(&run.bodies).map(|(header, body)| {

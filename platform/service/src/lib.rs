@@ -2,9 +2,12 @@
 
 mod accounts;
 mod agents;
+mod assistant;
 mod caller;
+mod compare;
 mod config;
 mod describe;
+mod destinations;
 mod error;
 mod evidence;
 mod expect;
@@ -17,38 +20,60 @@ mod locate;
 mod lookup;
 mod model;
 mod names;
+mod package;
 mod paging;
+mod plans;
 mod quotes;
 mod reference;
 pub mod render;
 mod run;
+mod runs;
 mod scaffold;
+mod scheduler;
 mod search;
 mod secrets;
 mod service;
+mod stored;
 mod testing;
 mod trace;
 mod verify;
 mod versions;
+mod watches;
 mod web;
 
 pub use accounts::{AccountSummary, AccountView, Credits, IssuedKey, KeyView, LedgerEntry, LoggedEvent, NewAccount, key_id};
+pub use accounts::subscriber;
 pub use agents::{Agent, AgentDiff, AgentSummary, AgentView};
+pub use assistant::{Reply, Resource, ToolDefinition};
 pub use caller::{Caller, Scope};
+pub use compare::{Change, ChangeKind, Comparison, FieldChange, Gist};
 pub use describe::Description;
+pub use destinations::{Challenged, Destination, DestinationKind, DestinationStatus, NewDestination};
 pub use error::{ErrorCode, ServiceError};
+pub use evidence::read_checkpoint;
 pub use expect::{Expectation, Verdict, VerdictOutcome};
-pub use inquest_store::{Audit, LOCAL_ACCOUNT, SecretEntry, Standing, Visibility};
-pub use inspect::{Inspected, InspectionRequest, read_transaction};
+pub use inquest_store::{Audit, CreditTotals, LOCAL_ACCOUNT, SecretEntry, Standing, Visibility};
+pub use inspect::{Inspected, InspectionRequest, IntendedEffects, read_transaction};
 pub use locate::{NodeChoice, Whereabouts};
 pub use lookup::{Export, ExportedRun, FoundItem, FoundRefusal, FoundRun, ItemView, RunEvidence, RunHeading, RunQuery};
+pub use package::{CheckedAgent, Package, Upload};
 pub use paging::{Paged, Paging};
+pub use plans::{
+    Handover, Intent, Plan, PlanRequest, PlanStatus, PlanStep, PlanStepStatus, PlanSummary, Preview, Proposal,
+    ReceiptRequest, StartRequest, StepOutcome, Write,
+};
 pub use quotes::{Consent, Payment, Prices, Quote, QuoteRequest, Recipient, RecipientRole};
 pub use run::Stage;
+pub use runs::{NewRun, RunFailure, RunListQuery, RunProgress, RunState, RunStatus, RunView};
 pub use scaffold::{Scaffold, TemplateSummary, templates};
+pub use scheduler::Load;
 pub use secrets::SecretSlot;
 pub use service::{Service, engine};
 pub use testing::{CaseResult, Difference, TestResults, TestSuite};
 pub use trace::Traced;
 pub use verify::{Verification, verify};
 pub use versions::VersionChange;
+pub use watches::{
+    Budget, Delivery, DeliveryStatus, NewWatch, NoticeKind, Schedule, Tick, TickOutcome, Used, Watch, WatchDefinition,
+    WatchStatus, describe_change,
+};

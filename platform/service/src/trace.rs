@@ -2,12 +2,12 @@
 
 use inquest_engine::{Report, StepTrace};
 use inquest_evidence::SealedRun;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{ErrorCode, Service, ServiceError, engine};
+use crate::{Caller, ErrorCode, Service, ServiceError, engine};
 
 /// A report, with each step's arguments and result.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Traced {
     /// The report.
     #[serde(flatten)]
@@ -17,11 +17,9 @@ pub struct Traced {
 }
 
 impl Service {
-    /// Traces one of the account's stored runs.
-    pub async fn trace(&self, account: &str, report: Report) -> Result<Traced, ServiceError> {
-        let run = self.store().await?.run(account, report.run).await?;
-        let run =
-            run.ok_or_else(|| ServiceError::new(ErrorCode::NotFound, format!("there is no run {}", report.run)))?;
+    /// Traces a logged run.
+    pub async fn trace(&self, caller: &Caller, run: &str) -> Result<Traced, ServiceError> {
+        let (run, report) = self.stored_run(caller, run).await?;
         Ok(Traced { trace: steps_of(&run).await?, report })
     }
 }

@@ -3,7 +3,7 @@ use std::path::Path;
 use inquest_engine::Report;
 use inquest_evidence::{ItemId, SealedRun};
 use inquest_policies::Origin;
-use inquest_service::{Caller, ErrorCode, LOCAL_ACCOUNT, Paging, RunQuery, Service, ServiceError};
+use inquest_service::{Caller, ErrorCode, Paging, RunQuery, Service, ServiceError};
 use serde_json::json;
 
 use super::Ended;
@@ -47,7 +47,7 @@ pub(super) async fn dispatch(service: &Service, command: EvidenceCommand, output
             item.map_or_else(|| show_run(&run, &report, output), |item| show_item(&run, item, raw, output))?;
         }
         EvidenceCommand::Trace { run } => {
-            output.page(&service.trace(LOCAL_ACCOUNT, service.stored_run(&Caller::local(), &run).await?.1).await?)?;
+            output.page(&service.trace(&Caller::local(), &run).await?)?;
         }
         EvidenceCommand::Export { run, output: file } => export(service, &run, file.as_deref(), output).await?,
     }

@@ -1,22 +1,23 @@
 use inquest_engine::text::count;
-use inquest_service::Service;
+use inquest_service::{Audit, CreditTotals, read_checkpoint};
 use serde_json::json;
 
 use super::Ended;
-use crate::{Exit, arguments::LogCommand, output::Output};
+use crate::{Exit, arguments::LogCommand, client::{Client, route}, output::Output};
 
-pub(super) async fn dispatch(service: &Service, command: LogCommand, output: Output) -> Ended {
+pub(super) async fn dispatch(client: &Client, command: LogCommand, output: Output) -> Ended {
     match command {
         LogCommand::Key => {
-            let key = service.log_key().await?;
-            output.lines(&json!({ "key": key }), [key.to_string()])?;
+            let key = client.text(route(["v1", "log", "key"])).await?;
+            output.lines(&json!({ "key": key }), [&key])?;
         }
         LogCommand::Checkpoint => {
-            let checkpoint = service.checkpoint().await?;
+            let checkpoint = client.text(route(["v1", "log", "checkpoint"])).await?;
             output.lines(&json!({ "checkpoint": checkpoint }), checkpoint.lines())?;
         }
         LogCommand::Audit { since } => {
-            let audit = service.audit(since.as_deref()).await?;
+            let since = since.as_deref().map(read_checkpoint).transpose()?;
+            let audit: Audit = client.post(route(["v1", "log", "audit"]), &json!({ "since": since })).await?;
             if !audit.problems.is_empty() {
                 let problems = audit.problems.iter().map(|problem| format!("  - {problem}"));
                 output.lines(&audit, ["The audit failed:".to_owned()].into_iter().chain(problems))?;
@@ -31,7 +32,14 @@ pub(super) async fn dispatch(service: &Service, command: LogCommand, output: Out
             );
             let extends =
                 audit.earlier_size.map(|size| format!("The log extends the earlier checkpoint of size {size}."));
-            output.lines(&audit, [intact].into_iter().chain(extends))?;
+            let CreditTotals { granted, spent, reserved, balance } = audit.credits;
+            let accounts = (audit.events > 0).then(|| {
+                format!(
+                    "Accounts match its {}. Of {granted} credits, {spent} are spent, {reserved} reserved and {balance} free.",
+                    count(audit.events as usize, "event")
+                )
+            });
+            output.lines(&audit, [intact].into_iter().chain(accounts).chain(extends))?;
         }
     }
     Ok(Exit::Success)

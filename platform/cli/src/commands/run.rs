@@ -1,56 +1,73 @@
 use inquest_engine::Report;
 use inquest_evidence::Status;
-use inquest_service::{Agent, ErrorCode, InspectionRequest, LOCAL_ACCOUNT, Service, ServiceError, VerdictOutcome};
+use inquest_service::{ErrorCode, Expectation, InspectionRequest, LOCAL_ACCOUNT, ServiceError, Traced, VerdictOutcome, read_transaction};
 use serde_json::Map;
 
-use super::Ended;
+use super::{Ended, agent_file, remote};
 use crate::{
     Exit,
     arguments::RunOptions,
+    client::{Client, route},
     output::{Output, print_problems},
     progress::Spinner,
 };
 
 pub(super) async fn run(
-    service: &Service,
-    agent: Agent,
+    client: &Client,
+    reference: &str,
     inputs: Vec<(String, String)>,
     trace: bool,
     options: &RunOptions,
     output: Output,
 ) -> Ended {
-    let mut given = Map::new();
-    for (name, value) in inputs {
-        if given.insert(name.clone(), value.into()).is_some() {
-            return Err(ServiceError::new(ErrorCode::InvalidInput, format!("the input {name:?} is given twice")));
-        }
-    }
+    let given = input_map(inputs)?;
+    let Some(service) = client.local() else {
+        let report = remote::run(client, reference, given, options).await?;
+        return print(client, &report, trace, options, output).await;
+    };
+    let agent = match agent_file(reference) {
+        Some(agent) => agent?,
+        None => service.agent(LOCAL_ACCOUNT, reference).await?,
+    };
     if let Some(problems) = agent.doomed.as_ref().filter(|_| output != Output::Json) {
         print_problems(problems);
         output.note("Running it all the same; it cannot be published like this.");
     }
     let spinner = Spinner::start();
-    let report = service.run(&agent.declaration, &given, &options.whereabouts(), &|stage| spinner.show(stage)).await;
+    let report = service.run(&agent, &given, &options.whereabouts(), &|stage| spinner.show(stage)).await;
     drop(spinner);
-    let report = report?;
+    print(client, &report?, trace, options, output).await
+}
+
+async fn print(client: &Client, report: &Report, trace: bool, options: &RunOptions, output: Output) -> Ended {
     if trace {
-        output.page(&service.trace(LOCAL_ACCOUNT, report.clone()).await?)?
+        output.page::<Traced>(&client.get(route(["v1", "runs", &report.run.to_string(), "trace"])).await?)?
     } else {
-        output.page(&report)?
+        output.page(report)?
     }
-    Ok(conclude(&report, None, options, output))
+    Ok(conclude(report, None, options, output))
 }
 
 pub(super) async fn inspect(
-    service: &Service,
-    request: InspectionRequest,
+    client: &Client,
+    transaction: &str,
+    from: Option<String>,
+    expect: Vec<String>,
     options: &RunOptions,
     output: Output,
 ) -> Ended {
-    let spinner = Spinner::start();
-    let inspected = service.inspect(request, &options.whereabouts(), &|stage| spinner.show(stage)).await;
-    drop(spinner);
-    let inspected = inspected?;
+    let request = InspectionRequest {
+        expectation: (!expect.is_empty()).then(|| Expectation::parse(&expect)).transpose()?,
+        transaction: read_transaction(transaction, std::io::stdin())?.into(),
+        from,
+    };
+    let inspected = match client.local() {
+        Some(service) => {
+            let spinner = Spinner::start();
+            service.inspect(request, &options.whereabouts(), &|stage| spinner.show(stage)).await?
+        }
+        None => remote::inspect(client, request, expect, options).await?,
+    };
     output.page(&inspected)?;
     Ok(conclude(&inspected.report, inspected.expectation.map(|verdict| verdict.outcome), options, output))
 }
@@ -70,4 +87,14 @@ fn conclude(report: &Report, verdict: Option<VerdictOutcome>, options: &RunOptio
         _ if is_open && !options.allow_partial => Exit::NoVerdict,
         _ => Exit::Success,
     }
+}
+
+pub(super) fn input_map(inputs: Vec<(String, String)>) -> Result<Map<String, serde_json::Value>, ServiceError> {
+    let mut given = Map::new();
+    for (name, value) in inputs {
+        if given.insert(name.clone(), value.into()).is_some() {
+            return Err(ServiceError::new(ErrorCode::InvalidInput, format!("the input {name:?} is given twice")));
+        }
+    }
+    Ok(given)
 }

@@ -41,6 +41,8 @@ CREATE TABLE namespaces (
 
 CREATE INDEX namespaces_by_account ON namespaces (account);
 
+INSERT INTO namespaces (name, account) SELECT id, id FROM accounts;
+
 -- Every movement of credits. An account's balance is the sum of its amounts.
 CREATE TABLE ledger (
     entry   INTEGER PRIMARY KEY,

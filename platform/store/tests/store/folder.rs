@@ -71,4 +71,6 @@ async fn a_folder_that_cannot_be_used_is_named_with_the_cause() {
 fn released_migrations_never_change() {
     let released = Digest::of(include_bytes!("../../migrations/sqlite/0001_evidence.sql"));
     assert_eq!(released.to_string(), "0768dc455edb4328dba2e61c88b99407c0466a960b88d38ef8c2f85d140c65d2");
+    let accounts = Digest::of(include_bytes!("../../migrations/sqlite/0002_accounts.sql"));
+    assert_eq!(accounts.to_string(), "08406d8ceafd6ff5df8a89900bae653a905c4ebd89601ae5f15c5663e0821248");
 }
