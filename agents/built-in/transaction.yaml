@@ -5,6 +5,10 @@ inputs:
   transaction:
     type: transaction
     description: A request, raw bytes, a Safe transaction, typed data, a Solana transaction, or a hash or signature
+  last_only:
+    type: boolean
+    default: false
+    description: Of a batch of EVM calls, show only what the last one does, on top of the others
 permissions:
   networks: [ethereum, base, robinhood, solana, sepolia, base-sepolia, robinhood-testnet, solana-devnet, solana-testnet,
              local, local-solana, demo, demo-solana]
@@ -19,7 +23,7 @@ steps:
   - id: evm
     tool: evm.simulate
     when: "{{network.evm}}"
-    with: { transaction: "{{input.transaction}}" }
+    with: { transaction: "{{input.transaction}}", last_only: "{{input.last_only}}" }
   - id: solana
     tool: solana.simulate
     when: "{{network.solana}}"

@@ -30,9 +30,9 @@ macro_rules! embed {
     };
 }
 
-/// The built-in agents. The demo networks have no ENS names or sources to test with.
+/// The built-in agents. The demo networks have no ENS names, sources or mined transactions to test with.
 pub const BUILT_IN: &[Embedded] = embed!("inquest/", "built-in":
-    "address", "approvals", "balance", "control", "token", "transaction"; untested "name", "pair-link", "safe-link");
+    "address", "approvals", "balance", "control", "token", "transaction"; untested "name", "pair-link", "receipt", "safe-link");
 
 /// What `agent new` starts from, the simplest first.
 pub const TEMPLATES: &[Embedded] = embed!("", "templates":

@@ -19,6 +19,8 @@ pub struct OperatorPolicy {
     pub wasm_transforms: bool,
     /// Addresses that no run may read.
     pub blocked_addresses: Vec<Address>,
+    /// Agents that run only in an approved plan, as write agents do: names, prefixes such as `acme/*`, or `*`.
+    pub require_approval: Vec<String>,
     /// Ceilings over what declarations ask for.
     pub limits: OperatorLimits,
     /// The web hosts that runs may read.
@@ -48,6 +50,11 @@ pub enum PolicyError {
     /// `networks` names an unknown one.
     #[error("{0}; {hint}", hint = .0.hint)]
     Network(#[from] UnknownNetworkError),
+    /// `require_approval` holds what no agent could be named, and so would guard nothing.
+    #[error(
+        "{0:?} in `require_approval` is no agent's name; write it like \"acme/report\" or \"acme/*\", with no version"
+    )]
+    Agent(String),
 }
 
 impl OperatorPolicy {
@@ -64,7 +71,15 @@ impl OperatorPolicy {
         for name in policy.networks.iter_mut().filter(|name| *name != EVERYTHING) {
             *name = Catalogue::built_in().find(name)?.id.clone();
         }
-        Ok(policy)
+        match policy.require_approval.iter().find(|pattern| !names_agents(pattern)) {
+            Some(pattern) => Err(PolicyError::Agent(pattern.clone())),
+            None => Ok(policy),
+        }
+    }
+
+    /// Whether the agent with this name needs an approved plan, even if it only reads.
+    pub fn requires_approval(&self, agent: &str) -> bool {
+        self.require_approval.iter().any(|pattern| Self::covers(pattern, agent))
     }
 
     /// Whether runs may read the network with this id.
@@ -77,7 +92,7 @@ impl OperatorPolicy {
         self.tools.iter().any(|pattern| Self::covers(pattern, name))
     }
 
-    /// Whether one entry of `tools` covers the tool with this name.
+    /// Whether one entry of `tools` or `require_approval` covers this name.
     pub fn covers(pattern: &str, name: &str) -> bool {
         pattern.strip_suffix(EVERYTHING).map_or(pattern == name, |prefix| name.starts_with(prefix))
     }
@@ -90,6 +105,12 @@ impl OperatorPolicy {
             report_size: declared.report_size.min(self.limits.report_size),
         }
     }
+}
+
+fn names_agents(pattern: &str) -> bool {
+    let start = pattern.strip_suffix(EVERYTHING);
+    let is_plain = start.unwrap_or(pattern).bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'/'));
+    is_plain && (start.is_some() || pattern.trim_matches('/').contains('/'))
 }
 
 impl Default for OperatorPolicy {
@@ -117,6 +138,7 @@ mod tests {
         let error = |text| OperatorPolicy::with_overrides(text).unwrap_err().to_string();
         assert!(error("[limits]\ncals = 5").contains("unknown field `cals`"));
         assert!(error("networks = ['etherum']").contains("did you mean `ethereum`?"));
+        assert!(error("require_approval = ['acme/a@1.0.0']").contains("with no version"));
         assert!(error("[limits]\ntime = 'soon'").contains("is not a time"));
     }
 }

@@ -126,7 +126,7 @@ fn host() -> Value {
     let one_place = json!({ "oneOf": [{ "required": ["header"] }, { "required": ["query"] }] });
     let keys = [
         ("paths", list(text(), 1), "Prefixes by whole segments; / if left out"),
-        ("methods", list(one_of(["GET", "POST"]), 1), "GET if left out"),
+        ("methods", list(one_of(["GET", "POST", "PUT", "DELETE"]), 1), "GET if left out"),
         ("secret", merged(record(secret, &["name"]), one_place), "A key from `inquest secret set`"),
     ];
     merged(record(keys, &[]), json!({ "type": ["object", "null"] }))

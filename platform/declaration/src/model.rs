@@ -25,6 +25,8 @@ pub struct Declaration {
     pub permissions: Permissions,
     /// In the order written, which is the order in which their reads are judged.
     pub steps: Vec<Step>,
+    /// Whether a step builds a transaction, or a request that changes something. It then runs only in an approved plan.
+    pub writes: bool,
     /// Its own conclusions, besides those of its tools.
     pub findings: Vec<DeclaredFinding>,
     /// Its response and its output fields.

@@ -67,6 +67,8 @@ pub struct Refinement {
     pub addresses: Vec<Address>,
     /// The web request that it will make, which the declaration must cover.
     pub web: Option<Target>,
+    /// Whether it builds a transaction or a request that changes something, which makes its agent a write agent.
+    pub writes: bool,
 }
 
 /// A fault in one argument of a step.

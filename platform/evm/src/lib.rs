@@ -9,7 +9,9 @@ mod proxy;
 mod tools;
 mod trade;
 mod transaction;
+mod unsigned;
 mod wallet;
 
 pub use tools::tools;
+pub use unsigned::{MinedCall, UnsignedCall, WalletFormat};
 pub use wallet::normalise_name;

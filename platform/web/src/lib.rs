@@ -6,7 +6,10 @@ mod request;
 
 use inquest_engine::Tool;
 
-pub use self::adapters::{PairLink, SafeLink};
+pub use self::{
+    adapters::{PairLink, SafeLink},
+    request::WebChange,
+};
 
 /// Every web tool.
 pub fn tools() -> Vec<Tool> {

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, fmt, num::NonZeroU32};
 use serde::{Deserialize, Serialize};
 
 pub use self::target::{Host, Method, PathPrefix, Target};
-use crate::{Address, Permissions, Refusal, Rule, ToolId, warden::refuse};
+use crate::{Address, OperatorPolicy, Permissions, Refusal, Rule, ToolId, warden::refuse};
 
 /// The JSON-RPC methods that send a transaction end in these. Some explorers take them even in a GET.
 const BROADCASTS: [&str; 4] = ["sendrawtransaction", "sendtransaction", "sendbundle", "senduseroperation"];
@@ -60,6 +60,8 @@ pub struct HostPolicy {
     pub allow: bool,
     /// Whether a POST to it only asks a question, as in GraphQL.
     pub query_api: bool,
+    /// Whether an approved plan may send it a request that changes something.
+    pub writes: bool,
     /// Over all runs of the process, evenly spaced.
     pub requests_per_second: NonZeroU32,
     /// Over all runs of the process.
@@ -71,7 +73,14 @@ pub struct HostPolicy {
 impl Default for HostPolicy {
     fn default() -> Self {
         let requests_per_second = NonZeroU32::MIN.saturating_add(9);
-        Self { allow: true, query_api: false, requests_per_second, requests_per_minute: None, retries: 2 }
+        Self {
+            allow: true,
+            query_api: false,
+            writes: false,
+            requests_per_second,
+            requests_per_minute: None,
+            retries: 2,
+        }
     }
 }
 
@@ -94,18 +103,55 @@ impl TryFrom<BTreeMap<String, HostPolicy>> for WebPolicy {
 impl WebPolicy {
     /// The most exact entry for a host, if it allows this method. A refusal names the line to add.
     pub fn check(&self, host: &Host, method: Method) -> Result<HostPolicy, Refusal> {
-        let domains = host.as_str().match_indices('.').filter_map(|(dot, _)| host.as_str().get(dot..));
-        let mut patterns = [host.to_string()].into_iter().chain(domains.chain([""]).map(|domain| format!("*{domain}")));
+        if method.always_changes() {
+            return refuse(Rule::Method, format!("a {method} is no read, and is sent only by an approved plan"));
+        }
         let query_api = if method == Method::Post { ", query_api = true" } else { "" };
         let line = || format!("put this line under [web] in policy.toml: \"{host}\" = {{ allow = true{query_api} }}");
-        match patterns.find_map(|pattern| self.0.get(&pattern)).filter(|entry| entry.allow) {
+        match self.entry(host) {
             None => refuse(Rule::Host, format!("the operator's policy does not allow {host}; to allow it, {}", line())),
             Some(entry) if method == Method::Post && !entry.query_api => refuse(
                 Rule::Method,
-                format!("the operator's policy allows no POST to {host}; if it is a query API, {}", line()),
+                format!(
+                    "the operator's policy allows no POST to {host}; if the step changes something, give it `changes: true`; if it is a query API, {}",
+                    line()
+                ),
             ),
-            Some(entry) => Ok(*entry),
+            Some(entry) => Ok(entry),
         }
+    }
+
+    /// Whether an approved plan may change something on a host. A refusal names the line to add.
+    pub fn check_writes(&self, host: &Host) -> Result<(), Refusal> {
+        if self.entry(host).is_some_and(|entry| entry.writes) {
+            return Ok(());
+        }
+        let line = format!("put this line under [web] in policy.toml: \"{host}\" = {{ allow = true, writes = true }}");
+        refuse(Rule::Method, format!("the operator's policy allows no changes on {host}; to allow them, {line}"))
+    }
+
+    fn entry(&self, host: &Host) -> Option<HostPolicy> {
+        let domains = host.as_str().match_indices('.').filter_map(|(dot, _)| host.as_str().get(dot..));
+        let mut patterns = [host.to_string()].into_iter().chain(domains.chain([""]).map(|domain| format!("*{domain}")));
+        patterns.find_map(|pattern| self.0.get(&pattern)).copied().filter(|entry| entry.allow)
+    }
+}
+
+impl OperatorPolicy {
+    /// Whether both it and a declaration allow a request that changes something. No gateway sees those.
+    pub fn check_change(
+        &self,
+        permissions: &Permissions,
+        tool: &ToolId,
+        target: &Target,
+        body: &str,
+    ) -> Result<(), Refusal> {
+        if !self.allows_tool(&tool.name) {
+            return refuse(Rule::Tool, format!("the operator's policy does not allow the tool {}", tool.name));
+        }
+        permissions.check_target(tool, target)?;
+        check_contents(target, body, &self.blocked_addresses)?;
+        self.web.check_writes(target.host())
     }
 }
 
@@ -162,7 +208,6 @@ impl fmt::Display for KeyPlace {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::OperatorPolicy;
 
     #[test]
     fn the_most_exact_entry_decides() {

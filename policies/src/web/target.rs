@@ -17,14 +17,18 @@ const DECODINGS: usize = 4;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Host(String);
 
-/// The methods that only read.
+/// The methods that an agent may name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Method {
     /// `GET`.
     Get,
-    /// `POST`, to a query API.
+    /// `POST`: a read of a query API, or a change.
     Post,
+    /// `PUT`, which is never a read.
+    Put,
+    /// `DELETE`, which is never a read.
+    Delete,
 }
 
 /// A path and all below it, by whole segments. `*` stands for any one segment.
@@ -63,12 +67,23 @@ impl FromStr for Host {
     }
 }
 
+impl Method {
+    /// Whether it changes something on any host.
+    pub fn always_changes(self) -> bool {
+        matches!(self, Self::Put | Self::Delete)
+    }
+}
+
 impl FromStr for Method {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let method = [Self::Get, Self::Post].into_iter().find(|method| method.to_string().eq_ignore_ascii_case(text));
-        method.ok_or_else(|| format!("{text:?} is not a method that an agent may use: only GET and POST read"))
+        let method = [Self::Get, Self::Post, Self::Put, Self::Delete]
+            .into_iter()
+            .find(|method| method.to_string().eq_ignore_ascii_case(text));
+        method.ok_or_else(|| {
+            format!("{text:?} is not a method that an agent may use: those are GET, POST, PUT and DELETE")
+        })
     }
 }
 
@@ -173,6 +188,8 @@ impl fmt::Display for Method {
         f.write_str(match self {
             Self::Get => "GET",
             Self::Post => "POST",
+            Self::Put => "PUT",
+            Self::Delete => "DELETE",
         })
     }
 }

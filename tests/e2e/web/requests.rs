@@ -87,7 +87,7 @@ fn check_knows_hosts_paths_and_methods() {
         (json!({"url": "https://10.0.0.1/v1"}), "is an IP address"),
         (json!({"url": "https://cdn.example.com/v1"}), "does not declare the host cdn.example.com"),
         (json!({"url": "https://api.example.com/v2/{{input.x}}"}), "the path is not one that the agent declares"),
-        (json!({"url": url, "method": "DELETE"}), "only GET and POST read"),
+        (json!({"url": url, "method": "PATCH"}), "those are GET, POST, PUT and DELETE"),
         (json!({"url": url, "body": {}}), "a GET has no body"),
         (json!({"url": url, "headers": {"Host": OTHER}}), "cannot set the header"),
         (json!({"url": url, "headers": {"X-HTTP-Method-Override": "DELETE"}}), "cannot set the header"),

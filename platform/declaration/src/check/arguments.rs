@@ -135,6 +135,7 @@ impl<'a> Checker<'a> {
         let known = with.iter().map(|(key, argument)| (key.clone(), argument.known_part())).collect();
         match tool.refine.map_or_else(|| Ok(Refinement::default()), |refine| refine(&known)) {
             Ok(refinement) => {
+                self.writes |= refinement.writes;
                 let url_place = entries.get("url").map_or(place, |entry| entry.value.place);
                 self.web_uses.extend(refinement.web.map(|target| super::web::WebUse {
                     tool: tool.id.clone(),

@@ -47,6 +47,7 @@ struct Checker<'a> {
     tools: &'a [ToolDescription],
     faults: Faults,
     web_uses: Vec<web::WebUse>,
+    writes: bool,
     /// References are resolved last, because they may point forward.
     mentions: Vec<references::Mention>,
     wanted_fields: Vec<references::WantedFields>,
@@ -140,6 +141,7 @@ impl Checker<'_> {
             permissions: granted.permissions,
             contract: self.contract.take().flatten(),
             steps: steps?,
+            writes: self.writes,
             findings,
             output,
             modules: self.modules.loaded(),

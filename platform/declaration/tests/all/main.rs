@@ -104,7 +104,7 @@ fn refine_call(arguments: &Map<String, Value>) -> Result<Refinement, ArgumentPro
     };
     let written = arguments.get("args").and_then(Value::as_array).into_iter().flatten();
     let addresses = written.filter_map(|argument| argument.as_str()?.parse().ok()).collect();
-    Ok(Refinement { output: Some(Shape::record([("value", returned)])), addresses, web: None })
+    Ok(Refinement { output: Some(Shape::record([("value", returned)])), addresses, ..Refinement::default() })
 }
 
 /// What a terminal would be sent, without colour.

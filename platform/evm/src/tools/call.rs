@@ -40,7 +40,7 @@ fn refine(written: &Map<String, Value>) -> Result<Refinement, ArgumentProblem> {
     }
     let function = function_of(written)?;
     let mut encoder = Encoder::new(Nulls::AreUnknownYet);
-    encode(&mut encoder, &function, written)?;
+    encode_arguments(&mut encoder, &function, written)?;
     let output = if function.outputs.is_empty() {
         Shape::record([("value", ValueType::Bytes)])
     } else {
@@ -49,14 +49,15 @@ fn refine(written: &Map<String, Value>) -> Result<Refinement, ArgumentProblem> {
     Ok(Refinement {
         output: Some(output),
         addresses: encoder.mentions.into_iter().map(Into::into).collect(),
-        web: None,
+        ..Refinement::default()
     })
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
     let function = function_of(arguments.as_map())?;
     let mut encoder = Encoder::new(Nulls::AreErrors);
-    let encoded = DynSolValue::Tuple(encode(&mut encoder, &function, arguments.as_map())?).abi_encode_params();
+    let encoded =
+        DynSolValue::Tuple(encode_arguments(&mut encoder, &function, arguments.as_map())?).abi_encode_params();
     let to = arguments.evm_address("address")?;
     let from = arguments.get("from").map(|_| arguments.evm_address("from")).transpose()?;
     let data = function.hash().into_iter().take(4).chain(encoded.iter().copied()).collect();
@@ -97,7 +98,7 @@ fn is_echo(address: Address, arguments: &[u8]) -> bool {
         || arguments.windows(as_text.len()).any(|window| window.eq_ignore_ascii_case(as_text.as_bytes()))
 }
 
-fn function_of(arguments: &Map<String, Value>) -> Result<Signature, ArgumentProblem> {
+pub(crate) fn function_of(arguments: &Map<String, Value>) -> Result<Signature, ArgumentProblem> {
     let wanted = arguments.get("function").and_then(Value::as_str).unwrap_or_default();
     let (function, help) = match arguments.get("abi") {
         Some(abi) => (
@@ -109,7 +110,7 @@ fn function_of(arguments: &Map<String, Value>) -> Result<Signature, ArgumentProb
     function.map_err(|message| ArgumentProblem { parameter: "function", message, help: help.into() })
 }
 
-fn encode(
+pub(crate) fn encode_arguments(
     encoder: &mut Encoder,
     function: &Signature,
     arguments: &Map<String, Value>,

@@ -84,7 +84,7 @@ fn refine(written: &Map<String, Value>) -> Result<Refinement, ArgumentProblem> {
     let event = event_of(written)?;
     let addresses =
         topics_of(written, event.as_ref())?.iter().flatten().filter_map(address_in_word).map(Into::into).collect();
-    Ok(Refinement { output: event.map(|event| output(shape_of(&event.inputs))), addresses, web: None })
+    Ok(Refinement { output: event.map(|event| output(shape_of(&event.inputs))), addresses, ..Refinement::default() })
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {

@@ -18,9 +18,10 @@ use inquest_policies::{Capability, ToolId};
 
 pub(crate) use self::{
     account::delegate_of,
+    call::{encode_arguments, function_of},
     token::{Token, first_word},
 };
-use crate::{control, powers, proxy, trade, transaction, wallet};
+use crate::{control, powers, proxy, trade, transaction, unsigned, wallet};
 
 pub(crate) const ADDRESS: Parameter = Parameter::required("address", ValueType::Address, "The account to read");
 
@@ -52,8 +53,17 @@ pub fn tools() -> Vec<Tool> {
         storage::tool(),
         token::tool(),
     ];
-    [reads, proxy::tools(), control::tools(), powers::tools(), trade::tools(), transaction::tools(), wallet::tools()]
-        .concat()
+    [
+        reads,
+        proxy::tools(),
+        control::tools(),
+        powers::tools(),
+        trade::tools(),
+        transaction::tools(),
+        unsigned::tools(),
+        wallet::tools(),
+    ]
+    .concat()
 }
 
 /// Version 1 of a tool that makes at least one call.

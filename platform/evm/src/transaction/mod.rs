@@ -14,6 +14,8 @@ mod warning;
 
 use inquest_engine::Tool;
 
+pub(crate) use self::safe::execTransactionCall;
+
 pub(crate) fn tools() -> Vec<Tool> {
     vec![simulate::tool(), trace::tool()]
 }

@@ -23,6 +23,8 @@ use crate::{
 };
 
 const TRANSACTION: &str = "transaction";
+const LAST_ONLY: Parameter =
+    Parameter::optional("last_only", ValueType::Boolean, "Of a batch, show only the last call, on top of the others");
 
 /// What one pass over a transaction, a batch or a Safe's transaction gives.
 pub(super) struct Simulation {
@@ -37,7 +39,7 @@ pub(super) fn tool() -> Tool {
     let parameter = Parameter::required(TRANSACTION, ValueType::Transaction, "The transaction, batch or typed data");
     let summary = "Runs a transaction without sending it, and shows what it moves, approves and hands over.";
     Tool {
-        description: describe("evm.simulate", 1, summary, &[parameter], output_shape()),
+        description: describe("evm.simulate", 1, summary, &[parameter, LAST_ONLY], output_shape()),
         workload: Workload::Heavy,
         run: |reader, arguments| run(reader, arguments).boxed(),
     }
@@ -45,8 +47,9 @@ pub(super) fn tool() -> Tool {
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
     let submission = arguments.transaction(TRANSACTION)?;
+    let last_only = arguments.get(LAST_ONLY.name) == Some(&true.into());
     let mut output = match open(&reader, &submission, arguments.is_users_transaction(TRANSACTION)).await? {
-        Opening::Ready(mut session) => inspect(&reader, &mut session, &submission).await?,
+        Opening::Ready(mut session) => inspect(&reader, &mut session, &submission, last_only).await?,
         Opening::Reported(reported) => reported::conclude(&reader, *reported).await,
     };
     if let Some(fields) = output.value.as_object_mut() {
@@ -75,12 +78,17 @@ fn request_warnings(reader: &Reader, submission: &Submission) -> Vec<Warning> {
     chain.into_iter().chain(signatures).collect()
 }
 
-async fn inspect(reader: &Reader, session: &mut Session, submission: &Submission) -> Result<Output, StepError> {
+async fn inspect(
+    reader: &Reader,
+    session: &mut Session,
+    submission: &Submission,
+    last_only: bool,
+) -> Result<Output, StepError> {
     let transaction = match (submission, session.mined()) {
         (_, Some(mined)) => mined.transaction.clone(),
         (Submission::Evm(transaction), _) => (**transaction).clone(),
         (Submission::EvmBatch(batch), _) => {
-            let settled = session.settle(|lab, stage| run_batch(lab, stage, batch)).await;
+            let settled = session.settle(|lab, stage| run_batch(lab, stage, batch, last_only)).await;
             return conclude(reader, session, settled);
         }
         (Submission::Safe(transaction), _) => return safe::inspect(reader, session, transaction).await,
@@ -130,7 +138,7 @@ fn run_one(lab: &mut Lab<'_>, stage: &Stage, transaction: &EvmTransaction, is_mi
     simulation
 }
 
-fn run_batch(lab: &mut Lab<'_>, stage: &Stage, batch: &Batch) -> Simulation {
+fn run_batch(lab: &mut Lab<'_>, stage: &Stage, batch: &Batch, last_only: bool) -> Simulation {
     let (mut state, mut executions) = (stage.state(), Vec::new());
     for call in &batch.calls {
         let (from, data) = (batch.from, call.data.clone());
@@ -141,6 +149,17 @@ fn run_batch(lab: &mut Lab<'_>, stage: &Stage, batch: &Batch) -> Simulation {
         Some(format!("Call {number} of {} {}", batch.calls.len(), Failure::of(execution)?.ending()))
     });
     let mut notes: Vec<_> = failures.collect();
+    // A call that could not be run leaves the state unknown for those after it, so it stays in view.
+    if last_only && executions.iter().all(|execution| execution.verdict != Verdict::Unknown) {
+        let last = executions.split_off(executions.len().saturating_sub(1));
+        let mut simulation = Simulation::of_sender(lab, "The transaction", last, true);
+        simulation.notes.push(format!(
+            "It ran after {}, whose effects are not shown",
+            text::count(executions.len(), "earlier call")
+        ));
+        simulation.notes.extend(notes);
+        return simulation;
+    }
     let is_undone = batch.atomic_required && !notes.is_empty();
     if is_undone {
         notes.push("The batch must be atomic, so none of its calls stands".into());

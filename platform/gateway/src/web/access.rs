@@ -72,7 +72,7 @@ impl Key {
     }
 
     /// Puts it into a request, in place of whatever stood there.
-    pub(super) fn add_to(&self, request: &mut GuardedRequest) {
+    pub fn add_to(&self, request: &mut GuardedRequest) {
         for (place, value) in &self.parts {
             match place {
                 KeyPlace::Header { name, prefix } => request.headers.push((name.clone(), format!("{prefix}{value}"))),
@@ -86,6 +86,11 @@ impl Key {
                 }
             }
         }
+    }
+
+    /// Text with every spelling of it blotted out.
+    pub fn redact(&self, text: String) -> String {
+        self.secrets.redact_text(text)
     }
 
     /// Where it is carried, for the evidence.

@@ -163,10 +163,8 @@ impl WebCourier {
 impl Hop<'_> {
     fn request(&self) -> GuardedRequest {
         let mut request = GuardedRequest {
-            method: match self.target.method() {
-                Method::Get => HttpMethod::GET,
-                Method::Post => HttpMethod::POST,
-            },
+            // The policy has refused every other method, and the gateway has no way to send one.
+            method: if self.target.method() == Method::Post { HttpMethod::POST } else { HttpMethod::GET },
             url: self.target.url().clone(),
             headers: self.message.headers.clone().into_iter().collect(),
             body: self.message.body.clone().into(),

@@ -2,7 +2,7 @@
 //!
 //! The checker calls the same code, with a mark for every value that only the run knows.
 
-use inquest_declaration::{ArgumentProblem, Part, Parted, Refinement, parse_integer};
+use inquest_declaration::{ArgumentProblem, Part, Parted, Refinement, Shape, ValueType, parse_integer};
 use inquest_gateway::{WebRequest, is_sendable_header};
 use inquest_policies::{Method, Target};
 use serde::Deserialize;
@@ -23,6 +23,8 @@ pub(super) struct Composed {
     pub(super) request: WebRequest,
     pub(super) format: Format,
     pub(super) accept: Vec<u16>,
+    /// Whether it is no read, and so is left for an approved plan to send.
+    pub(super) changes: bool,
 }
 
 pub(super) enum Format {
@@ -32,15 +34,21 @@ pub(super) enum Format {
 
 pub(super) fn refine(with: &With) -> Composing<Refinement> {
     let mut with = with.clone();
-    if with.get("method").is_some_and(Value::is_null) {
-        return Err(problem("method", "it cannot be a reference", "write GET or POST"));
+    if let Some(name) = ["method", "changes"].into_iter().find(|name| with.get(*name).is_some_and(Value::is_null)) {
+        return Err(problem(
+            name,
+            "it cannot be a reference",
+            "write it out, so that users can see what the agent does",
+        ));
     }
     with.retain(|_, value| !value.is_null());
     with.values_mut().for_each(fill_gaps);
-    compose(&with)?;
+    let writes = compose(&with)?.changes;
     let target = Target::parse(method(&with)?, &url(&with)?)
         .map_err(|refusal| problem("url", refusal, "write it like https://api.example.com/v1/prices"))?;
-    Ok(Refinement { web: Some(target.with_gaps_at(GAP)), ..Refinement::default() })
+    // The run ends before a change is sent, so no step can see its reply.
+    let output = writes.then(|| Shape::record([("url", ValueType::String)]));
+    Ok(Refinement { output, writes, web: Some(target.with_gaps_at(GAP)), ..Refinement::default() })
 }
 
 fn fill_gaps(value: &mut Value) {
@@ -74,12 +82,22 @@ pub(super) fn compose(with: &With) -> Composing<Composed> {
     for (name, value) in headers(with)? {
         request = request.with_header(&name, &value);
     }
-    Ok(Composed { request, format, accept: accept(with)? })
+    Ok(Composed { request, format, accept: accept(with)?, changes: changes(with, method)? })
 }
 
 fn method(with: &With) -> Composing<Method> {
     let written = with.get("method").and_then(Value::as_str).unwrap_or("GET");
-    written.parse().map_err(|cause| problem("method", cause, "write GET, or POST for a query API"))
+    written.parse().map_err(|cause| problem("method", cause, "write GET, POST, PUT or DELETE"))
+}
+
+fn changes(with: &With, method: Method) -> Composing<bool> {
+    match with.get("changes").and_then(Value::as_bool) {
+        Some(true) if method == Method::Get => Err(problem("changes", "a GET only reads", "add `method: POST`")),
+        Some(false) if method.always_changes() => {
+            Err(problem("changes", format!("a {method} always does"), "remove it"))
+        }
+        said => Ok(said.unwrap_or(method.always_changes())),
+    }
 }
 
 fn url(with: &With) -> Composing<String> {

@@ -11,6 +11,7 @@ use inquest_gateway::{Citations, Reader};
 use inquest_transaction::SafeTransaction;
 use serde_json::json;
 
+pub(crate) use self::rehearsal::execTransactionCall;
 use self::{
     libraries::{Entry, check_target, official, unpack},
     rehearsal::Rehearsal,
