@@ -40,6 +40,8 @@ pub struct Engine {
 /// Everything that decides a run, other than what the nodes answer.
 #[derive(Clone, Copy, Debug)]
 pub struct RunRequest<'a> {
+    /// Its id.
+    pub run: RunId,
     /// Who runs it.
     pub account: &'a str,
     /// What runs.
@@ -77,7 +79,7 @@ pub struct RunOptions {
 }
 
 /// Where a run stands as it starts to wait for a round.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Progress {
     /// The steps that are running.
     pub steps: Vec<String>,
@@ -148,7 +150,7 @@ impl Engine {
         let programs = self.host.prepare(request.declaration, request.policy, None).await?;
         let time = request.policy.cap(request.declaration.permissions.limits).time;
         let guests = Guests::new(programs, Clock::Live(Instant::now().checked_add(time.0)));
-        let (run, started_at) = (RunId::now(), Timestamp::now());
+        let (run, started_at) = (request.run, Timestamp::now());
         let gateway = Gateway::live(
             request.warden(),
             Arc::new(request.network.clone()),
@@ -224,6 +226,7 @@ impl Engine {
             .map_err(ReplayError::from)?
             .declaration;
         let request = RunRequest {
+            run: record.run,
             account: &record.account,
             declaration: &declaration,
             inputs: &Inputs::bind(&declaration, &record.inputs).map_err(ReplayError::from)?,

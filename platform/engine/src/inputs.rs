@@ -82,6 +82,11 @@ impl Inputs {
         Ok(inputs)
     }
 
+    /// Each one's value, in which no signature is left.
+    pub fn values(&self) -> &Map<String, Value> {
+        &self.values
+    }
+
     /// The addresses among them.
     pub fn addresses(&self) -> impl Iterator<Item = Address> + '_ {
         self.subjects.iter().map(|(_, subject)| subject.address)

@@ -2,11 +2,21 @@
 
 use inquest_declaration::{Declaration, ValueType};
 use inquest_engine::{Outcome, Report, ResolvedName};
-use inquest_policies::{Address, Catalogue, Network, unwrapped};
+use inquest_policies::{Address, Catalogue, Family, Network, unwrapped};
 use inquest_web::{PairLink, SafeLink};
 use serde_json::{Map, Value, json};
 
-use crate::{Agent, ErrorCode, Service, ServiceError, Stage, Whereabouts, locate::invalid, names::Resolved};
+use crate::{
+    ErrorCode, Service, ServiceError, Whereabouts,
+    locate::invalid,
+    names::{Resolved, STAND_IN},
+    run::RunContext,
+};
+
+enum Link {
+    Pair(PairLink),
+    Safe(SafeLink),
+}
 
 /// What a link stands for.
 struct Target {
@@ -21,27 +31,18 @@ impl Service {
     /// Changes nothing if no input is such a link.
     pub(crate) async fn resolve_links(
         &self,
+        context: RunContext<'_>,
         declaration: &Declaration,
         given: &Map<String, Value>,
         whereabouts: &Whereabouts,
-        progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Resolved, ServiceError> {
         let mut resolved = Resolved { given: given.clone(), whereabouts: whereabouts.clone(), names: Vec::new() };
         for (input, declared) in &declaration.inputs {
             let Some(text) = given.get(input).and_then(Value::as_str) else { continue };
-            let unusable = |hint| move |cause| invalid(format!("input `{input}`: {cause}")).with_hint(hint);
-            let target = match declared.input_type.value_type() {
-                Some(ValueType::Address) => match PairLink::find(text).map_err(unusable("give the address itself"))? {
-                    Some(link) => self.token_behind(&link, &resolved.whereabouts, progress).await?,
-                    None => continue,
-                },
-                Some(ValueType::Transaction) => {
-                    match SafeLink::find(text).map_err(unusable("copy the link from the transaction's own page"))? {
-                        Some(link) => self.transaction_behind(&link, &resolved.whereabouts, progress).await?,
-                        None => continue,
-                    }
-                }
-                _ => continue,
+            let target = match link_in(input, declared.input_type.value_type(), text)? {
+                Some(Link::Pair(link)) => self.token_behind(&link, &resolved.whereabouts, context).await?,
+                Some(Link::Safe(link)) => self.transaction_behind(&link, &resolved.whereabouts, context).await?,
+                None => continue,
             };
             resolved.given.insert(input.clone(), target.value);
             resolved.whereabouts.network = Some(target.network.id.clone());
@@ -60,9 +61,9 @@ impl Service {
         &self,
         PairLink { network, id }: &PairLink,
         whereabouts: &Whereabouts,
-        progress: &(dyn Fn(Stage) + Sync),
+        context: RunContext<'_>,
     ) -> Result<Target, ServiceError> {
-        let lookup = self.look_up("inquest/pair-link", ("pair", id), network, whereabouts, progress).await?;
+        let lookup = self.look_up("inquest/pair-link", ("pair", id), network, whereabouts, context).await?;
         // A page can be a token's too. In lower case, a Solana address may be well formed and yet another.
         let own = id.parse().ok().filter(|own| matches!(own, Address::Evm(_)) || *id != id.to_lowercase());
         let token = data_of(&lookup, "pair.token").map(|data| data.get("token").and_then(Value::as_str));
@@ -83,10 +84,10 @@ impl Service {
         &self,
         SafeLink { network, safe, hash }: &SafeLink,
         whereabouts: &Whereabouts,
-        progress: &(dyn Fn(Stage) + Sync),
+        context: RunContext<'_>,
     ) -> Result<Target, ServiceError> {
         let input = ("hash", &*hash.to_string());
-        let lookup = self.look_up("inquest/safe-link", input, network, whereabouts, progress).await?;
+        let lookup = self.look_up("inquest/safe-link", input, network, whereabouts, context).await?;
         let said = data_of(&lookup, "safe.transaction")
             .map_err(|error| error.with_hint("give the transaction's JSON, which Safe's app can copy"))?;
         let fields = ["safe", "to", "value", "data", "operation", "safe_tx_gas", "base_gas", "gas_price", "gas_token"]
@@ -106,20 +107,45 @@ impl Service {
     async fn look_up(
         &self,
         agent: &str,
-        (input, value): (&str, &str),
+        input: (&str, &str),
         network: &Network,
         whereabouts: &Whereabouts,
-        progress: &(dyn Fn(Stage) + Sync),
+        context: RunContext<'_>,
     ) -> Result<Report, ServiceError> {
         let named = whereabouts.network.as_deref().map(|name| Catalogue::built_in().find(name)).transpose()?;
         if let Some(named) = named.filter(|named| *named != network) {
             return Err(invalid(format!("two networks are named: {} and {}", named.id, network.id))
                 .with_hint("the link names its network, so leave --network out"));
         }
-        let given = Map::from_iter([(input.to_owned(), value.into())]);
         let there = Whereabouts { network: Some(network.id.clone()), ..Whereabouts::default() };
-        self.run_resolved(&Agent::required(agent)?.declaration, &given, &there, Vec::new(), progress).await
+        self.run_lookup(context, agent, input, there).await
     }
+}
+
+fn link_in(input: &str, value_type: Option<ValueType>, text: &str) -> Result<Option<Link>, ServiceError> {
+    let unusable = |hint| move |cause| invalid(format!("input `{input}`: {cause}")).with_hint(hint);
+    Ok(match value_type {
+        Some(ValueType::Address) => PairLink::find(text).map_err(unusable("give the address itself"))?.map(Link::Pair),
+        Some(ValueType::Transaction) => {
+            SafeLink::find(text).map_err(unusable("copy the link from the transaction's own page"))?.map(Link::Safe)
+        }
+        _ => None,
+    })
+}
+
+/// If an input is such a link, a value that can be checked in its place.
+pub(crate) fn stand_in_for_link(
+    input: &str,
+    value_type: Option<ValueType>,
+    text: &str,
+) -> Result<Option<String>, ServiceError> {
+    Ok(link_in(input, value_type, text)?.map(|link| match link {
+        Link::Pair(PairLink { network, .. }) => match network.family() {
+            Family::Evm => format!("{}:{STAND_IN}", network.id),
+            Family::Solana => format!("{}:11111111111111111111111111111111", network.id),
+        },
+        Link::Safe(SafeLink { network, hash, .. }) => format!("{}:{hash}", network.id),
+    }))
 }
 
 /// What a lookup found, or why it failed.

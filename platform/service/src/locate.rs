@@ -8,7 +8,7 @@ use inquest_gateway::{Connection, Endpoint, EndpointLimits, EndpointSettings, Gr
 use inquest_policies::{Capability, Catalogue, Family, Network, NetworkKind, Warden};
 use inquest_snapshot::Snapshot;
 
-use crate::{ErrorCode, Service, ServiceError, Stage, engine, files::read_text};
+use crate::{ErrorCode, Service, ServiceError, Stage, engine, files::read_text, search::Lead};
 
 /// What the user said of where to read.
 #[derive(Clone, Default)]
@@ -52,8 +52,7 @@ impl Service {
             return Ok(venue);
         }
         let named = named_network(whereabouts, inputs)?;
-        let declared: Vec<_> =
-            declaration.permissions.networks.iter().filter_map(|id| Catalogue::built_in().find(id).ok()).collect();
+        let declared = declared_networks(declaration);
         let mut options = RunOptions { terms: whereabouts.terms, ..RunOptions::default() };
         let mut greeting = None;
         let (network, endpoints) = match &whereabouts.node {
@@ -86,10 +85,8 @@ impl Service {
                     (Some(network), _) | (None, &[network]) => network,
                     (None, _) => self.search(&declared, inputs, &mut options, progress).await?,
                 };
-                let embedded =
-                    Snapshot::embedded(network).map(|snapshot| snapshot?.into_endpoint(&network.id, network));
-                options.snapshot = embedded.is_some().then(|| network.id.clone());
-                (network, embedded.transpose().map_err(invalid)?.map(|endpoint| vec![endpoint]))
+                options.snapshot = built_in_state(network);
+                (network, None)
             }
         };
         self.check_network(network, declaration, inputs)?;
@@ -97,6 +94,32 @@ impl Service {
             endpoints.map_or_else(|| self.endpoints(network), |given| Ok(given.into_iter().map(Arc::new).collect()))?;
         check_terms(network, &endpoints, &options)?;
         Ok(Venue { network, connection: Connection { endpoints, greeting, ..Connection::default() }, options })
+    }
+
+    /// The network that a run on the operator's nodes will read, if it needs no search. Fails where the run would.
+    pub(crate) fn foresee_network(
+        &self,
+        declaration: &Declaration,
+        inputs: &Inputs,
+        whereabouts: &Whereabouts,
+    ) -> Result<Option<&'static Network>, ServiceError> {
+        let named = named_network(whereabouts, inputs)?;
+        if self.without_node(declaration, inputs, whereabouts)?.is_some() {
+            return Ok(named);
+        }
+        let declared = declared_networks(declaration);
+        let network = match (named, declared.as_slice()) {
+            (Some(network), _) | (None, &[network]) => network,
+            (None, _) => match self.lead(&declared, inputs)? {
+                Lead::Settled(network) => network,
+                Lead::Open { .. } => return Ok(None),
+            },
+        };
+        self.check_network(network, declaration, inputs)?;
+        let options =
+            RunOptions { terms: whereabouts.terms, snapshot: built_in_state(network), ..RunOptions::default() };
+        check_terms(network, &self.endpoints(network)?, &options)?;
+        Ok(Some(network))
     }
 
     /// The venue of an agent that reads no chain, if its network is clear without asking a node.
@@ -190,6 +213,14 @@ impl Service {
         })?;
         Ok((network, greeting))
     }
+}
+
+fn declared_networks(declaration: &Declaration) -> Vec<&'static Network> {
+    declaration.permissions.networks.iter().filter_map(|id| Catalogue::built_in().find(id).ok()).collect()
+}
+
+fn built_in_state(network: &Network) -> Option<String> {
+    (network.kind == NetworkKind::Snapshot).then(|| network.id.clone())
 }
 
 fn own_endpoint(url: &str) -> Result<Endpoint, ServiceError> {

@@ -6,14 +6,16 @@ use inquest_evm::normalise_name;
 use inquest_policies::{Name, Network, NetworkKind};
 use serde_json::{Map, Value};
 
-use crate::{Agent, ErrorCode, NodeChoice, Service, ServiceError, Stage, Whereabouts};
+use crate::{
+    Caller, ErrorCode, NodeChoice, Service, ServiceError, Whereabouts, links::stand_in_for_link, run::RunContext,
+};
 
 const AGENT: &str = "inquest/name";
 /// Where names live, and so where they are looked at unless the user says otherwise.
 const HOME: &str = "ethereum";
 const TEST_HOME: &str = "sepolia";
 /// Stands for a name while the run's other inputs and its network are checked.
-const STAND_IN: &str = "0x0000000000000000000000000000000000000000";
+pub(crate) const STAND_IN: &str = "0x0000000000000000000000000000000000000000";
 
 /// A run's inputs and whereabouts, with an address in place of each name.
 pub(crate) struct Resolved {
@@ -26,12 +28,12 @@ impl Service {
     /// Changes nothing if no input is a name or a source's link.
     pub(crate) async fn resolve_names(
         &self,
+        context: RunContext<'_>,
         declaration: &Declaration,
         given: &Map<String, Value>,
         whereabouts: &Whereabouts,
-        progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Resolved, ServiceError> {
-        let mut resolved = self.resolve_links(declaration, given, whereabouts, progress).await?;
+        let mut resolved = self.resolve_links(context, declaration, given, whereabouts).await?;
         let (names, whereabouts) = (names_in(declaration, given)?, &resolved.whereabouts.clone());
         if names.is_empty() {
             return Ok(resolved);
@@ -48,14 +50,12 @@ impl Service {
             }
             resolved.whereabouts.network = Some(HOME.into());
         }
-        let network = self.locate(declaration, &inputs, &resolved.whereabouts, progress).await?.network;
+        let network = self.locate(declaration, &inputs, &resolved.whereabouts, context.progress).await?.network;
         resolved.whereabouts.network = Some(network.id.clone());
 
-        let agent = Agent::required(AGENT)?;
         for (input, Name { text: name, .. }) in names {
-            let given = Map::from_iter([("name".to_owned(), name.clone().into())]);
             let lookup = where_to_resolve(network, &resolved.whereabouts)?;
-            let report = self.run_resolved(&agent.declaration, &given, &lookup, Vec::new(), progress).await?;
+            let report = self.run_lookup(context, AGENT, ("name", &name), lookup).await?;
             resolved.given.insert(input.clone(), address_in(&report)?);
             if report.network.id == network.id {
                 let pinned = report.network.block.map(|block| BlockId::Number(block.number));
@@ -71,19 +71,48 @@ impl Service {
         }
         Ok(resolved)
     }
+
+    /// Runs a built-in agent of one input, for the same account and free of charge.
+    pub(crate) async fn run_lookup(
+        &self,
+        context: RunContext<'_>,
+        agent: &str,
+        (input, value): (&str, &str),
+        whereabouts: Whereabouts,
+    ) -> Result<Report, ServiceError> {
+        let agent = self.runnable(&Caller::local(), agent).await?;
+        let given = Map::from_iter([(input.to_owned(), value.into())]);
+        self.run_resolved(context.lookup(), &agent.declaration, Resolved { given, whereabouts, names: Vec::new() })
+            .await
+    }
 }
 
-/// Checks inputs without resolving the names among them, and tells whether there are any.
+/// Checks inputs without resolving the names and links among them, and tells whether there are names.
 pub(crate) fn bind_with_stand_ins(
     declaration: &Declaration,
     given: &Map<String, Value>,
 ) -> Result<(Inputs, bool), ServiceError> {
-    let (names, mut given) = (names_in(declaration, given)?, given.clone());
-    for (input, Name { network, .. }) in &names {
-        let prefix = network.map(|network| format!("{}:", network.id)).unwrap_or_default();
-        given.insert(input.clone(), (prefix + STAND_IN).into());
+    let with_stand_ins = given.clone().into_iter().chain(stand_ins(declaration, given)?).collect();
+    Ok((Inputs::bind(declaration, &with_stand_ins)?, !names_in(declaration, given)?.is_empty()))
+}
+
+/// For each input that has to be looked up, a value of its type that names the same network.
+pub(crate) fn stand_ins(
+    declaration: &Declaration,
+    given: &Map<String, Value>,
+) -> Result<Map<String, Value>, ServiceError> {
+    let mut stand_ins = Map::new();
+    for (input, declared) in &declaration.inputs {
+        if let Some(text) = given.get(input).and_then(Value::as_str) {
+            let stand_in = stand_in_for_link(input, declared.input_type.value_type(), text)?;
+            stand_ins.extend(stand_in.map(|value| (input.clone(), value.into())));
+        }
     }
-    Ok((Inputs::bind(declaration, &given)?, !names.is_empty()))
+    for (input, Name { network, .. }) in names_in(declaration, given)? {
+        let prefix = network.map(|network| format!("{}:", network.id)).unwrap_or_default();
+        stand_ins.insert(input, (prefix + STAND_IN).into());
+    }
+    Ok(stand_ins)
 }
 
 /// The address inputs that were given as names, with each name normalised.

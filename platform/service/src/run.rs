@@ -1,12 +1,17 @@
+//! Making one run. Every run that is stored, queued or not, is made by [`Service::execute`].
+
 use inquest_declaration::Declaration;
-use inquest_engine::{Finished, Inputs, Progress, Report, ResolvedName, RunOptions, RunRequest};
+use inquest_engine::{Finished, Inputs, Progress, Report, RunOptions, RunRequest};
+use inquest_evidence::RunId;
 use inquest_store::LOCAL_ACCOUNT;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Service, ServiceError, Whereabouts, engine, locate::Venue, names::Resolved};
+use crate::{Agent, Service, ServiceError, Whereabouts, engine, locate::Venue, names::Resolved};
 
 /// What a run is doing, for a progress display.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Stage {
     /// Looking for the address or hash on these networks.
     Searching(Vec<String>),
@@ -16,50 +21,82 @@ pub enum Stage {
     Storing,
 }
 
-impl Service {
-    /// Runs an agent, and gives its report once the run is in the log.
-    pub async fn run(
-        &self,
-        declaration: &Declaration,
-        given: &Map<String, Value>,
-        whereabouts: &Whereabouts,
-        progress: &(dyn Fn(Stage) + Sync),
-    ) -> Result<Report, ServiceError> {
-        let Resolved { given, whereabouts, names } =
-            self.resolve_names(declaration, given, whereabouts, progress).await?;
-        self.run_resolved(declaration, &given, &whereabouts, names, progress).await
+/// Whose run it is, and under which id.
+#[derive(Clone, Copy)]
+pub(crate) struct RunContext<'a> {
+    pub(crate) run: RunId,
+    pub(crate) account: &'a str,
+    /// The account whose secrets the agent may name.
+    pub(crate) publisher: &'a str,
+    pub(crate) progress: &'a (dyn Fn(Stage) + Sync),
+}
+
+impl<'a> RunContext<'a> {
+    /// A new run of an agent that nobody published.
+    pub(crate) fn new(account: &'a str, progress: &'a (dyn Fn(Stage) + Sync)) -> Self {
+        Self { run: RunId::now(), account, publisher: account, progress }
     }
 
-    /// The same, for inputs among which no address is a name any more.
-    pub(crate) async fn run_resolved(
+    /// The same, with the secrets of this agent's publisher.
+    pub(crate) fn of(self, agent: &'a Agent) -> Self {
+        let publisher = agent.release.as_ref().map_or(self.account, |release| &release.publication.account);
+        Self { publisher, ..self }
+    }
+
+    /// Another run of the same account, which looks something up for this one.
+    pub(crate) fn lookup(self) -> Self {
+        Self::new(self.account, self.progress)
+    }
+}
+
+impl Service {
+    /// Runs an agent for the terminal, at once and as the local account. Gives its report once the run is in the log.
+    pub async fn run(
         &self,
-        declaration: &Declaration,
+        agent: &Agent,
         given: &Map<String, Value>,
         whereabouts: &Whereabouts,
-        names: Vec<ResolvedName>,
         progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Report, ServiceError> {
-        let inputs = Inputs::bind(declaration, given)?;
+        self.require_no_plan_at_terminal(&agent.declaration, given, whereabouts).await?;
+        let context = RunContext::new(LOCAL_ACCOUNT, progress).of(agent);
+        let resolved = self.resolve_names(context, &agent.declaration, given, whereabouts).await?;
+        self.run_resolved(context, &agent.declaration, resolved).await
+    }
+
+    /// Makes a run without queueing or charging it, and enters it in the log.
+    pub(crate) async fn run_resolved(
+        &self,
+        context: RunContext<'_>,
+        declaration: &Declaration,
+        resolved: Resolved,
+    ) -> Result<Report, ServiceError> {
+        let Finished { report, sealed } = self.execute(context, declaration, resolved).await?;
+        self.store().await?.append_run(sealed).await?;
+        Ok(report)
+    }
+
+    /// Makes a run among whose inputs no address is a name any more. The caller stores it.
+    pub(crate) async fn execute(
+        &self,
+        RunContext { run, account, publisher, progress }: RunContext<'_>,
+        declaration: &Declaration,
+        Resolved { given, whereabouts, names }: Resolved,
+    ) -> Result<Finished, ServiceError> {
+        let inputs = Inputs::bind(declaration, &given)?;
         let Venue { network, mut connection, mut options } =
-            self.locate(declaration, &inputs, whereabouts, progress).await?;
-        self.with_web(LOCAL_ACCOUNT, declaration, &mut connection, &mut options).await?;
+            self.locate(declaration, &inputs, &whereabouts, progress).await?;
+        self.with_web(publisher, declaration, &mut connection, &mut options).await?;
         if let Some(model) = self.config.ai.as_ref().filter(|_| declaration.sends_inputs_to_model()) {
             (options.model, connection.model) = (Some(model.profile()), Some(model.server().into()));
         }
-        let request = RunRequest {
-            account: LOCAL_ACCOUNT,
-            declaration,
-            inputs: &inputs,
-            network,
-            policy: &self.policy,
-            options: &RunOptions { names, ..options },
-        };
+        let options = &RunOptions { names, ..options };
+        let request = RunRequest { run, account, declaration, inputs: &inputs, network, policy: &self.policy, options };
         let on_round = |round| progress(Stage::Reading(round));
         // The store opens while the node is being waited for.
         let (finished, store) = tokio::join!(engine().run(request, connection, &on_round), self.store());
-        let Finished { report, sealed } = finished?;
+        let (finished, _) = (finished?, store?);
         progress(Stage::Storing);
-        store?.append_run(sealed).await?;
-        Ok(report)
+        Ok(finished)
     }
 }

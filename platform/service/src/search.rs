@@ -14,34 +14,33 @@ use crate::{Agent, ErrorCode, Service, ServiceError, Stage, engine, locate::inva
 
 /// What the networks are asked for.
 #[derive(Clone, Copy)]
-enum Sought {
+pub(crate) enum Sought {
     Address(Address),
     Hash(B256),
 }
 
+/// What the inputs tell of their network before any is asked.
+pub(crate) enum Lead {
+    Settled(&'static Network),
+    Open { sought: Sought, main: Vec<&'static Network>, hint: String },
+}
+
 impl Service {
-    /// Takes the chain that a transaction was made for. Else it looks for a hash, or for the first address, on each
-    /// main network of its family. For an address, only a unanimous, single answer counts.
-    pub(crate) async fn search(
-        &self,
-        declared: &[&'static Network],
-        inputs: &Inputs,
-        options: &mut RunOptions,
-        progress: &(dyn Fn(Stage) + Sync),
-    ) -> Result<&'static Network, ServiceError> {
+    /// Takes the chain that a transaction was made for. Else a hash, or the first address, is to be looked for on each
+    /// main network of its family.
+    pub(crate) fn lead(&self, declared: &[&'static Network], inputs: &Inputs) -> Result<Lead, ServiceError> {
         let is_choice = |network: &&Network| {
             self.policy.allows_network(&network.id) && inputs.family().is_none_or(|family| family == network.family())
         };
         let choices: Vec<_> = declared.iter().copied().filter(is_choice).collect();
         let ids: Vec<_> = choices.iter().map(|network| network.id.as_str()).collect();
-        let choose = |code, message: String| {
-            ServiceError::new(code, message).with_hint(format!("name one with --network: {}", ids.join(", ")))
-        };
+        let hint = format!("name one with --network: {}", ids.join(", "));
+        let choose = |code, message: String| ServiceError::new(code, message).with_hint(&hint);
         let main: Vec<_> = choices.iter().copied().filter(|network| network.kind == NetworkKind::Main).collect();
         if let Some(id) = inputs.transactions().find_map(Submission::chain_id) {
             let unknown =
                 || invalid(format!("the transaction is for chain id {id}, which is no network that Inquest reads"));
-            return Catalogue::built_in().by_chain_id(id).ok_or_else(unknown);
+            return Catalogue::built_in().by_chain_id(id).map(Lead::Settled).ok_or_else(unknown);
         }
         let sought = match (inputs.transactions().next(), inputs.addresses().next(), main.as_slice()) {
             _ if choices.is_empty() => {
@@ -51,7 +50,7 @@ impl Service {
                 ));
             }
             // A Solana transaction never names its cluster.
-            (Some(transaction), _, [only]) if transaction.family() == Family::Solana => return Ok(only),
+            (Some(transaction), _, [only]) if transaction.family() == Family::Solana => return Ok(Lead::Settled(only)),
             (Some(Submission::EvmHash { hash, .. }), _, [_, ..]) => Sought::Hash(*hash),
             (Some(_), ..) => {
                 return Err(choose(
@@ -63,6 +62,21 @@ impl Service {
             (None, ..) => {
                 return Err(choose(ErrorCode::NetworkRequired, "the agent can run on several networks".into()));
             }
+        };
+        Ok(Lead::Open { sought, main, hint })
+    }
+
+    /// Follows the lead. For an address, only a unanimous, single answer counts.
+    pub(crate) async fn search(
+        &self,
+        declared: &[&'static Network],
+        inputs: &Inputs,
+        options: &mut RunOptions,
+        progress: &(dyn Fn(Stage) + Sync),
+    ) -> Result<&'static Network, ServiceError> {
+        let (sought, main, hint) = match self.lead(declared, inputs)? {
+            Lead::Settled(network) => return Ok(network),
+            Lead::Open { sought, main, hint } => (sought, main, hint),
         };
         options.searched = main.iter().map(|network| network.title.clone()).collect();
         progress(Stage::Searching(options.searched.clone()));
@@ -92,10 +106,8 @@ impl Service {
             Err(reason) if is_hash => format!("\n{}: {}", network.id, crate::render::escape(reason)),
             Err(reason) => format!("\n{}: no answer ({})", network.id, crate::render::escape(reason)),
         };
-        Err(choose(
-            code,
-            main.iter().zip(&answers).map(line).fold(format!("{headline}:"), |message, line| message + &line),
-        ))
+        let message = main.iter().zip(&answers).map(line).fold(format!("{headline}:"), |message, line| message + &line);
+        Err(ServiceError::new(code, message).with_hint(hint))
     }
 
     /// What a network has of it. The look is a run under the same policy, and is not stored.
@@ -121,6 +133,7 @@ impl Service {
             Sought::Hash(hash) => (receipt_agent(network, hash)?, Map::new()),
         };
         let request = RunRequest {
+            run: inquest_evidence::RunId::now(),
             account: LOCAL_ACCOUNT,
             declaration: &declaration,
             inputs: &Inputs::bind(&declaration, &given)?,

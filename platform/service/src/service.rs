@@ -7,11 +7,14 @@ use std::{
 use inquest_engine::Engine;
 use inquest_gateway::{Endpoint, Web};
 use inquest_policies::{Network, OperatorPolicy};
+use inquest_snapshot::Snapshot;
 use inquest_store::Store;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use crate::{ErrorCode, ServiceError, config::Config, files::read_optional_text};
+use crate::{
+    ErrorCode, ServiceError, config::Config, files::read_optional_text, runs::AgentCache, scheduler::Scheduler,
+};
 
 pub(crate) const CONFIG_FILE: &str = "config.toml";
 const POLICY_FILE: &str = "policy.toml";
@@ -26,6 +29,9 @@ pub struct Service {
     /// Kept between runs, with their rate limits and caches.
     endpoints: Mutex<HashMap<String, Vec<Arc<Endpoint>>>>,
     pub(crate) web: OnceCell<Arc<Web>>,
+    pub(crate) agents: AgentCache,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) delivery_guard: OnceCell<inquest_outbound::Guard>,
 }
 
 /// The engine with every tool of this release.
@@ -58,16 +64,20 @@ impl Service {
         }
         Ok(Self {
             home: home.to_owned(),
+            agents: AgentCache::default(),
+            scheduler: Scheduler::new(config.scheduler),
             config,
             policy,
             store: OnceCell::new(),
             endpoints: Mutex::default(),
             web: OnceCell::new(),
+            delivery_guard: OnceCell::new(),
         })
     }
 
     /// Closes the store, if it was opened.
     pub async fn close(self) {
+        self.stop_runs().await;
         if let Some(store) = self.store.into_inner() {
             store.close().await;
         }
@@ -77,7 +87,7 @@ impl Service {
         Ok(self.store.get_or_try_init(|| Store::open(&self.home)).await?)
     }
 
-    /// The configured or keyless endpoints of a live network.
+    /// The configured or keyless endpoints of a network, or its built-in state.
     pub(crate) fn endpoints(&self, network: &Network) -> Result<Vec<Arc<Endpoint>>, ServiceError> {
         let mut known = self.endpoints.lock();
         if let Some(endpoints) = known.get(&network.id) {
@@ -85,6 +95,11 @@ impl Service {
         }
         let path = self.home.join(CONFIG_FILE);
         let wrong = |cause: &dyn std::fmt::Display| misconfigured(&path, format!("networks.{}: {cause}", network.id));
+        if let Some(snapshot) = Snapshot::embedded(network) {
+            let endpoint = snapshot.and_then(|snapshot| snapshot.into_endpoint(&network.id, network));
+            let endpoints = vec![Arc::new(endpoint.map_err(|cause| wrong(&cause))?)];
+            return Ok(known.entry(network.id.clone()).or_insert(endpoints).clone());
+        }
         let settings =
             self.config.endpoints(network, |name| std::env::var(name).ok()).map_err(|cause| wrong(&cause))?;
         let endpoints = settings.iter().map(|settings| Endpoint::http(settings).map(Arc::new));

@@ -1,0 +1,36 @@
+//! `[scheduler]` in `config.toml`.
+
+use std::{num::NonZeroUsize, time::Duration};
+
+use inquest_policies::Span;
+use serde::Deserialize;
+
+/// How many runs work and wait at once, and for how long.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub(super) running: NonZeroUsize,
+    pub(super) running_per_account: NonZeroUsize,
+    pub(super) running_per_network: NonZeroUsize,
+    pub(super) backlog: NonZeroUsize,
+    pub(super) backlog_per_account: NonZeroUsize,
+    /// From submission to the end, waiting included.
+    pub(crate) deadline: Span,
+    /// How long a shutdown waits for runs. Container runtimes kill after 30 seconds.
+    pub(super) grace: Span,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let count = |count| NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN);
+        Self {
+            running: count(64),
+            running_per_account: count(4),
+            running_per_network: count(32),
+            backlog: count(10_000),
+            backlog_per_account: count(1000),
+            deadline: Span(Duration::from_secs(3600)),
+            grace: Span(Duration::from_secs(20)),
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Submitted runs: stored before they are acknowledged, and ended once.
+
+use std::sync::Arc;
+
+use inquest_evidence::{AgentId, Digest, RunId, SealedRun, Status};
+use jiff::Timestamp;
+
+use crate::{
+    Reservation, Store, StoreError,
+    entry::Entry,
+    error::Result,
+    rows,
+    runs::unreadable_row,
+    statement::Statement,
+    store::off_runtime,
+    table::{Hash, Row as _, row},
+};
+
+/// A run as it was submitted.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The run's id.
+    pub run: RunId,
+    /// Whose it is.
+    pub account: String,
+    /// What runs.
+    pub agent: AgentId,
+    /// Where, if that is known.
+    pub network: Option<String>,
+    /// The credits that it holds.
+    pub reservation: Option<Reservation>,
+    /// When it was accepted.
+    pub submitted_at: Timestamp,
+}
+
+/// A client's name for one request.
+#[derive(Clone, Debug)]
+pub struct Idempotency {
+    /// The name.
+    pub key: String,
+    /// The hash of the request.
+    pub fingerprint: Digest,
+}
+
+/// A job, and what has become of it.
+#[derive(Clone, Debug)]
+pub struct StoredJob {
+    /// The job.
+    pub job: Job,
+    /// `queued`, `cancelled`, or a report's status.
+    pub status: String,
+    /// What it takes to make the run, until it ends.
+    pub task: Option<String>,
+    /// When it ended.
+    pub ended_at: Option<Timestamp>,
+    /// What it cost, if it had a price and has ended.
+    pub charged: Option<u64>,
+    /// Why it failed without a report.
+    pub error: Option<String>,
+}
+
+/// How a job ends.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    /// With a report.
+    Reported {
+        /// What enters the log.
+        run: Arc<SealedRun>,
+        /// The calls that it made.
+        calls: u32,
+    },
+    /// Without one, for this reason.
+    Failed(String),
+    /// At its owner's wish.
+    Cancelled,
+}
+
+row!(JobRow in "jobs" {
+    id: String,
+    account: String,
+    agent_name: String,
+    agent_version: String,
+    agent_digest: Hash,
+    network: Option<String>,
+    task: Option<String>,
+    reservation: Option<String>,
+    submitted_at: i64,
+    status: String,
+    ended_at: Option<i64>,
+    charged: Option<i64>,
+    error: Option<String>,
+});
+
+impl Store {
+    /// Stores a job and reserves its credits, both or neither. Returns once that is durable.
+    pub async fn add_job(&self, job: &Job, task: String, idempotency: Option<&Idempotency>) -> Result<()> {
+        let sql = "INSERT INTO jobs (id, account, agent_name, agent_version, agent_digest, network, task, reservation,
+                                     idempotency_key, fingerprint, submitted_at, status)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'queued')";
+        let Job { run, account, agent, network, reservation, submitted_at } = job;
+        let add = Statement::new(sql)
+            .bind(run.to_string())
+            .bind(account)
+            .bind(&agent.name)
+            .bind(&agent.version)
+            .bind(agent.digest)
+            .bind(network.as_ref())
+            .bind(task)
+            .bind(reservation.as_ref().map(serde_json::to_string).transpose().map_err(StoreError::invalid)?)
+            .bind(idempotency.map(|given| &given.key))
+            .bind(idempotency.map(|given| given.fingerprint))
+            .bind(*submitted_at);
+        let reserve = reservation.iter().flat_map(|reservation| reservation.reserve(*run));
+        self.writer()?.execute([add].into_iter().chain(reserve).collect()).await
+    }
+
+    /// Ends a job, logs its run and settles its credits in one transaction. False if it had ended already.
+    pub async fn end_job(&self, job: &Job, ending: &Ending) -> Result<bool> {
+        let (status, sealed, calls, error) = match ending {
+            Ending::Reported { run, calls } => match run.record.status {
+                Status::Complete => ("complete", Some(run), Some(*calls), None),
+                Status::Partial => ("partial", Some(run), Some(*calls), None),
+                Status::Failed => ("failed", Some(run), None, None),
+            },
+            Ending::Failed(error) => ("failed", None, None, Some(error)),
+            Ending::Cancelled => ("cancelled", None, None, None),
+        };
+        let sql = "UPDATE jobs SET status = $2, ended_at = $3, charged = $4, error = $5, task = NULL,
+                                   network = coalesce($6, network)
+                   WHERE id = $1 AND status = 'queued'";
+        let reservation = job.reservation.as_ref();
+        let end = Statement::new(sql)
+            .bind(job.run.to_string())
+            .bind(status)
+            .bind(Timestamp::now())
+            .bind(reservation.map(|reserved| calls.map_or(0, |calls| reserved.charge(calls).cast_signed())))
+            .bind(error)
+            .bind(sealed.map(|run| &run.record.network))
+            .or_unmet("the run has not ended");
+        let settle = reservation.into_iter().flat_map(|reserved| reserved.settle(job.run, calls));
+        let (writer, statements) = (self.writer()?, [end].into_iter().chain(settle).collect());
+        let written = match sealed.cloned() {
+            Some(run) => writer.append_with(off_runtime(move || Entry::run(&run)).await?, statements).await.map(drop),
+            None => writer.execute(statements).await,
+        };
+        match written {
+            Err(error) if error.is_constraint() => match self.job(job.run).await? {
+                Some(StoredJob { ended_at: Some(_), .. }) => Ok(false),
+                _ => Err(error),
+            },
+            written => written.map(|()| true),
+        }
+    }
+
+    /// A job of any account.
+    pub async fn job(&self, run: RunId) -> Result<Option<StoredJob>> {
+        let mut query = JobRow::select();
+        query.push("WHERE id = ").push_bind(run.to_string());
+        query.build_query_as().fetch_optional(&self.pool).await?.map(JobRow::into_job).transpose()
+    }
+
+    /// The account's run under this key, and the fingerprint of its request.
+    pub async fn job_under_key(&self, account: &str, key: &str) -> Result<Option<(RunId, Digest)>> {
+        let sql = "SELECT id, fingerprint FROM jobs WHERE account = $1 AND idempotency_key = $2";
+        let row: Option<(String, Hash)> =
+            sqlx::query_as(sql).bind(account).bind(key).fetch_optional(&self.pool).await?;
+        row.map(|(id, fingerprint)| Ok((id.parse().map_err(|_| unreadable_row(&id))?, fingerprint.0))).transpose()
+    }
+
+    /// Every job that has not ended, oldest first.
+    pub async fn unfinished_jobs(&self) -> Result<Vec<StoredJob>> {
+        let mut query = JobRow::select();
+        query.push("WHERE status = 'queued' ORDER BY id");
+        query.build_query_as().fetch_all(&self.pool).await?.into_iter().map(JobRow::into_job).collect()
+    }
+
+    /// An account's jobs before one of them, newest first.
+    pub async fn jobs(
+        &self,
+        account: &str,
+        status: Option<&str>,
+        agent: Option<&str>,
+        before: Option<RunId>,
+        limit: u32,
+    ) -> Result<Vec<StoredJob>> {
+        let before = before.map(|run| run.to_string());
+        let mut query = JobRow::select();
+        query.push("WHERE account = ").push_bind(account);
+        for (test, value) in
+            [(" AND status = ", status), (" AND agent_name = ", agent), (" AND id < ", before.as_deref())]
+        {
+            if let Some(value) = value {
+                query.push(test).push_bind(value);
+            }
+        }
+        query.push(" ORDER BY id DESC LIMIT ").push_bind(i64::from(limit));
+        query.build_query_as().fetch_all(&self.pool).await?.into_iter().map(JobRow::into_job).collect()
+    }
+}
+
+impl JobRow {
+    fn into_job(self) -> Result<StoredJob> {
+        let reservation = self.reservation.as_deref().map(serde_json::from_str).transpose();
+        let job = Job {
+            run: self.id.parse().map_err(|_| unreadable_row(&self.id))?,
+            account: self.account,
+            agent: AgentId { name: self.agent_name, version: self.agent_version, digest: self.agent_digest.0 },
+            network: self.network,
+            reservation: reservation.map_err(|_| unreadable_row(&self.id))?,
+            submitted_at: rows::timestamp(self.submitted_at),
+        };
+        let (ended_at, charged) = (self.ended_at.map(rows::timestamp), self.charged.map(i64::cast_unsigned));
+        Ok(StoredJob { job, status: self.status, task: self.task, ended_at, charged, error: self.error })
+    }
+}
+
+impl StoredJob {
+    /// Whether its run is in the log.
+    pub fn has_report(&self) -> bool {
+        self.ended_at.is_some() && self.error.is_none() && self.status != "cancelled"
+    }
+}
