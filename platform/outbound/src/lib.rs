@@ -6,6 +6,7 @@
 
 mod dial;
 mod guard;
+mod mail;
 mod public;
 
 use std::{error::Error, sync::OnceLock, time::Duration};
@@ -18,6 +19,7 @@ use url::{Host, Url};
 pub use dial::{Connector, Resolver};
 pub use guard::{Guard, GuardError, GuardSettings, GuardedReply, GuardedRequest, is_sendable_header};
 pub use hyper::Method as HttpMethod;
+pub use mail::{Mail, MailAddress, MailError, Mailer};
 
 /// Above geth's 25 MB cap on a batch's reply. It counts decompressed bytes.
 pub const MAX_REPLY_BYTES: usize = 32 << 20;
@@ -88,21 +90,20 @@ impl Destination {
 
     /// Posts a JSON body. Redirects are not followed, since they would carry the headers to another host.
     pub async fn post(&self, body: Bytes) -> Result<Reply, SendError> {
-        receive(self.client()?.post(self.url.clone()).headers(self.headers.clone()).timeout(self.timeout).body(body))
-            .await
+        self.send(HttpMethod::POST, body, MAX_REPLY_BYTES).await
+    }
+
+    /// The same with any method, and another limit on the reply.
+    pub async fn send(&self, method: HttpMethod, body: Bytes, max_bytes: usize) -> Result<Reply, SendError> {
+        let request = self.client()?.request(method, self.url.clone()).headers(self.headers.clone());
+        receive(request.timeout(self.timeout).body(body), max_bytes).await
     }
 
     /// Loading the system's certificates takes tens of milliseconds, so plain HTTP to this machine has a client without them.
     fn client(&self) -> Result<&'static reqwest::Client, SendError> {
         static REMOTE: OnceLock<Result<reqwest::Client, SendError>> = OnceLock::new();
         static LOCAL: OnceLock<Result<reqwest::Client, SendError>> = OnceLock::new();
-        let is_loopback = match self.url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        };
-        let client = if is_loopback && self.url.scheme() == "http" {
+        let client = if is_loopback(&self.url) && self.url.scheme() == "http" {
             LOCAL.get_or_init(|| builder().no_proxy().tls_certs_only([]).build().map_err(describe))
         } else {
             REMOTE.get_or_init(|| builder().build().map_err(describe))
@@ -114,20 +115,30 @@ impl Destination {
 /// Fetches a file from a server of the operator's choice, following its redirects. The caller checks the file's hash.
 pub async fn download(url: Url) -> Result<Reply, SendError> {
     let client = builder().redirect(reqwest::redirect::Policy::default()).timeout(DOWNLOAD_TIMEOUT).build();
-    receive(client.map_err(describe)?.get(url)).await
+    receive(client.map_err(describe)?.get(url), MAX_REPLY_BYTES).await
 }
 
-async fn receive(request: reqwest::RequestBuilder) -> Result<Reply, SendError> {
+async fn receive(request: reqwest::RequestBuilder, max_bytes: usize) -> Result<Reply, SendError> {
     let mut response = request.send().await.map_err(describe)?;
     let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| parse_retry_after(value.to_str().ok()?));
     let mut body = BytesMut::new();
     while let Some(chunk) = response.chunk().await.map_err(describe)? {
-        if body.len() + chunk.len() > MAX_REPLY_BYTES {
+        if body.len() + chunk.len() > max_bytes {
             return Err(SendError::TooLarge);
         }
         body.extend_from_slice(&chunk);
     }
     Ok(Reply { status: response.status().as_u16(), retry_after, body: body.freeze() })
+}
+
+fn is_loopback(url: &Url) -> bool {
+    // Only in the web's own schemes does the parser tell an IPv4 address from a name.
+    match url.host_str().map(Host::parse) {
+        Some(Ok(Host::Domain(name))) => name == "localhost",
+        Some(Ok(Host::Ipv4(address))) => address.is_loopback(),
+        Some(Ok(Host::Ipv6(address))) => address.is_loopback(),
+        _ => false,
+    }
 }
 
 fn cryptography() -> rustls::crypto::CryptoProvider {

@@ -7,7 +7,7 @@ use inquest_declaration::Declaration;
 use inquest_engine::RunOptions;
 use inquest_gateway::{Connection, Key, Web, WebAccess};
 use inquest_outbound::{Guard, GuardSettings};
-use inquest_policies::{Host, KeyPlace, SecretUse};
+use inquest_policies::{Host, KeyPlace, Method, SecretUse};
 use serde::Deserialize;
 
 use crate::{
@@ -55,7 +55,7 @@ impl Service {
             }
         }
         let is_configured = |host: &&Host| self.config.web.contains_key(host) || publishers_keys.contains_key(host);
-        let is_allowed = |host: &&Host| self.policy.web.check(host, inquest_policies::Method::Get).is_ok();
+        let is_allowed = |host: &&Host| self.policy.web.check(host, Method::Get).is_ok();
         options.sources = hosts.into_keys().filter(is_configured).filter(is_allowed).cloned().collect();
         let web = self.web.get_or_try_init(async || self.open_web()).await?;
         connection.web = Some(WebAccess { web: Arc::clone(web), publishers_keys });
@@ -65,10 +65,14 @@ impl Service {
     /// What the operator's policy would refuse of the hosts that an agent declares, each with the line to add.
     pub fn refused_hosts(&self, declaration: &Declaration) -> Vec<String> {
         let hosts = declaration.permissions.hosts().into_iter();
-        hosts.filter_map(|(host, method)| Some(self.policy.web.check(host, method).err()?.message)).collect()
+        let refusal = |(host, method): (&Host, Method)| match self.policy.web.check(host, method) {
+            Err(_) if declaration.writes && method != Method::Get => self.policy.web.check_writes(host).err(),
+            checked => checked.err(),
+        };
+        hosts.filter_map(refusal).map(|refusal| refusal.message).collect()
     }
 
-    async fn publishers_key(
+    pub(crate) async fn publishers_key(
         &self,
         owner: &str,
         declaration: &Declaration,
@@ -86,7 +90,7 @@ impl Service {
         Key::new(vec![(place.clone(), value.ok_or_else(unset)?)], &[])
     }
 
-    fn open_web(&self) -> Result<Arc<Web>, ServiceError> {
+    pub(crate) fn open_guard(&self) -> Result<Guard, ServiceError> {
         let OutboundEntry { routes, certificates } = &self.config.outbound;
         let routes = routes.iter().map(|(host, address)| (host.to_string(), *address)).collect();
         let mut settings = GuardSettings { routes, ..GuardSettings::default() };
@@ -95,11 +99,15 @@ impl Service {
             let pem = read_text(&path).map_err(|error| wrong(error.message))?;
             settings.trust(&pem).map_err(|cause| wrong(format!("{}: {cause}", path.display())))?;
         }
+        Ok(Guard::new(settings))
+    }
+
+    fn open_web(&self) -> Result<Arc<Web>, ServiceError> {
         let has_key = |(_, entry): &(_, &SourceEntry)| !entry.headers.is_empty() || !entry.query.is_empty();
         let keys = self.config.web.iter().filter(has_key).map(|(host, entry)| {
             (host.clone(), entry.key().map_err(|cause| format!("the key for {host} in {CONFIG_FILE}: {cause}")))
         });
-        Ok(Arc::new(Web::new(Guard::new(settings), keys.collect())))
+        Ok(Arc::new(Web::new(self.open_guard()?, keys.collect())))
     }
 }
 

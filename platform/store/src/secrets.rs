@@ -5,12 +5,12 @@ use ring::{
     aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey},
     rand::{SecureRandom, SystemRandom},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Store, StoreError, error::Result, folder, rows, store::off_runtime};
 
 /// All of a secret but its value.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SecretEntry {
     /// `publisher/name`.
     pub name: String,
@@ -24,12 +24,7 @@ impl Store {
     /// Keeps a secret, in place of any of the same name.
     pub async fn set_secret(&self, account: &str, name: &str, host: &str, value: &str) -> Result<SecretEntry> {
         self.require_account(account).await?;
-        let (nonce, mut sealed, set_at) = (random()?, value.as_bytes().to_vec(), Timestamp::now());
-        let place = self.folder.clone();
-        let key = off_runtime(move || folder::secrets_key_or_new(&place, random()?)).await?;
-        cipher(&key)?
-            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), binding(account, name, host), &mut sealed)
-            .map_err(StoreError::invalid)?;
+        let (sealed, set_at) = (self.seal([account, name, host], value).await?, Timestamp::now());
         sqlx::query(
             "INSERT INTO secrets (account, name, host, sealed, set_at) VALUES ($1, $2, $3, $4, $5) \
              ON CONFLICT (account, name) DO UPDATE SET host = $3, sealed = $4, set_at = $5",
@@ -37,7 +32,7 @@ impl Store {
         .bind(account)
         .bind(name)
         .bind(host)
-        .bind([nonce.as_slice(), &sealed].concat())
+        .bind(sealed)
         .bind(rows::nanoseconds(set_at))
         .execute(&self.pool)
         .await?;
@@ -55,13 +50,26 @@ impl Store {
     pub async fn secret(&self, account: &str, name: &str, host: &str) -> Result<Option<String>> {
         let query = sqlx::query_scalar("SELECT sealed FROM secrets WHERE account = $1 AND name = $2 AND host = $3");
         let stored: Option<Vec<u8>> = query.bind(account).bind(name).bind(host).fetch_optional(&self.pool).await?;
-        let Some(mut stored) = stored else { return Ok(None) };
+        stored.map(|stored| self.unseal([account, name, host], stored)).transpose()
+    }
+
+    /// Encrypts a value for one place: an account, a name, and what it is bound to.
+    pub(crate) async fn seal(&self, place: [&str; 3], value: &str) -> Result<Vec<u8>> {
+        let (nonce, mut sealed, folder) = (random()?, value.as_bytes().to_vec(), self.folder.clone());
+        let key = off_runtime(move || folder::secrets_key_or_new(&folder, random()?)).await?;
+        cipher(&key)?
+            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), binding(place), &mut sealed)
+            .map_err(StoreError::invalid)?;
+        Ok([nonce.as_slice(), &sealed].concat())
+    }
+
+    pub(crate) fn unseal(&self, place @ [_, name, _]: [&str; 3], mut stored: Vec<u8>) -> Result<String> {
         let cipher = folder::secrets_key(&self.folder)?.map(|key| cipher(&key)).transpose()?;
         let opened = cipher.zip(stored.split_first_chunk_mut::<NONCE_LEN>()).and_then(|(cipher, (nonce, sealed))| {
             let nonce = Nonce::assume_unique_for_key(*nonce);
-            String::from_utf8(cipher.open_in_place(nonce, binding(account, name, host), sealed).ok()?.to_vec()).ok()
+            String::from_utf8(cipher.open_in_place(nonce, binding(place), sealed).ok()?.to_vec()).ok()
         });
-        opened.map(Some).ok_or_else(|| StoreError::SecretUnreadable(name.to_owned()))
+        opened.ok_or_else(|| StoreError::SecretUnreadable(name.to_owned()))
     }
 
     /// Whether there was such a secret.
@@ -72,8 +80,8 @@ impl Store {
 }
 
 /// Authenticated with the value, so that editing a row cannot send a secret to another host or lend it to another agent.
-fn binding(account: &str, name: &str, host: &str) -> Aad<String> {
-    Aad::from(serde_json::json!([account, name, host]).to_string())
+fn binding(place: [&str; 3]) -> Aad<String> {
+    Aad::from(serde_json::json!(place).to_string())
 }
 
 fn cipher(key: &[u8; 32]) -> Result<LessSafeKey> {

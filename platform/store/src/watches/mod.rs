@@ -1,0 +1,198 @@
+//! Watches and their ticks. Each change of state is a conditional update, so any number of servers can share them.
+
+mod deliveries;
+mod destinations;
+
+use jiff::Timestamp;
+
+pub use self::{
+    deliveries::{Attempted, StoredDelivery},
+    destinations::{Challenge, StoredDestination},
+};
+use crate::{Store, StoreError, error::Result, rows, statement::Statement};
+
+/// A watch as it is kept. The store does not look into its JSON.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct StoredWatch {
+    /// Its id.
+    pub id: String,
+    /// Its owner.
+    pub account: String,
+    /// What it runs and whom it tells, as JSON. This never changes.
+    pub definition: String,
+    /// What it may use, as JSON. Only its owner changes this.
+    pub budget: String,
+    /// What it has seen and used, as JSON. Only the end of a tick changes this.
+    pub memory: String,
+    /// `active`, `paused` or `stopped`.
+    pub status: String,
+    /// Why it stopped.
+    pub reason: Option<String>,
+    /// When its next tick is due.
+    #[sqlx(try_from = "Nanoseconds")]
+    pub next_at: Timestamp,
+    /// The number of its latest tick.
+    pub tick: i64,
+    /// When it was made.
+    #[sqlx(try_from = "Nanoseconds")]
+    pub created_at: Timestamp,
+    claimed_at: Option<i64>,
+}
+
+/// All that the end of a tick stores.
+#[derive(Clone, Debug)]
+pub struct TickEnd {
+    /// The watch's memory from now on.
+    pub memory: String,
+    /// The line of its history.
+    pub entry: String,
+    /// Why the watch stops, if it does.
+    pub stop: Option<String>,
+    /// What to send. A destination that is not verified gets nothing.
+    pub deliveries: Vec<NewDelivery>,
+}
+
+/// A notice for one destination.
+#[derive(Clone, Debug)]
+pub struct NewDelivery {
+    /// Its id.
+    pub id: String,
+    /// Where it goes.
+    pub destination: String,
+    /// What it says, as JSON.
+    pub notice: String,
+}
+
+#[derive(sqlx::Type)]
+#[sqlx(transparent)]
+struct Nanoseconds(i64);
+
+impl From<Nanoseconds> for Timestamp {
+    fn from(time: Nanoseconds) -> Self {
+        rows::timestamp(time.0)
+    }
+}
+
+impl StoredWatch {
+    /// Whether its latest tick has not ended.
+    pub fn is_checking(&self) -> bool {
+        self.claimed_at.is_some()
+    }
+}
+
+impl Store {
+    /// Keeps a watch that is due at once, unless the account has `most` already.
+    pub async fn add_watch(
+        &self,
+        account: &str,
+        id: &str,
+        definition: String,
+        budget: String,
+        memory: String,
+        most: u32,
+    ) -> Result<bool> {
+        let sql = "INSERT INTO watches (id, account, definition, budget, memory, status, next_at, created_at)
+                   SELECT $1, $2, $3, $4, $5, 'active', $6, $6
+                   WHERE (SELECT count(*) FROM watches WHERE account = $2) < $7";
+        let add = Statement::new(sql).bind(id).bind(account).bind(definition).bind(budget).bind(memory);
+        self.changes(add.bind(Timestamp::now()).bind(i64::from(most)), []).await
+    }
+
+    /// One of an account's watches.
+    pub async fn watch(&self, account: &str, id: &str) -> Result<Option<StoredWatch>> {
+        let query = sqlx::query_as("SELECT * FROM watches WHERE account = $1 AND id = $2");
+        Ok(query.bind(account).bind(id).fetch_optional(&self.pool).await?)
+    }
+
+    /// An account's watches after an id, oldest first.
+    pub async fn watches(&self, account: &str, after: &str, limit: u32) -> Result<Vec<StoredWatch>> {
+        let query = sqlx::query_as("SELECT * FROM watches WHERE account = $1 AND id > $2 ORDER BY id LIMIT $3");
+        Ok(query.bind(account).bind(after).bind(i64::from(limit)).fetch_all(&self.pool).await?)
+    }
+
+    /// Starts no more ticks of an active watch. One that is open still ends.
+    pub async fn pause_watch(&self, id: &str) -> Result<bool> {
+        let sql = "UPDATE watches SET status = 'paused' WHERE id = $1 AND status = 'active'";
+        self.changes(Statement::new(sql).bind(id), []).await
+    }
+
+    /// Makes a watch active and due at once, with this budget.
+    pub async fn resume_watch(&self, id: &str, budget: String) -> Result<bool> {
+        let sql = "UPDATE watches SET status = 'active', reason = NULL, budget = $2, next_at = $3 WHERE id = $1";
+        self.changes(Statement::new(sql).bind(id).bind(budget).bind(Timestamp::now()), []).await
+    }
+
+    /// Makes a watch due at once, if it is active.
+    pub async fn hasten_watch(&self, id: &str) -> Result<bool> {
+        let sql = "UPDATE watches SET next_at = $2 WHERE id = $1 AND status = 'active'";
+        self.changes(Statement::new(sql).bind(id).bind(Timestamp::now()), []).await
+    }
+
+    /// Removes a watch with its history and deliveries. Its runs stay in the log.
+    pub async fn remove_watch(&self, id: &str) -> Result<bool> {
+        self.changes(Statement::new("DELETE FROM watches WHERE id = $1").bind(id), []).await
+    }
+
+    /// The watches with a tick left open from before `abandoned`, and those that are due, with the accounts taking turns.
+    pub async fn due_watches(&self, now: Timestamp, abandoned: Timestamp, limit: u32) -> Result<Vec<StoredWatch>> {
+        let sql = "SELECT watches.* FROM (
+                     SELECT id, row_number() OVER (PARTITION BY account ORDER BY next_at) AS turn FROM watches
+                     WHERE status = 'active' AND claimed_at IS NULL AND next_at <= $1
+                     UNION ALL SELECT id, 0 FROM watches WHERE claimed_at < $2
+                   ) AS due JOIN watches USING (id) ORDER BY turn, next_at LIMIT $3";
+        let query = sqlx::query_as(sql).bind(rows::nanoseconds(now)).bind(rows::nanoseconds(abandoned));
+        Ok(query.bind(i64::from(limit)).fetch_all(&self.pool).await?)
+    }
+
+    /// Opens the next tick of a due watch, or takes over its abandoned one. Gives its number to one caller only.
+    pub async fn claim_tick(&self, watch: &StoredWatch, next_at: Timestamp) -> Result<Option<i64>> {
+        let (tick, claim) = match watch.claimed_at {
+            Some(claimed_at) => {
+                let sql = "UPDATE watches SET claimed_at = $1 WHERE id = $2 AND claimed_at = $3";
+                (watch.tick, Statement::new(sql).bind(Timestamp::now()).bind(&watch.id).bind(claimed_at))
+            }
+            None => {
+                let sql = "UPDATE watches SET claimed_at = $1, tick = tick + 1, next_at = $4
+                           WHERE id = $2 AND tick = $3 AND claimed_at IS NULL AND status = 'active'";
+                let claim = Statement::new(sql).bind(Timestamp::now()).bind(&watch.id).bind(watch.tick);
+                (watch.tick + 1, claim.bind(next_at))
+            }
+        };
+        Ok(self.changes(claim, []).await?.then_some(tick))
+    }
+
+    /// Ends an open tick, with its history and its deliveries, in one transaction. It succeeds once.
+    pub async fn end_tick(&self, watch: &StoredWatch, tick: i64, end: TickEnd) -> Result<bool> {
+        let of_tick = |sql| Statement::new(sql).bind(&watch.id).bind(tick);
+        let close = "UPDATE watches SET claimed_at = NULL, memory = $3
+                     WHERE id = $1 AND tick = $2 AND claimed_at IS NOT NULL";
+        let enter = "INSERT INTO ticks (watch, tick, account, entry) VALUES ($1, $2, $3, $4)";
+        // A budget that was replaced meanwhile is not the one that ran out.
+        let stop = "UPDATE watches SET status = 'stopped', reason = $3 WHERE id = $1 AND tick = $2 AND budget = $4";
+        let send = "INSERT INTO deliveries (watch, tick, id, account, destination, notice, at)
+                    SELECT $1, $2, $3, account, id, $4, $5 FROM destinations
+                    WHERE account = $6 AND id = $7 AND status = 'verified'";
+        let mut rest = vec![of_tick(enter).bind(&watch.account).bind(end.entry)];
+        rest.extend(end.stop.map(|reason| of_tick(stop).bind(reason).bind(&watch.budget)));
+        rest.extend(end.deliveries.into_iter().map(|NewDelivery { id, destination, notice }| {
+            of_tick(send).bind(id).bind(notice).bind(Timestamp::now()).bind(&watch.account).bind(destination)
+        }));
+        self.changes(of_tick(close).bind(end.memory), rest).await
+    }
+
+    /// The lines of a watch's history before a tick, newest first.
+    pub async fn ticks(&self, watch: &str, before: i64, limit: u32) -> Result<Vec<String>> {
+        let sql = "SELECT entry FROM ticks WHERE watch = $1 AND tick < $2 ORDER BY tick DESC LIMIT $3";
+        Ok(sqlx::query_scalar(sql).bind(watch).bind(before).bind(i64::from(limit)).fetch_all(&self.pool).await?)
+    }
+
+    /// Whether `first` changed a row. Only then is the rest stored with it.
+    async fn changes(&self, first: Statement, rest: impl IntoIterator<Item = Statement>) -> Result<bool> {
+        const MATCHES: &str = "the row is as it was read";
+        let statements = [first.or_unmet(MATCHES)].into_iter().chain(rest).collect();
+        match self.writer()?.execute(statements).await {
+            Err(StoreError::Unmet(MATCHES)) => Ok(false),
+            written => written.map(|()| true),
+        }
+    }
+}
