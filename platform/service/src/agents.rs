@@ -8,7 +8,7 @@ use inquest_declaration::{Checked, Declaration, Diff, LoadModule, Problems, refu
 use inquest_evidence::{AgentId, Digest, Modules};
 use inquest_policies::{Address, Capability, Catalogue, FixedAddress, Host, Limits, WebPermission};
 use inquest_store::{Release, Standing};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{ErrorCode, ServiceError, engine, files::read_text, guests};
@@ -27,7 +27,7 @@ pub struct Agent {
 }
 
 /// One line of the list of agents.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AgentSummary {
     /// Its name, version and digest.
     #[serde(flatten)]
@@ -70,6 +70,8 @@ pub struct AgentView {
     pub(crate) limits: Limits,
     /// Whether a run may show its inputs to the operator's model.
     pub sends_inputs_to_model: bool,
+    /// Whether it builds a transaction or a changing web request, and so runs only in an approved plan.
+    pub writes: bool,
     signing: bool,
     broadcasting: bool,
 }
@@ -101,22 +103,29 @@ impl Agent {
         let checked = Self::check(&file_name, source.clone(), &load);
         // First and alone, since any other problem would show its line.
         refuse_credentials(&file_name, &source, checked.as_ref().map_or("", |agent| &agent.declaration.canonical))?;
-        let agent = checked?;
-        let Declaration { name, canonical, .. } = &agent.declaration;
+        checked?.unless_impostor()
+    }
+
+    /// Fails if it has a built-in agent's name and other content.
+    pub(crate) fn unless_impostor(self) -> Result<Self, ServiceError> {
+        let Declaration { name, canonical, .. } = &self.declaration;
         let is_the_built_in = || {
             Self::built_in(name)
                 .is_some_and(|built_in| built_in.is_ok_and(|built_in| built_in.declaration.canonical == *canonical))
         };
-        if agent.has_built_in_name() && !is_the_built_in() {
+        if self.has_built_in_name() && !is_the_built_in() {
             return Err(reserved_name(name));
         }
-        Ok(agent)
+        Ok(self)
     }
 
     /// The same, if nothing at all can be found against it.
     pub fn check_file(path: &Path) -> Result<Self, ServiceError> {
-        let mut agent = Self::from_file(path)?;
-        agent.doomed.take().map_or(Ok(agent), |problems| Err(problems.into()))
+        Self::from_file(path)?.faultless()
+    }
+
+    pub(crate) fn faultless(mut self) -> Result<Self, ServiceError> {
+        self.doomed.take().map_or(Ok(self), |problems| Err(problems.into()))
     }
 
     /// The built-in agent of this name, if there is one.
@@ -138,10 +147,9 @@ impl Agent {
     }
 
     /// The agent, if nothing stands against publishing it.
-    pub(crate) fn publishable(mut self) -> Result<Self, ServiceError> {
+    pub(crate) fn publishable(self) -> Result<Self, ServiceError> {
         self.require_own_name()?;
-        refuse_credentials(&self.declaration.name, &self.source, &self.declaration.canonical)?;
-        self.doomed.take().map_or(Ok(self), |problems| Err(problems.into()))
+        self.faultless()
     }
 
     pub(crate) fn require_own_name(&self) -> Result<(), ServiceError> {
@@ -242,6 +250,7 @@ impl Agent {
             web: permissions.web.clone(),
             limits: permissions.limits,
             sends_inputs_to_model: self.declaration.sends_inputs_to_model(),
+            writes: self.declaration.writes,
             signing: false,
             broadcasting: false,
         }

@@ -6,6 +6,8 @@ use inquest_policies::UnknownNetworkError;
 use inquest_store::{Reservation, StoreError};
 use serde::Serialize;
 
+use crate::Intent;
+
 /// A failure as data: a stable code, the cause, and what to do.
 #[derive(Debug, Serialize, thiserror::Error)]
 #[error("{message}")]
@@ -22,10 +24,13 @@ pub struct ServiceError {
     /// How long to wait before trying again.
     #[serde(skip)]
     pub retry_after: Option<Duration>,
+    /// For an agent that needs an approved plan, what it was asked to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub intent: Option<Box<Intent>>,
 }
 
 /// The kinds of failure. Their names never change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     /// An argument, an input or a file is wrong.
@@ -56,6 +61,12 @@ pub enum ErrorCode {
     QuoteInvalid,
     /// The balance is below what the run reserves.
     InsufficientCredits,
+    /// It can be done only in a plan that a person approved.
+    ApprovalRequired,
+    /// It is not what the plan's approval covers, or not its turn.
+    PlanMismatch,
+    /// The plan has ended: completed, failed, rejected, revoked or expired.
+    PlanClosed,
     /// The object's present state does not allow it.
     Conflict,
     /// Too much was asked in too short a time.
@@ -66,12 +77,18 @@ pub enum ErrorCode {
     VerificationFailed,
     /// The store failed.
     Storage,
+    /// The service cannot take work for now.
+    Unavailable,
+    /// The run passed its deadline.
+    DeadlineExceeded,
+    /// Inquest has a bug.
+    Internal,
 }
 
 impl ServiceError {
     /// An error with no hint yet.
     pub fn new(code: ErrorCode, message: impl ToString) -> Self {
-        Self { code, message: message.to_string(), hint: None, problems: None, retry_after: None }
+        Self { code, message: message.to_string(), hint: None, problems: None, retry_after: None, intent: None }
     }
 
     /// Adds when to try again.
@@ -90,7 +107,16 @@ impl ServiceError {
 impl ErrorCode {
     /// Whether the user asked for something wrong, as opposed to something failing.
     pub fn is_bad_usage(self) -> bool {
-        !matches!(self, Self::Upstream | Self::VerificationFailed | Self::Storage | Self::RateLimited)
+        !matches!(
+            self,
+            Self::Upstream
+                | Self::VerificationFailed
+                | Self::Storage
+                | Self::RateLimited
+                | Self::Unavailable
+                | Self::DeadlineExceeded
+                | Self::Internal
+        )
     }
 }
 

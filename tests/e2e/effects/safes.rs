@@ -47,7 +47,7 @@ pub(crate) fn own_hash(anvil: &Anvil, pending: &Value) -> Value {
 }
 
 /// Has Alice approve it, and gives the request by which the sender executes it.
-fn approved(anvil: &Anvil, pending: &Value) -> Value {
+pub(crate) fn approved(anvil: &Anvil, pending: &Value) -> Value {
     let data = calldata("approveHash(bytes32)", &[own_hash(anvil, pending).as_str().unwrap()]);
     anvil.transact(json!({"from": ALICE, "to": pending["safe"], "data": data}));
     let signatures = [ALICE, ME].map(|owner| format!("{:0>64}{:0>64}01", &owner[2..], "")).concat();

@@ -58,6 +58,9 @@ impl From<&AgentView> for Page {
         if view.sends_inputs_to_model {
             page.line("It sends your inputs, and what it reads, to the operator's AI model if one is named.".into());
         }
+        if view.writes {
+            page.line("It is a write agent: it runs only as a step of a plan that a person approved.".into());
+        }
         page.line("It cannot sign or broadcast anything.".into());
         page
     }

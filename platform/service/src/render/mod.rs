@@ -7,8 +7,10 @@ mod authoring;
 mod escape;
 mod inspection;
 mod page;
+mod plan;
 mod report;
 
 pub(crate) use analysis::summary as analysis_summary;
 pub use escape::{escape, escape_json};
 pub use page::Page;
+pub(crate) use report::shown_steps;
