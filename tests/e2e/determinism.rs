@@ -133,6 +133,7 @@ async fn run(budget: &Budget, endpoint: &Arc<Endpoint>) -> Report {
     let declaration =
         &Declaration::check("probe.json", &agent(budget).text(), engine.descriptions()).unwrap().declaration;
     let request = RunRequest {
+        run: inquest_evidence::RunId::now(),
         account: "local",
         declaration,
         inputs: &Inputs::bind(declaration, json!({"subject": TOKEN}).as_object().unwrap()).unwrap(),

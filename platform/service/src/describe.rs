@@ -6,7 +6,7 @@ use inquest_evidence::RunId;
 use serde::Serialize;
 use serde_json::Map;
 
-use crate::{ErrorCode, Service, ServiceError, Whereabouts, engine, render::analysis_summary};
+use crate::{Agent, ErrorCode, Service, ServiceError, Whereabouts, render::analysis_summary};
 
 /// A model's draft, for the creator to read and adopt.
 #[derive(Clone, Debug, Serialize)]
@@ -30,9 +30,9 @@ impl Service {
             return Err(ServiceError::new(ErrorCode::InvalidConfiguration, "no model is named, so none can draft")
                 .with_hint("add [ai] with `provider`, `model` and `url` or `key` to config.toml; see docs/ai.md"));
         }
-        let drafter = Declaration::check("describe.yaml", include_str!("describe.yaml"), engine().descriptions())?;
+        let drafter = Agent::from_text("describe.yaml", include_str!("describe.yaml").to_owned())?;
         let given = Map::from_iter([("declaration".to_owned(), declaration.canonical.clone().into())]);
-        let report = self.run(&drafter.declaration, &given, &Whereabouts::default(), &|_| ()).await?;
+        let report = self.run(&drafter, &given, &Whereabouts::default(), &|_| ()).await?;
         let sentences: Vec<_> = report.findings.iter().filter_map(|claim| claim.title.strip_prefix(AI_LABEL)).collect();
         match report.analyses.first() {
             Some(analysis) if !sentences.is_empty() => Ok(Description {

@@ -83,6 +83,11 @@ impl StoreError {
         Self::Invalid(cause.to_string())
     }
 
+    /// Whether the same write may succeed later, as when the disk was full.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Database(_)) && !self.is_constraint()
+    }
+
     /// Whether a row broke a constraint or a condition, which says nothing against the other rows of its batch.
     pub(crate) fn is_constraint(&self) -> bool {
         let Self::Database(error) = self else { return matches!(self, Self::Unmet(_)) };

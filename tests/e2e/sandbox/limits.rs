@@ -110,6 +110,7 @@ async fn run_module(engine: &Engine, module: String, steps: usize) -> Report {
     let load = |_: &str, _: Option<&_>| Ok(module.clone().into());
     let declaration = &Declaration::check_with("probe.json", &agent.text(), &[], &load).unwrap().declaration;
     let request = RunRequest {
+        run: inquest_evidence::RunId::now(),
         account: "local",
         declaration,
         inputs: &Inputs::bind(declaration, json!({"subject": TOKEN}).as_object().unwrap()).unwrap(),

@@ -173,6 +173,7 @@ async fn a_redirect_to_a_declared_host_with_a_private_address_is_not_followed() 
     agent["permissions"]["web"][OTHER] = json!({});
     let declaration = &Declaration::check("agent", &agent.to_string(), engine().descriptions()).unwrap().declaration;
     let request = RunRequest {
+        run: inquest_evidence::RunId::now(),
         account: "local",
         declaration,
         inputs: &Inputs::bind(declaration, &Default::default()).unwrap(),

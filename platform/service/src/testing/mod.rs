@@ -181,7 +181,15 @@ impl Service {
         // A host that the case answers for counts as one that the operator has set up.
         let sources = case.web.iter().filter_map(|stub| stub.url.host_str()?.parse().ok()).collect();
         let options = &RunOptions { snapshot, sources, ..RunOptions::default() };
-        let request = RunRequest { account, declaration, inputs, network, policy: &self.policy, options };
+        let request = RunRequest {
+            run: inquest_evidence::RunId::now(),
+            account,
+            declaration,
+            inputs,
+            network,
+            policy: &self.policy,
+            options,
+        };
         let replies = case.web.iter().cloned();
         let replies =
             replies.map(|WebStub { method, url, status, body }| CannedReply { method, url, status, body: body.into() });
