@@ -73,6 +73,8 @@ pub(crate) enum AgentCommand {
         /// Print its declaration instead
         #[arg(long)]
         source: bool,
+        #[arg(from_global)]
+        format: Option<super::Format>,
     },
 }
 

@@ -52,11 +52,7 @@ impl Page {
         page.section(Some("Looked for and not found"), with_outcome(Outcome::NotFound).map(entry));
         let detailed = found.iter().filter(|finding| !finding.details.is_empty());
         page.section(Some("Details"), detailed.map(|finding| Entry { aside: String::new(), ..entry(finding) }));
-        // A built-in agent says all that it has to say in findings, and any other may in its own answer.
-        let has_said_all = is_built_in(report) || report.response.is_some() || !report.outputs.is_empty();
-        let is_in_loop = |step: &StepReport| step.within.iter().any(|place| place.pass.is_some());
-        let results = report.steps.iter().filter(|step| !has_said_all && !step.output.is_null() && !is_in_loop(step));
-        page.section(Some("Results"), results.map(result));
+        page.section(Some("Results"), shown_steps(report).map(result));
 
         analysis::section(&mut page, report);
 
@@ -76,6 +72,14 @@ impl Page {
         ));
         page
     }
+}
+
+/// The steps whose results stand in for an answer.
+pub(crate) fn shown_steps(report: &Report) -> impl Iterator<Item = &StepReport> {
+    // A built-in agent says all that it has to say in findings, and any other may in its own answer.
+    let has_said_all = is_built_in(report) || report.response.is_some() || !report.outputs.is_empty();
+    let is_in_loop = |step: &StepReport| step.within.iter().any(|place| place.pass.is_some());
+    report.steps.iter().filter(move |step| !has_said_all && !step.output.is_null() && !is_in_loop(step))
 }
 
 fn is_built_in(report: &Report) -> bool {
