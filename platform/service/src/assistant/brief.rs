@@ -68,8 +68,10 @@ pub(super) fn of(report: &Report) -> Reply {
         "report": whole.uri(),
     }))));
     let first_items = found.iter().filter_map(|finding| finding.evidence.first());
-    let mut items: Vec<_> =
-        first_items.chain(report.evidence.first().map(|item| &item.id)).take(MAX_CITATIONS).collect();
+    let mut items: Vec<_> = first_items
+        .chain(report.outputs.iter().filter_map(|output| output.evidence.first()))
+        .take(MAX_CITATIONS)
+        .collect();
     items.sort();
     items.dedup();
     reply.links.push(whole);
