@@ -9,7 +9,9 @@
     reason = "a panic fails the test"
 )]
 
+mod accounts;
 mod ai;
+mod api;
 mod authoring;
 mod bulk;
 mod bundles;
@@ -24,11 +26,14 @@ mod hostile;
 mod input;
 mod inspect_input;
 mod inspect_solana;
+mod isolation;
 mod known_faults;
 mod language;
 mod log;
 mod logs;
+mod mcp;
 mod networks;
+mod plans;
 mod powers;
 mod providers;
 mod proxies;
@@ -37,6 +42,7 @@ mod refusals;
 mod reports;
 mod research;
 mod sandbox;
+mod scheduler;
 mod scope;
 mod secrets;
 mod solana;
@@ -47,4 +53,5 @@ mod traces;
 mod trade;
 mod trust;
 mod wallets;
+mod watches;
 mod web;

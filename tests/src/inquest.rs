@@ -1,7 +1,6 @@
 //! The binary under test, in a data folder of its own.
 
 use std::collections::BTreeMap;
-use std::io::{Seek, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -127,9 +126,13 @@ impl Inquest {
 
     /// The same, with this on its standard input.
     pub fn run_with_input(&self, arguments: &[&str], input: &str) -> Output {
-        let mut stdin = tempfile::tempfile().unwrap();
-        stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind()).unwrap();
-        let output = Command::new(binary())
+        Output::of(self.command(arguments), arguments, input)
+    }
+
+    /// A command that is set up, and not started.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(binary());
+        command
             .args(arguments)
             .current_dir(&self.folder)
             .env_clear()
@@ -137,11 +140,8 @@ impl Inquest {
             .env("INQUEST_CACHE", crate::shared_cache())
             .env("INQUEST_SCRIPT_ENGINE", crate::script_engine())
             .env("npm_config_registry", dead_url())
-            .envs(&self.environment)
-            .stdin(stdin)
-            .output()
-            .unwrap();
-        Output::new("inquest", arguments, output)
+            .envs(&self.environment);
+        command
     }
 
     /// Runs a command with `--json` that has to succeed, and returns its document.

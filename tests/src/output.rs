@@ -1,5 +1,6 @@
 //! What a command printed, and assertions about it.
 
+use std::io::{Seek, Write};
 use std::{fmt, process};
 
 use serde_json::Value;
@@ -23,6 +24,13 @@ impl Output {
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
         }
+    }
+
+    /// Runs the binary to its end, with this on its standard input.
+    pub(crate) fn of(mut command: process::Command, arguments: &[&str], input: &str) -> Self {
+        let mut stdin = tempfile::tempfile().unwrap();
+        stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind()).unwrap();
+        Self::new("inquest", arguments, command.stdin(stdin).output().unwrap())
     }
 
     /// Asserts the exit code.

@@ -11,7 +11,7 @@ use crate::Reply;
 /// Enough idle connections that the proxy never has to open one in the middle of a benchmark.
 const IDLE_CONNECTIONS: usize = 256;
 
-static AGENT: LazyLock<Agent> = LazyLock::new(|| {
+pub(crate) static AGENT: LazyLock<Agent> = LazyLock::new(|| {
     Agent::config_builder()
         .proxy(None)
         .http_status_as_error(false)

@@ -2,6 +2,7 @@
 //
 //	verify-log inclusion KEY BUNDLE
 //	verify-log consistency KEY OLD_CHECKPOINT NEW_CHECKPOINT HEX_HASH...
+//	verify-log tiles KEY URL_PREFIX
 package main
 
 import (
@@ -9,7 +10,9 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log"
+	"net/http"
 	"os"
 	"strconv"
 	"strings"
@@ -28,6 +31,8 @@ func main() {
 		newer := open(verifier, must(os.ReadFile(os.Args[4])))
 		check(tlog.CheckTree(hashes(os.Args[5:]), newer.N, newer.Hash, older.N, older.Hash))
 		fmt.Printf("the tree of %d extends the tree of %d\n", newer.N, older.N)
+	case "tiles":
+		tiles(verifier, tileServer(os.Args[3]))
 	default:
 		log.Fatalf("there is no command %q", os.Args[1])
 	}
@@ -48,6 +53,60 @@ func inclusion(verifier note.Verifier, file []byte) {
 	entry := sha256.Sum256(append(salted, record[:]...))
 	check(tlog.CheckRecord(hashes(bundle.Proof.Hashes), tree.N, tree.Hash, bundle.Proof.Index, tlog.RecordHash(entry[:])))
 	fmt.Printf("leaf %d is in the tree of %d\n", bundle.Proof.Index, tree.N)
+}
+
+// tiles checks every entry against the hash tiles, which Go's reader checks against the signed root.
+func tiles(verifier note.Verifier, server tileServer) {
+	tree := open(verifier, server.get("checkpoint"))
+	reader := tlog.TileHashReader(tree, server)
+	for start := int64(0); start < tree.N; start += 256 {
+		width := tree.N - start
+		if width > 256 {
+			width = 256
+		}
+		bundle := server.tile(tlog.Tile{H: 8, L: -1, N: start / 256, W: int(width)})
+		var indexes []int64
+		for i := start; i < start+width; i++ {
+			indexes = append(indexes, tlog.StoredHashIndex(0, i))
+		}
+		for _, hash := range must(reader.ReadHashes(indexes)) {
+			end := 2 + int(bundle[0])<<8 + int(bundle[1])
+			if tlog.RecordHash(bundle[2:end]) != hash {
+				log.Fatal("an entry does not have its leaf's hash")
+			}
+			bundle = bundle[end:]
+		}
+		if len(bundle) > 0 {
+			log.Fatal("a bundle is too long")
+		}
+	}
+	fmt.Printf("all %d entries are in the tree\n", tree.N)
+}
+
+type tileServer string
+
+func (server tileServer) Height() int                     { return 8 }
+func (server tileServer) SaveTiles([]tlog.Tile, [][]byte) {}
+
+func (server tileServer) ReadTiles(tiles []tlog.Tile) (data [][]byte, _ error) {
+	for _, tile := range tiles {
+		data = append(data, server.tile(tile))
+	}
+	return data, nil
+}
+
+// C2SP's paths are Go's without the height, and with "entries" for "data".
+func (server tileServer) tile(tile tlog.Tile) []byte {
+	return server.get(strings.NewReplacer("tile/8/", "tile/", "data", "entries").Replace(tile.Path()))
+}
+
+func (server tileServer) get(path string) []byte {
+	response := must(http.Get(string(server) + "/" + path))
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		log.Fatalf("%s: %s", path, response.Status)
+	}
+	return must(io.ReadAll(response.Body))
 }
 
 // open checks a checkpoint's signature, and reads its origin, size and root.

@@ -1,6 +1,7 @@
 //! The `inquest` command.
 
 mod arguments;
+mod client;
 mod commands;
 mod output;
 mod progress;
@@ -9,9 +10,17 @@ use std::{path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use inquest_service::{ErrorCode, ServiceError};
-use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+use tracing_subscriber::{
+    filter::{LevelFilter, Targets},
+    fmt,
+    layer::SubscriberExt,
+    util::SubscriberInitExt,
+};
 
-use crate::{arguments::Cli, output::Output};
+use crate::{
+    arguments::{Cli, Command},
+    output::Output,
+};
 
 /// The exit codes, which scripts depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,20 +47,25 @@ async fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    if cli.verbose {
-        // Only our own events: the HTTP libraries log URLs, which may hold keys.
-        let ours = Targets::new().with_target("inquest", tracing_subscriber::filter::LevelFilter::DEBUG);
-        tracing_subscriber::registry()
-            .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
-            .with(ours)
-            .init();
-    }
+    start_logging(&cli);
     let output = cli.output();
-    let result = match home() {
-        Ok(home) => commands::dispatch(cli.command, &home, output).await,
+    let result = match cli.check_format().and_then(|()| home()) {
+        Ok(home) => commands::dispatch(cli.command, cli.server.as_deref(), &home, output).await,
         Err(error) => Err(error),
     };
     result.map_or_else(|error| fail(output, &error), |exit| ExitCode::from(exit as u8))
+}
+
+/// Only our own events: the HTTP libraries log URLs, which may hold keys.
+fn start_logging(cli: &Cli) {
+    let ours = Targets::new().with_target("inquest", if cli.verbose { LevelFilter::DEBUG } else { LevelFilter::INFO });
+    let (logs, lines) = (tracing_subscriber::registry().with(ours), fmt::layer().with_writer(std::io::stderr));
+    if matches!(cli.command, Command::Serve(_)) {
+        // A full disk must not stop the server for the sake of a log line.
+        logs.with(lines.json().flatten_event(true).log_internal_errors(false)).init();
+    } else if cli.verbose {
+        logs.with(lines).init();
+    }
 }
 
 fn fail(output: Output, error: &ServiceError) -> ExitCode {

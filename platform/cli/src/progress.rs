@@ -11,7 +11,11 @@ pub(crate) struct Spinner(ProgressBar);
 
 impl Spinner {
     pub(crate) fn start() -> Self {
-        let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear).with_message("Connecting");
+        Self::saying("Connecting")
+    }
+
+    pub(crate) fn saying(message: &'static str) -> Self {
+        let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear).with_message(message);
         if !bar.is_hidden() {
             bar.enable_steady_tick(TICK);
         }

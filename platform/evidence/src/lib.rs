@@ -11,6 +11,7 @@ mod guests;
 mod item;
 mod leaf;
 mod record;
+pub mod tile;
 pub mod tree;
 
 pub use bundle::{BUNDLE_FORMAT, Bundle, BundleError, Inclusion, IntactRun};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use inquest_engine::Report;
-use inquest_evidence::{Bundle, Checkpoint, CheckpointError, Item, ItemId, RunId, SealedRun, VerifyingKey};
+use inquest_evidence::{Bundle, Checkpoint, CheckpointError, Item, ItemId, RunId, SealedRun, VerifyingKey, tile::Tile};
 use inquest_store::{Audit, Search};
 
 use crate::{Caller, ErrorCode, Scope, Service, ServiceError, files::read_text};
@@ -48,10 +48,19 @@ impl Service {
         Ok(self.store().await?.checkpoint().await?)
     }
 
-    /// Checks the whole store and, given the file of a checkpoint saved earlier, that the log still extends it.
-    pub async fn audit(&self, earlier: Option<&Path>) -> Result<Audit, ServiceError> {
-        let earlier = earlier.map(read_checkpoint).transpose()?;
-        Ok(self.store().await?.audit(earlier.as_deref()).await?)
+    /// Checks the whole store and, given a checkpoint saved earlier, that the log still extends it.
+    pub async fn audit(&self, caller: &Caller, earlier: Option<&str>) -> Result<Audit, ServiceError> {
+        caller.require(Scope::Admin)?;
+        Ok(self.store().await?.audit(earlier).await?)
+    }
+
+    /// A C2SP tile or bundle of entries, by what follows `tile/` in its path. The log is public.
+    pub async fn tile(&self, path: &str) -> Result<Vec<u8>, ServiceError> {
+        let missing = || {
+            ServiceError::new(ErrorCode::NotFound, "the log has no such tile")
+                .with_hint("the checkpoint's size tells which exist; paths are written as in C2SP tlog-tiles")
+        };
+        self.store().await?.tile(Tile::parse(path).ok_or_else(missing)?).await?.ok_or_else(missing)
     }
 
     /// The caller's own account and, with the scope audit, those granted to it.
@@ -91,7 +100,7 @@ impl Service {
 }
 
 /// Reads what `log checkpoint` printed, as text or as JSON. Spaces that an editor left are no part of it.
-fn read_checkpoint(path: &Path) -> Result<String, ServiceError> {
+pub fn read_checkpoint(path: &Path) -> Result<String, ServiceError> {
     let text = read_text(path)?;
     let json = serde_json::from_str::<serde_json::Value>(&text).unwrap_or_default();
     let note = json.get("checkpoint").and_then(|note| note.as_str()).unwrap_or(&text);

@@ -4,17 +4,20 @@ use std::{io::Read, path::Path};
 
 use inquest_engine::Report;
 use inquest_policies::{Address, Subject};
+use inquest_store::LOCAL_ACCOUNT;
 use inquest_transaction::{MAX_TEXT_BYTES, Pasted, Submission, SubmissionError};
-use serde::Serialize;
+use inquest_web::SafeLink;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use utoipa::ToSchema;
 
 use crate::{
-    Agent, ErrorCode, Expectation, Service, ServiceError, Stage, Verdict, Whereabouts,
+    Agent, Caller, ErrorCode, Expectation, Service, ServiceError, Stage, Verdict, Whereabouts,
     files::{decode_text, unreadable},
     names::Resolved,
+    run::RunContext,
 };
 
-const AGENT: &str = "inquest/transaction";
 const INPUT: &str = "transaction";
 
 /// What the user asks of an inspection.
@@ -29,7 +32,7 @@ pub struct InspectionRequest {
 }
 
 /// An inspection. Its JSON is the report's, with `expectation` added.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inspected {
     /// What the transaction does.
     #[serde(flatten)]
@@ -39,7 +42,50 @@ pub struct Inspected {
     pub expectation: Option<Verdict>,
 }
 
+/// What a logged inspection is held to.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct IntendedEffects {
+    /// Statements as for `inspect --expect`.
+    #[schema(example = json!(["sender loses at most 1.5 ETH"]))]
+    pub expect: Vec<String>,
+    /// Who `sender` is, for a transaction with several signers.
+    pub from: Option<String>,
+}
+
+impl InspectionRequest {
+    /// The agent that inspects.
+    pub const AGENT: &str = "inquest/transaction";
+
+    /// That agent's inputs, without signatures. A link to Safe's service is left for the run to follow.
+    pub fn inputs(&self) -> Result<Map<String, Value>, ServiceError> {
+        let mut given = Map::from_iter([(INPUT.to_owned(), self.transaction.clone())]);
+        if self.transaction.as_str().is_none_or(|text| matches!(SafeLink::find(text), Ok(None))) {
+            prepare(&mut given, self.from.as_deref().map(sender).transpose()?)?;
+        }
+        Ok(given)
+    }
+}
+
 impl Service {
+    /// Holds a logged inspection to the effects that were intended.
+    pub async fn judge_inspection(
+        &self,
+        caller: &Caller,
+        run: &str,
+        intended: &IntendedEffects,
+    ) -> Result<Inspected, ServiceError> {
+        let (run, report) = self.stored_run(caller, run).await?;
+        if report.agent.name != InspectionRequest::AGENT {
+            let message = format!("only a run of {} can be held to an expectation", InspectionRequest::AGENT);
+            return Err(ServiceError::new(ErrorCode::InvalidInput, message));
+        }
+        let sender =
+            prepare(&mut run.record.inputs.into_iter().collect(), intended.from.as_deref().map(sender).transpose()?)?;
+        let expectation = Some(Expectation::parse(&intended.expect)?.judge(&report, sender)?);
+        Ok(Inspected { report, expectation })
+    }
+
     /// Runs `inquest/transaction`.
     pub async fn inspect(
         &self,
@@ -48,23 +94,31 @@ impl Service {
         progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Inspected, ServiceError> {
         let from = request.from.as_deref().map(sender).transpose()?;
-        let (agent, given) = (Agent::required(AGENT)?, Map::from_iter([(INPUT.to_owned(), request.transaction)]));
+        let (agent, given) =
+            (Agent::required(InspectionRequest::AGENT)?, Map::from_iter([(INPUT.to_owned(), request.transaction)]));
+        self.require_no_plan_at_terminal(&agent.declaration, &given, whereabouts).await?;
+        let context = RunContext::new(LOCAL_ACCOUNT, progress);
         let Resolved { mut given, whereabouts, names } =
-            self.resolve_links(&agent.declaration, &given, whereabouts, progress).await?;
-        let Pasted { submission, network } = Pasted::read_from(given.get(INPUT).unwrap_or(&Value::Null), from)?;
-        if matches!(submission, Submission::Evm(_) | Submission::EvmBatch(_)) && submission.sender().is_none() {
-            return Err(ServiceError::new(ErrorCode::InvalidInput, "the transaction is unsigned, and has no `from`")
-                .with_hint("name its sender with --from ADDRESS, since what it does depends on who sends it"));
-        }
-        // An explorer's link goes on as it came, so that it still names its network.
-        if network.is_none() {
-            given.insert(INPUT.to_owned(), submission.to_value());
-        }
-        let report = self.run_resolved(&agent.declaration, &given, &whereabouts, names, progress).await?;
-        let sender = from.or(submission.sender());
+            self.resolve_links(context, &agent.declaration, &given, whereabouts).await?;
+        let sender = prepare(&mut given, from)?;
+        let report = self.run_resolved(context, &agent.declaration, Resolved { given, whereabouts, names }).await?;
         let expectation = request.expectation.map(|expected| expected.judge(&report, sender)).transpose()?;
         Ok(Inspected { report, expectation })
     }
+}
+
+/// Gives the transaction its sender and drops its signatures. Returns who `sender` is in an expectation.
+fn prepare(given: &mut Map<String, Value>, from: Option<Address>) -> Result<Option<Address>, ServiceError> {
+    let Pasted { submission, network } = Pasted::read_from(given.get(INPUT).unwrap_or(&Value::Null), from)?;
+    if matches!(submission, Submission::Evm(_) | Submission::EvmBatch(_)) && submission.sender().is_none() {
+        return Err(ServiceError::new(ErrorCode::InvalidInput, "the transaction is unsigned, and has no `from`")
+            .with_hint("name its sender with --from ADDRESS, since what it does depends on who sends it"));
+    }
+    // An explorer's link goes on as it came, so that it still names its network.
+    if network.is_none() {
+        given.insert(INPUT.to_owned(), submission.to_value());
+    }
+    Ok(from.or(submission.sender()))
 }
 
 /// The text of a transaction that is given on a command line: as a file's name, as `-` for `input`, or as itself.

@@ -47,6 +47,16 @@ impl Paging {
         }
     }
 
+    /// Cuts the page out of a whole list. A cursor whose entry has gone is refused, since its place is unknown.
+    pub(crate) fn slice<T>(&self, mut all: Vec<T>, cursor: impl Fn(&T) -> String) -> Result<Paged<T>, ServiceError> {
+        self.fetch()?;
+        if let Some(after) = &self.cursor {
+            let place = all.iter().position(|entry| cursor(entry) == *after);
+            all.drain(..=place.ok_or_else(|| invalid("the cursor is not one of this list").with_hint("start again"))?);
+        }
+        Ok(self.page(all, cursor))
+    }
+
     /// Makes a page of the fetched rows.
     pub(crate) fn page<T, C: Display>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> C) -> Paged<T> {
         let limit = self.limit.unwrap_or(DEFAULT_LIMIT) as usize;

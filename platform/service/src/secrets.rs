@@ -4,7 +4,7 @@ use inquest_agents::PUBLISHER;
 use inquest_policies::Host;
 use inquest_store::SecretEntry;
 
-use crate::{Agent, ErrorCode, Service, ServiceError, locate::invalid};
+use crate::{Agent, Caller, ErrorCode, Paged, Paging, Service, ServiceError, locate::invalid, versions::publisher};
 
 /// A shorter value could not be told from a reply's own words, and so not be redacted.
 const MIN_SECRET_BYTES: usize = 8;
@@ -41,7 +41,13 @@ impl SecretSlot {
 
 impl Service {
     /// Keeps a secret for the account's agents of one publisher, in place of any of that name.
-    pub async fn set_secret(&self, account: &str, slot: &SecretSlot, value: &str) -> Result<SecretEntry, ServiceError> {
+    pub async fn set_secret(
+        &self,
+        caller: &Caller,
+        slot: &SecretSlot,
+        value: &str,
+    ) -> Result<SecretEntry, ServiceError> {
+        let account = publisher(caller)?;
         let value = value.trim_start_matches('\u{feff}').trim();
         if !(MIN_SECRET_BYTES..=MAX_SECRET_BYTES).contains(&value.len()) {
             return Err(invalid(format!("a secret has from {MIN_SECRET_BYTES} to {MAX_SECRET_BYTES} characters"))
@@ -54,13 +60,13 @@ impl Service {
     }
 
     /// The account's secrets, without their values.
-    pub async fn secrets(&self, account: &str) -> Result<Vec<SecretEntry>, ServiceError> {
-        Ok(self.store().await?.secrets(account).await?)
+    pub async fn secrets(&self, caller: &Caller, paging: &Paging) -> Result<Paged<SecretEntry>, ServiceError> {
+        paging.slice(self.store().await?.secrets(publisher(caller)?).await?, |secret| secret.name.clone())
     }
 
     /// Forgets a secret.
-    pub async fn remove_secret(&self, account: &str, name: &str) -> Result<(), ServiceError> {
-        if self.store().await?.remove_secret(account, name).await? {
+    pub async fn remove_secret(&self, caller: &Caller, name: &str) -> Result<(), ServiceError> {
+        if self.store().await?.remove_secret(publisher(caller)?, name).await? {
             return Ok(());
         }
         Err(ServiceError::new(ErrorCode::NotFound, format!("there is no secret {name:?}"))

@@ -5,10 +5,10 @@ use inquest_evidence::{AgentId, AmendmentKind};
 use inquest_policies::closest;
 use inquest_store::{Published, Release, Standing, Visibility};
 use semver::Version;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, AgentSummary, ErrorCode, Service, ServiceError,
+    Agent, AgentSummary, Caller, ErrorCode, Paged, Paging, Scope, Service, ServiceError, Upload,
     locate::invalid,
     reference::{Reference, Wanted},
 };
@@ -16,7 +16,7 @@ use crate::{
 const MAX_REASON_CHARS: usize = 500;
 
 /// A version after it was published, withdrawn, or made public or private.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VersionChange {
     /// The version.
     #[serde(flatten)]
@@ -29,9 +29,10 @@ pub struct VersionChange {
 }
 
 impl Service {
-    /// Stores an immutable version. It is private, unless it was public before or `make_public` is set.
-    pub async fn publish(&self, account: &str, agent: Agent, make_public: bool) -> Result<VersionChange, ServiceError> {
-        let agent = agent.publishable()?;
+    /// Stores an immutable version. It is private, unless it was public before or the upload asks for it.
+    pub async fn publish(&self, caller: &Caller, upload: Upload) -> Result<VersionChange, ServiceError> {
+        let (account, make_public) = (publisher(caller)?, upload.public);
+        let agent = upload.open().await?.publishable()?;
         self.refuse_written_secrets(account, &agent).await?;
         self.check_guests(&agent).await?;
         let (id, store) = (agent.summary().id, self.store().await?);
@@ -48,17 +49,18 @@ impl Service {
             .as_ref()
             .map_or(Ok(()), |reason| Err(withdrawn(&id, reason).with_hint("raise the version")))?;
         let visibility = if make_public { Visibility::Public } else { standing.visibility };
-        let change = self.set_visibility(account, &reference, visibility).await?;
+        let change = self.set_visibility(caller, &reference, visibility).await?;
         Ok(VersionChange { new: published == Published::New, ..change })
     }
 
     /// Shows one of the account's versions to every account, or to no other.
     pub async fn set_visibility(
         &self,
-        account: &str,
+        caller: &Caller,
         reference: &str,
         visibility: Visibility,
     ) -> Result<VersionChange, ServiceError> {
+        let account = publisher(caller)?;
         let Release { publication, standing } = self.own_release(account, reference).await?;
         let new = standing.visibility != visibility;
         if new {
@@ -68,7 +70,13 @@ impl Service {
     }
 
     /// Stops one of the account's versions from running, for good. It can still be read, and its runs still verify.
-    pub async fn withdraw(&self, account: &str, reference: &str, reason: &str) -> Result<VersionChange, ServiceError> {
+    pub async fn withdraw(
+        &self,
+        caller: &Caller,
+        reference: &str,
+        reason: &str,
+    ) -> Result<VersionChange, ServiceError> {
+        let account = publisher(caller)?;
         if reason.chars().count() > MAX_REASON_CHARS {
             return Err(invalid(format!("the reason is longer than {MAX_REASON_CHARS} characters")));
         }
@@ -88,6 +96,16 @@ impl Service {
             summaries.push(self.stored(release).await?.summary());
         }
         Ok(summaries)
+    }
+
+    /// One page of the versions that the caller can see.
+    pub async fn list_agents(&self, caller: &Caller, paging: &Paging) -> Result<Paged<AgentSummary>, ServiceError> {
+        paging.slice(self.agents(reader(caller)?).await?, |agent| format!("{}@{}", agent.id.name, agent.id.version))
+    }
+
+    /// An agent that the caller can see, withdrawn or not.
+    pub async fn show_agent(&self, caller: &Caller, reference: &str) -> Result<Agent, ServiceError> {
+        self.agent_to_read(reader(caller)?, reference).await
     }
 
     /// Finds an agent to run, by a name with a version, a range or a digest.
@@ -111,7 +129,7 @@ impl Service {
         }
     }
 
-    async fn release(
+    pub(crate) async fn release(
         &self,
         account: &str,
         reference: &str,
@@ -183,6 +201,19 @@ impl Service {
         let agent = Agent::from_store(name, stored.canonical, &stored.modules)?;
         Ok(Agent { source: stored.source, release: Some(release), ..agent })
     }
+}
+
+/// The caller's account, if it may publish.
+pub(crate) fn publisher(caller: &Caller) -> Result<&str, ServiceError> {
+    caller.require(Scope::Publish).map(|()| caller.account())
+}
+
+/// The caller's account, if it may read agents.
+fn reader(caller: &Caller) -> Result<&str, ServiceError> {
+    if !caller.is_guest() {
+        caller.require_any(&[Scope::Run, Scope::Publish])?;
+    }
+    Ok(caller.account())
 }
 
 fn not_found(reference: &str) -> ServiceError {

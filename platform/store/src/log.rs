@@ -4,13 +4,14 @@ use std::slice;
 
 use inquest_evidence::{
     Checkpoint, Digest, Inclusion, Leaf, SigningKey, VerifyingKey,
+    tile::{Tile, TileContents},
     tree::{self, Frontier, Proof, StoredHashes},
 };
 
 use crate::{
     StoreError,
     error::Result,
-    rows::{CheckpointRow, TreeRow},
+    rows::{CheckpointRow, LeafRow, TreeRow},
     sqlite::Connection,
     table::{self, Hash, Row as _},
 };
@@ -92,6 +93,25 @@ pub(crate) async fn prove(
         return Err(unsigned());
     }
     Ok(Inclusion { salt: leaf.salt, index, hashes, checkpoint: note })
+}
+
+/// A tile's bytes, if the latest checkpoint covers all of it.
+pub(crate) async fn tile(connection: &mut Connection, key: &VerifyingKey, tile: Tile) -> Result<Option<Vec<u8>>> {
+    let pieces: Option<Vec<Vec<u8>>> = match tile.contents(head(connection, key).await?.checkpoint.size) {
+        None => return Ok(None),
+        Some(TileContents::Hashes(indexes)) => {
+            let stored = stored_hashes(connection, indexes.clone()).await?;
+            indexes.iter().map(|index| Some(stored.get(index)?.0.to_vec())).collect()
+        }
+        Some(TileContents::Entries(positions)) => {
+            let positions: Vec<_> = positions.map(u64::cast_signed).collect();
+            let rows: Vec<LeafRow> = table::fetch(connection, &positions).await?;
+            let entry = |position: &i64| Some(rows.iter().find(|row| row.leaf == *position)?.to_leaf()?.entry().0);
+            let with_length = |entry: [u8; 32]| [&32_u16.to_be_bytes()[..], &entry].concat();
+            positions.iter().map(|position| entry(position).map(with_length)).collect()
+        }
+    };
+    Ok(Some(pieces.ok_or_else(|| StoreError::Damaged(format!("a part of the tile {tile} is missing")))?.concat()))
 }
 
 async fn stored_hashes(connection: &mut Connection, indexes: Vec<u64>) -> Result<StoredHashes> {

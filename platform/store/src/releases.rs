@@ -2,7 +2,7 @@
 
 use inquest_evidence::{AgentId, Amendment, AmendmentKind, Publication};
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Store, StoreError,
@@ -39,7 +39,7 @@ pub struct Release {
 }
 
 /// What can change about a version.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
     /// Who can see it.
     pub visibility: Visibility,
@@ -48,7 +48,7 @@ pub struct Standing {
 }
 
 /// Who can see a version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Visibility {
     /// Only the account that published it.

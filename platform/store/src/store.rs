@@ -3,7 +3,7 @@ use std::{
     sync::Arc,
 };
 
-use inquest_evidence::{VerifyingKey, tree::Frontier};
+use inquest_evidence::{VerifyingKey, tile::Tile, tree::Frontier};
 
 use crate::{
     StoreError,
@@ -58,6 +58,11 @@ impl Store {
     /// The latest signed checkpoint.
     pub async fn checkpoint(&self) -> Result<String> {
         Ok(log::head(&mut *self.pool.acquire().await?, &self.key).await?.note)
+    }
+
+    /// A tile of the log, if it is complete.
+    pub async fn tile(&self, tile: Tile) -> Result<Option<Vec<u8>>> {
+        log::tile(&mut *self.pool.acquire().await?, &self.key, tile).await
     }
 
     pub(crate) fn writer(&self) -> Result<&Writer> {

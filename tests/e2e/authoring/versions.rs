@@ -1,4 +1,4 @@
-use inquest_service::{LOCAL_ACCOUNT, Scaffold, Service, ServiceError, Visibility};
+use inquest_service::{Caller, LOCAL_ACCOUNT, Scaffold, Service, ServiceError, Upload, Visibility};
 use inquest_tests::{Agent, Inquest};
 use serde_json::{Value, json};
 use sqlx::{ConnectOptions as _, sqlite::SqliteConnectOptions};
@@ -76,35 +76,36 @@ async fn a_withdrawn_version_stops_running_and_keeps_its_evidence() {
 #[tokio::test]
 async fn another_accounts_private_agent_is_exactly_like_a_missing_one() {
     let inquest = Inquest::new();
-    inquest.run(&["log", "key"]).exits(0);
-    execute(&inquest, "INSERT INTO accounts (id) VALUES ('other')").await;
+    inquest.json(&["account", "create", "other"]);
     let service = Service::open(inquest.home()).unwrap();
     let agent = |template| Scaffold::from_template(template, Some("acme/whale")).unwrap().agent;
+    let upload = |template, public| Upload { public, ..agent(template).into() };
+    let (local, other) = (Caller::local(), service.on_behalf_of("other").await.unwrap());
     let digest = agent("owner-share").summary().id.digest.to_string();
     let answer = |result: Result<Value, ServiceError>| result.unwrap_or_else(|error| json!(error));
     let seen_by_other = async || {
         let mut answers = vec![json!(service.agents("other").await.unwrap())];
         for reference in ["acme/whale", "acme/whale@1.0.0", "acme/whale@2", "acme/whal", &digest] {
             answers.push(answer(service.agent_to_read("other", reference).await.map(|it| json!(it.summary()))));
-            answers.push(answer(service.withdraw("other", reference, "").await.map(|it| json!(it))));
+            answers.push(answer(service.withdraw(&other, reference, "").await.map(|it| json!(it))));
         }
         answers
     };
     let before = seen_by_other().await;
     assert_eq!(before[1]["code"], "not_found");
-    service.publish(LOCAL_ACCOUNT, agent("owner-share"), false).await.unwrap();
+    service.publish(&local, upload("owner-share", false)).await.unwrap();
     assert_eq!(seen_by_other().await, before);
 
-    service.set_visibility(LOCAL_ACCOUNT, "acme/whale@1.0.0", Visibility::Public).await.unwrap();
+    service.set_visibility(&local, "acme/whale@1.0.0", Visibility::Public).await.unwrap();
     let public = seen_by_other().await;
     assert_eq!((&public[1]["digest"], &public[4]["code"]), (&json!(digest), &json!("not_allowed")));
-    service.set_visibility(LOCAL_ACCOUNT, "acme/whale@1.0.0", Visibility::Private).await.unwrap();
+    service.set_visibility(&local, "acme/whale@1.0.0", Visibility::Private).await.unwrap();
     assert_eq!(seen_by_other().await, before);
 
     // The name stays its first owner's in public, and an account's own agent hides it.
-    service.set_visibility(LOCAL_ACCOUNT, "acme/whale@1.0.0", Visibility::Public).await.unwrap();
-    assert_holds(service.publish("other", agent("treasury"), true).await.unwrap_err(), "belongs to another account");
-    let own = service.publish("other", agent("treasury"), false).await.unwrap().id;
+    service.set_visibility(&local, "acme/whale@1.0.0", Visibility::Public).await.unwrap();
+    assert_holds(service.publish(&other, upload("treasury", true)).await.unwrap_err(), "belongs to another account");
+    let own = service.publish(&other, upload("treasury", false)).await.unwrap().id;
     assert_eq!(service.agent("other", "acme/whale").await.unwrap().summary().id, own);
     assert_eq!(service.agent(LOCAL_ACCOUNT, "acme/whale").await.unwrap().summary().id.digest.to_string(), digest);
     service.close().await;

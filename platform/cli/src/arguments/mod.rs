@@ -8,11 +8,13 @@ use clap::{
 };
 use inquest_declaration::{Severity, parse_integer};
 use inquest_engine::{BlockId, Terms};
-use inquest_evidence::ItemId;
-use inquest_service::{NodeChoice, Whereabouts};
+use inquest_service::{ErrorCode, NewRun, NodeChoice, ServiceError, Whereabouts};
 
 pub(crate) use self::agent::{AgentCommand, NewAgent, TestRun};
-use crate::{commands::secret::SecretCommand, output::Output};
+use crate::{
+    commands::{account::AccountCommand, evidence::EvidenceCommand, quote::QuoteCommand, secret::SecretCommand},
+    output::Output,
+};
 
 const EXPECT_HELP: &str = "\
 Statements for --expect:
@@ -34,12 +36,15 @@ Statements for --expect:
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
+    /// Use this Inquest server, with the key in INQUEST_KEY, instead of the data folder
+    #[arg(long, global = true, value_name = "URL", env = "INQUEST_SERVER", hide_env_values = true)]
+    pub(crate) server: Option<String>,
     /// Print one JSON document and nothing else
     #[arg(long, global = true, conflicts_with = "format", help_heading = "Output")]
     json: bool,
-    /// How to print
+    /// How to print; anthropic, openai and mcp are for `agent show`
     #[arg(long, global = true, value_enum, ignore_case = true, help_heading = "Output")]
-    format: Option<Output>,
+    format: Option<Format>,
     /// Log retries to standard error
     #[arg(long, short, global = true, help_heading = "Output")]
     pub(crate) verbose: bool,
@@ -85,12 +90,20 @@ pub(crate) enum Command {
     /// Write, test, publish and read agents
     #[command(subcommand)]
     Agent(AgentCommand),
+    /// Submit, approve and advance plans, in which write agents run
+    #[command(subcommand)]
+    Plan(crate::commands::plan::PlanCommand),
     /// Keep the API keys that your agents name
     #[command(subcommand)]
     Secret(SecretCommand),
-    /// Read and export stored runs
+    /// Search, read and export stored runs
     #[command(subcommand)]
     Evidence(EvidenceCommand),
+    /// Manage accounts, keys, credits and audit grants
+    #[command(subcommand)]
+    Account(AccountCommand),
+    /// Show the most that a run can cost, and who would see its inputs
+    Quote(QuoteCommand),
     /// Check a bundle offline, and replay its run
     Verify {
         /// A file from `inquest evidence export`
@@ -99,9 +112,16 @@ pub(crate) enum Command {
         #[arg(long)]
         key: Option<String>,
     },
+    /// Run agents on a schedule, and be told when their findings change
+    #[command(subcommand)]
+    Watch(crate::commands::watch::WatchCommand),
     /// Read and audit the signed log
     #[command(subcommand)]
     Log(LogCommand),
+    /// Serve the HTTP API and MCP
+    Serve(crate::commands::serve::ServeOptions),
+    /// Offer the agents to an AI assistant, as an MCP server on standard input and output
+    Mcp,
 }
 
 #[derive(Args)]
@@ -130,45 +150,15 @@ pub(crate) struct RunOptions {
     /// Let a partial report pass --fail-on and --expect
     #[arg(long)]
     pub(crate) allow_partial: bool,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum EvidenceCommand {
-    /// Show a stored run step by step, with arguments, results, calls and fuel
-    Trace {
-        /// A run's id, its last characters, or `latest`
-        run: String,
-    },
-    /// List runs, newest first
-    List {
-        /// Only runs of this agent
-        #[arg(long)]
-        agent: Option<String>,
-        /// Only runs that were given this address
-        #[arg(long)]
-        address: Option<String>,
-        /// The most runs to list
-        #[arg(long, default_value_t = 50)]
-        limit: u32,
-    },
-    /// Show a run's report and items, or one item's request and reply
-    Show {
-        /// A run's id, its last characters, or `latest`
-        run: String,
-        /// An item's id, such as e3
-        item: Option<ItemId>,
-        /// Print only the item's exact bytes, unescaped, to pipe into sha256sum
-        #[arg(long, requires = "item")]
-        raw: bool,
-    },
-    /// Write a run as a bundle that anyone can verify
-    Export {
-        /// A run's id, its last characters, or `latest`
-        run: String,
-        /// The file to write; standard output if left out
-        #[arg(long, short, value_name = "FILE")]
-        output: Option<PathBuf>,
-    },
+    /// Accept the server's price if the run can cost at most this much
+    #[arg(long, value_name = "N", help_heading = "With --server")]
+    max_credits: Option<u64>,
+    /// Accept this quote
+    #[arg(long, value_name = "ID", conflicts_with = "max_credits", help_heading = "With --server")]
+    quote: Option<String>,
+    /// Agree that the inputs go to this version's own hosts, and to the operator's model
+    #[arg(long, help_heading = "With --server")]
+    consent: bool,
 }
 
 #[derive(Subcommand)]
@@ -191,11 +181,44 @@ struct Block(Option<BlockId>);
 
 impl Cli {
     pub(crate) fn output(&self) -> Output {
-        if self.json { Output::Json } else { self.format.unwrap_or(Output::Text) }
+        match self.format {
+            None if self.json => Output::Json,
+            None | Some(Format::Text) => Output::Text,
+            Some(Format::Markdown) => Output::Markdown,
+            Some(Format::Json | Format::Anthropic | Format::Openai | Format::Mcp) => Output::Json,
+        }
+    }
+
+    /// Refuses a tool's format where no tool is printed.
+    pub(crate) fn check_format(&self) -> Result<(), ServiceError> {
+        let shows_agent = matches!(self.command, Command::Agent(AgentCommand::Show { source: false, .. }));
+        if self.format.is_some_and(Format::is_of_a_tool) && !shows_agent {
+            return Err(ServiceError::new(ErrorCode::InvalidInput, "that --format is only for `agent show AGENT`")
+                .with_hint("use text, json or markdown"));
+        }
+        Ok(())
     }
 }
 
 impl RunOptions {
+    /// A request with these options, and no agent or inputs yet.
+    pub(crate) fn for_server(&self) -> Result<NewRun, ServiceError> {
+        if !self.rpc.is_empty() || self.snapshot.is_some() {
+            return Err(ServiceError::new(ErrorCode::InvalidInput, "a server reads only from its operator's nodes")
+                .with_hint("leave out --rpc and --snapshot, or --server"));
+        }
+        Ok(NewRun {
+            network: self.network.clone(),
+            block: self.block.0,
+            prove: self.prove,
+            cross_check: self.cross_check,
+            quote: self.quote.clone(),
+            max_credits: self.max_credits,
+            consent: self.consent,
+            ..NewRun::default()
+        })
+    }
+
     pub(crate) fn whereabouts(&self) -> Whereabouts {
         let rpc = (!self.rpc.is_empty()).then(|| NodeChoice::Rpc(self.rpc.clone()));
         let terms = Terms { block: self.block.0, prove: self.prove, cross_check: self.cross_check };
@@ -204,21 +227,25 @@ impl RunOptions {
     }
 }
 
-impl ValueEnum for Output {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Text, Self::Json, Self::Markdown]
-    }
+/// The last three print an agent as a tool for an AI model.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Anthropic,
+    Openai,
+    Mcp,
+}
 
-    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
-        Some(match self {
-            Self::Text => "text".into(),
-            Self::Json => "json".into(),
-            Self::Markdown => clap::builder::PossibleValue::new("markdown").alias("md"),
-        })
+impl Format {
+    pub(crate) fn is_of_a_tool(self) -> bool {
+        matches!(self, Self::Anthropic | Self::Openai | Self::Mcp)
     }
 }
 
-fn key_and_value(text: &str) -> Result<(String, String), String> {
+pub(crate) fn key_and_value(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
     Ok((key.trim().to_owned(), value.to_owned()))
 }

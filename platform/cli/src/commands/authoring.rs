@@ -10,12 +10,13 @@ use super::{Ended, read_agent};
 use crate::{
     Exit,
     arguments::{NewAgent, TestRun},
+    client::Client,
     output::{Output, json_text, print_problems, raw, table},
 };
 
-pub(super) async fn new(service: &Service, NewAgent { name, template, from, file }: NewAgent, output: Output) -> Ended {
+pub(super) async fn new(client: &Client, NewAgent { name, template, from, file }: NewAgent, output: Output) -> Ended {
     let scaffold = match from {
-        Some(original) => Scaffold::from_agent(&read_agent(service, &original).await?, name.as_deref())?,
+        Some(original) => Scaffold::from_agent(&read_agent(client, &original).await?, name.as_deref())?,
         None => Scaffold::from_template(&template, name.as_deref())?,
     };
     let path = match file {
@@ -45,9 +46,14 @@ pub(super) fn schema(of_tests: bool) -> Ended {
     Ok(Exit::Success)
 }
 
-pub(super) async fn test(service: &Service, TestRun { agent, cases, only, trace }: TestRun, output: Output) -> Ended {
+pub(super) async fn test(
+    client: &Client,
+    TestRun { agent, cases, only, trace }: TestRun,
+    home: &Path,
+    output: Output,
+) -> Ended {
     let beside = TestSuite::path_for(Path::new(&agent));
-    let agent = read_agent(service, &agent).await?;
+    let agent = read_agent(client, &agent).await?;
     if let Some(problems) = agent.doomed.as_ref().filter(|_| output != Output::Json) {
         print_problems(problems);
         output.note("Testing it all the same; it cannot be published like this.");
@@ -55,13 +61,14 @@ pub(super) async fn test(service: &Service, TestRun { agent, cases, only, trace 
     let built_in = TestSuite::built_in(&agent).filter(|_| cases.is_none() && !beside.exists());
     let suite = built_in.unwrap_or_else(|| TestSuite::from_file(&cases.unwrap_or(beside), &agent))?;
     let suite = suite.only(only.as_deref().unwrap_or_default())?;
-    let results = service.test(LOCAL_ACCOUNT, &agent, &suite, trace).await?;
+    // Cases run on snapshots, so on this machine even with --server.
+    let results = Service::open(home)?.test(LOCAL_ACCOUNT, &agent, &suite, trace).await?;
     output.page(&results)?;
     Ok(if results.failed == 0 { Exit::Success } else { Exit::Failure })
 }
 
-pub(super) async fn diff(service: &Service, from: &str, to: &str, fail_on_widening: bool, output: Output) -> Ended {
-    let diff = read_agent(service, from).await?.diff(&read_agent(service, to).await?);
+pub(super) async fn diff(client: &Client, from: &str, to: &str, fail_on_widening: bool, output: Output) -> Ended {
+    let diff = read_agent(client, from).await?.diff(&read_agent(client, to).await?);
     output.page(&diff)?;
     Ok(if fail_on_widening && diff.diff.widened { Exit::FindingReached } else { Exit::Success })
 }

@@ -3,7 +3,12 @@ use inquest_service::{Audit, CreditTotals, read_checkpoint};
 use serde_json::json;
 
 use super::Ended;
-use crate::{Exit, arguments::LogCommand, client::{Client, route}, output::Output};
+use crate::{
+    Exit,
+    arguments::LogCommand,
+    client::{Client, route},
+    output::Output,
+};
 
 pub(super) async fn dispatch(client: &Client, command: LogCommand, output: Output) -> Ended {
     match command {

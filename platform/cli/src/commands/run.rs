@@ -1,6 +1,8 @@
 use inquest_engine::Report;
 use inquest_evidence::Status;
-use inquest_service::{ErrorCode, Expectation, InspectionRequest, LOCAL_ACCOUNT, ServiceError, Traced, VerdictOutcome, read_transaction};
+use inquest_service::{
+    ErrorCode, Expectation, InspectionRequest, LOCAL_ACCOUNT, ServiceError, Traced, VerdictOutcome, read_transaction,
+};
 use serde_json::Map;
 
 use super::{Ended, agent_file, remote};
@@ -22,8 +24,8 @@ pub(super) async fn run(
 ) -> Ended {
     let given = input_map(inputs)?;
     let Some(service) = client.local() else {
-        let report = remote::run(client, reference, given, options).await?;
-        return print(client, &report, trace, options, output).await;
+        let report = remote::run(client, reference, given, options).await;
+        return print(client, report, trace, options, output).await;
     };
     let agent = match agent_file(reference) {
         Some(agent) => agent?,
@@ -36,10 +38,22 @@ pub(super) async fn run(
     let spinner = Spinner::start();
     let report = service.run(&agent, &given, &options.whereabouts(), &|stage| spinner.show(stage)).await;
     drop(spinner);
-    print(client, &report?, trace, options, output).await
+    print(client, report, trace, options, output).await
 }
 
-async fn print(client: &Client, report: &Report, trace: bool, options: &RunOptions, output: Output) -> Ended {
+async fn print(
+    client: &Client,
+    ended: Result<Report, ServiceError>,
+    trace: bool,
+    options: &RunOptions,
+    output: Output,
+) -> Ended {
+    let report = &match ended {
+        Err(ServiceError { intent: Some(intent), .. }) => {
+            return super::plan::show_intent(&intent, options.fail_on.is_some(), output);
+        }
+        ended => ended?,
+    };
     if trace {
         output.page::<Traced>(&client.get(route(["v1", "runs", &report.run.to_string(), "trace"])).await?)?
     } else {

@@ -1,12 +1,13 @@
 use std::io::{self, IsTerminal, Read};
 
 use clap::Subcommand;
-use inquest_service::{ErrorCode, LOCAL_ACCOUNT, SecretSlot, Service, ServiceError};
+use inquest_service::{ErrorCode, SecretEntry, SecretSlot, ServiceError};
 use serde_json::json;
 
 use super::Ended;
 use crate::{
     Exit,
+    client::{Client, named_route, route},
     output::{Output, table},
 };
 
@@ -35,7 +36,7 @@ pub(crate) enum SecretCommand {
     },
 }
 
-pub(super) async fn dispatch(service: &Service, command: SecretCommand, output: Output) -> Ended {
+pub(super) async fn dispatch(client: &Client, command: SecretCommand, output: Output) -> Ended {
     match command {
         SecretCommand::Set { value, .. } if !value.is_empty() => {
             let message = "a secret is not taken from the command line, which other users and the shell's history see";
@@ -43,27 +44,31 @@ pub(super) async fn dispatch(service: &Service, command: SecretCommand, output: 
                 .with_hint("leave it out to be asked for it, or give it on standard input"));
         }
         SecretCommand::Set { name, host, .. } => {
-            let slot = SecretSlot::new(&name, &host)?;
-            let value = read_value(&name).map_err(|error| {
-                ServiceError::new(ErrorCode::InvalidInput, format!("cannot read the secret: {error}"))
-            })?;
-            let entry = service.set_secret(LOCAL_ACCOUNT, &slot, &value).await?;
+            // Nobody should type a secret only to learn that its name is wrong.
+            SecretSlot::new(&name, &host)?;
+            let value = read_value(&name)?;
+            let entry: SecretEntry =
+                client.put(named_route("secrets", &name, None), &json!({ "host": host, "value": value })).await?;
             output.lines(&entry, [format!("{} is set, and is sent only to {}.", entry.name, entry.host)])?;
         }
         SecretCommand::List => {
-            let entries = service.secrets(LOCAL_ACCOUNT).await?;
+            let entries: Vec<SecretEntry> = client.list(route(["v1", "secrets"]), None).await?;
             let rows = entries.iter().map(|it| [it.name.clone(), it.host.clone(), format!("{:.0}", it.set_at)]);
             output.lines(&entries, table(["SECRET", "HOST", "SET"], rows))?;
         }
         SecretCommand::Remove { name } => {
-            service.remove_secret(LOCAL_ACCOUNT, &name).await?;
+            client.delete::<()>(named_route("secrets", &name, None)).await?;
             output.lines(&json!({ "removed": name }), [format!("{name} is removed.")])?;
         }
     }
     Ok(Exit::Success)
 }
 
-fn read_value(name: &str) -> io::Result<String> {
+pub(super) fn read_value(name: &str) -> Result<String, ServiceError> {
+    ask(name).map_err(|error| ServiceError::new(ErrorCode::InvalidInput, format!("cannot read the secret: {error}")))
+}
+
+fn ask(name: &str) -> io::Result<String> {
     if !io::stdin().is_terminal() {
         return io::read_to_string(io::stdin().take(MAX_INPUT_BYTES));
     }

@@ -9,6 +9,7 @@ use inquest_store::{AccountChange, GUEST_ACCOUNT, LOCAL_ACCOUNT, MAX_CREDITS, St
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::guests::subscriber;
 pub(crate) use self::{guests::Guests, keys::random_hex};
 pub use self::{
     history::{LedgerEntry, LoggedEvent},

@@ -6,7 +6,7 @@ mod syntax;
 
 use inquest_engine::Report;
 use inquest_policies::Address;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{ErrorCode, ServiceError};
 
@@ -17,7 +17,7 @@ pub struct Expectation {
 }
 
 /// How an inspection compares with an [`Expectation`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
     /// The answer.
     pub outcome: VerdictOutcome,
@@ -26,7 +26,7 @@ pub struct Verdict {
 }
 
 /// The three answers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum VerdictOutcome {
     /// It does what was stated, and nothing else was seen in a complete report.

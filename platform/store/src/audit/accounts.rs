@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use futures::TryStreamExt as _;
 use inquest_evidence::Event;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Problems, compare::Difference};
 use crate::{AccountChange, GUEST_ACCOUNT, LOCAL_ACCOUNT, NewKey, error::Result, sqlite::Connection, table::Hash};
 
 /// The ledger, added up over all accounts. `granted` is the sum of the other three.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CreditTotals {
     /// Given by the operator, less what was taken back.
     pub granted: i64,

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use futures::TryStreamExt as _;
 use inquest_evidence::Digest;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::accounts::CreditTotals;
 use self::{accounts::Facts, tree::TreeAudit};
@@ -30,7 +30,7 @@ const PAGE_BYTES: i64 = 4 << 20;
 const MAX_PROBLEMS: usize = 1000;
 
 /// What an audit checked and found.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Audit {
     /// The leaves in the log.
     pub leaves: u64,
