@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use inquest_declaration::Declaration;
 use inquest_policies::{Catalogue, Network, NetworkKind};
-use inquest_transaction::Submission;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::{
-    ErrorCode, Service, ServiceError, Whereabouts,
-    locate::named_network,
+    Service, ServiceError, Whereabouts,
+    links::lookup_hosts,
+    locate::declared_networks,
     names::{bind_with_stand_ins, where_to_resolve},
+    search::Lead,
 };
 
 /// A host that may be sent a run's inputs.
@@ -54,12 +55,13 @@ impl Service {
                 endpoints.iter().map(|node| Recipient { role: RecipientRole::Node, host: node.source().into() }),
             );
         }
-        let sources = declaration.permissions.adapter_hosts.values().flatten();
+        let sources =
+            declaration.permissions.adapter_hosts.values().flatten().cloned().chain(lookup_hosts(declaration, given)?);
         hosts.extend(sources.map(|host| Recipient { role: RecipientRole::Source, host: format!("https://{host}") }));
         Ok((networks.iter().map(|network| network.id.clone()).collect(), hosts.into_iter().collect()))
     }
 
-    pub(super) fn hosts_needing_consent(&self, declaration: &Declaration) -> BTreeSet<Recipient> {
+    pub(crate) fn hosts_needing_consent(&self, declaration: &Declaration) -> BTreeSet<Recipient> {
         let own = declaration.permissions.web.keys();
         let own = own.map(|host| Recipient { role: RecipientRole::Creator, host: format!("https://{host}") });
         let model = self.config.ai.as_ref().filter(|_| declaration.sends_inputs_to_model());
@@ -74,30 +76,19 @@ impl Service {
     ) -> Result<Vec<&'static Network>, ServiceError> {
         let (inputs, has_names) = bind_with_stand_ins(declaration, given)?;
         let whereabouts = Whereabouts { network: network.map(str::to_owned), ..Whereabouts::default() };
-        let catalogue = Catalogue::built_in();
-        let declared: Vec<_> =
-            declaration.permissions.networks.iter().filter_map(|id| catalogue.find(id).ok()).collect();
-        let of_transaction =
-            inputs.transactions().find_map(Submission::chain_id).and_then(|id| catalogue.by_chain_id(id));
-        let mut networks = match (named_network(&whereabouts, &inputs)?, declared.as_slice(), of_transaction) {
-            (Some(network), ..) | (None, &[network], _) | (None, _, Some(network)) => {
-                self.check_network(network, declaration, &inputs)?;
-                vec![network]
-            }
-            (None, _, None) => {
-                let is_searched = |network: &&Network| {
-                    network.kind == NetworkKind::Main && self.check_network(network, declaration, &inputs).is_ok()
-                };
-                declared.iter().copied().filter(is_searched).collect()
-            }
+        let mut networks = match self.foresee_network(declaration, &inputs, &whereabouts)? {
+            _ if self.without_node(declaration, &inputs, &whereabouts)?.is_some() && !has_names => Vec::new(),
+            Some(network) => vec![network],
+            None => match self.lead(&declared_networks(declaration), &inputs)? {
+                Lead::Settled(network) => vec![network],
+                Lead::Open { main, .. } => main,
+            },
         };
-        if networks.is_empty() {
-            return Err(ServiceError::new(ErrorCode::NetworkRequired, "the agent can run on several networks")
-                .with_hint(format!("name one: {}", declaration.permissions.networks.join(", "))));
-        }
         for network in if has_names { networks.clone() } else { Vec::new() } {
-            let registry =
-                where_to_resolve(network, &whereabouts)?.network.map(|id| catalogue.find(&id)).transpose()?;
+            let registry = where_to_resolve(network, &whereabouts)?
+                .network
+                .map(|id| Catalogue::built_in().find(&id))
+                .transpose()?;
             networks.extend(registry.filter(|registry| !networks.contains(registry)));
         }
         Ok(networks)
