@@ -7,7 +7,7 @@ use inquest_service::{
     ErrorCode, FoundItem, FoundRefusal, FoundRun, ItemView, RunEvidence, RunHeading, RunQuery, ServiceError, Traced,
 };
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Ended, archive::archive};
 use crate::{
@@ -225,8 +225,8 @@ async fn export(client: &Client, run: &str, file: Option<&Path>, output: Output)
     let Some(file) = file.filter(|file| *file != Path::new("-")) else { return raw(text.as_bytes()) };
     write_file(file, &text)?;
     let name = file.display().to_string();
-    let (run, key) = (bundle.run(), client.get::<Value>(route(["v1", "log", "key"])).await?);
-    let key = key.get("key").and_then(Value::as_str).unwrap_or_default();
+    let (run, key) = (bundle.run(), client.text(route(["v1", "log", "key"])).await?);
+    let key = key.trim();
     let lines = [
         format!("Wrote {name}. Anyone who trusts this log's key can check it with:"),
         format!("  inquest verify {name:?} --key {key}"),
