@@ -12,7 +12,8 @@ use inquest_tests::{Anvil, Inquest, Proxy};
 use serde_json::json;
 
 const SAMPLES: usize = 30;
-const FLOODERS: usize = 8;
+/// More than the scheduler makes room for, so that the backlog stays full.
+const FLOODERS: usize = 64;
 
 fn main() {
     let anvil = Anvil::start();
@@ -37,7 +38,8 @@ fn main() {
         // They ignore Retry-After.
         let flood = || {
             while !is_over.load(Ordering::Relaxed) {
-                is_full.fetch_or(served.post(&loud, "/v1/runs", &run).text().contains("backlog"), Ordering::Relaxed);
+                let answer = served.post(&loud, "/v1/runs", &run);
+                is_full.fetch_or(answer.text().contains("backlog"), Ordering::Relaxed);
             }
         };
         for _ in 0..FLOODERS {

@@ -65,7 +65,7 @@ impl Service {
         is_step: bool,
     ) -> Result<RunId, ServiceError> {
         // First, so that a flood is refused cheaply.
-        self.scheduler.check_room(caller.account())?;
+        self.scheduler.wait_for_room(caller.account()).await?;
         let agent = self.runnable(caller, &request.agent).await?;
         if !is_step {
             self.require_no_plan(&agent.declaration, &request).await?;

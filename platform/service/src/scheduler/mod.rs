@@ -26,6 +26,7 @@ use crate::{Agent, ErrorCode, RunStatus, Service, ServiceError, Stage};
 
 /// A run takes one more place in the backlog for each so many bytes of inputs, which bounds the backlog's memory.
 const BYTES_PER_PLACE: usize = 64 << 10;
+const HOLD_WHEN_BUSY: Duration = Duration::from_millis(500);
 const RETRY_WHEN_BUSY: Duration = Duration::from_secs(1);
 const RETRY_WHEN_DOWN: Duration = Duration::from_secs(10);
 
@@ -111,9 +112,14 @@ impl Scheduler {
         self.board.lock().runs.get(&run).cloned()
     }
 
-    /// Fails if a new run of this account would be refused.
-    pub(crate) fn check_room(&self, account: &str) -> Result<(), ServiceError> {
+    /// Fails if a new run of this account would be refused. A full backlog is given a moment first, so that a client
+    /// that ignores `Retry-After` cannot spend the processor on refusals.
+    pub(crate) async fn wait_for_room(&self, account: &str) -> Result<(), ServiceError> {
         self.check_open()?;
+        if self.board.lock().check_room(account, &self.settings).is_ok() {
+            return Ok(());
+        }
+        tokio::time::sleep(HOLD_WHEN_BUSY).await;
         self.board.lock().check_room(account, &self.settings)
     }
 
