@@ -4,9 +4,12 @@ use serde_json::json;
 use crate::fixtures::{STRANGER, TOKEN, WALLET, basics};
 
 /// What a command printed, without the ids of runs and the times, which differ from one run to the next.
+/// So does the count of requests, since a server keeps its caches.
 fn timeless(output: &Output) -> (Option<i32>, Vec<String>) {
     let varies = |word: &&str| word.matches('-').count() == 4 || word.contains("Z") && word.contains(':');
-    (output.code, output.printed().split_whitespace().filter(|word| !varies(word)).map(str::to_owned).collect())
+    let printed = output.printed();
+    let lines = printed.lines().map(|line| line.split_once(" calls, ").map_or(line, |(start, _)| start));
+    (output.code, lines.flat_map(str::split_whitespace).filter(|word| !varies(word)).map(str::to_owned).collect())
 }
 
 #[test]

@@ -102,12 +102,11 @@ async fn another_accounts_private_agent_is_exactly_like_a_missing_one() {
     service.set_visibility(&local, "acme/whale@1.0.0", Visibility::Private).await.unwrap();
     assert_eq!(seen_by_other().await, before);
 
-    // The name stays its first owner's in public, and an account's own agent hides it.
+    // The namespace stays its first owner's.
     service.set_visibility(&local, "acme/whale@1.0.0", Visibility::Public).await.unwrap();
     assert_holds(service.publish(&other, upload("treasury", true)).await.unwrap_err(), "belongs to another account");
-    let own = service.publish(&other, upload("treasury", false)).await.unwrap().id;
-    assert_eq!(service.agent("other", "acme/whale").await.unwrap().summary().id, own);
+    assert_holds(service.publish(&other, upload("treasury", false)).await.unwrap_err(), "belongs to another account");
     assert_eq!(service.agent(LOCAL_ACCOUNT, "acme/whale").await.unwrap().summary().id.digest.to_string(), digest);
     service.close().await;
-    inquest.run(&["log", "audit"]).exits(0).says("2 publications, 3 amendments");
+    inquest.run(&["log", "audit"]).exits(0).says("1 publication, 3 amendments");
 }
