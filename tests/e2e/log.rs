@@ -22,7 +22,7 @@ fn save_checkpoint(inquest: &Inquest, name: &str) -> String {
 }
 
 /// A second installation with the same key and the same history so far.
-fn backup(inquest: &Inquest) -> Inquest {
+pub(crate) fn backup(inquest: &Inquest) -> Inquest {
     let copy = Inquest::new();
     for entry in fs::read_dir(inquest.home()).unwrap().map(Result::unwrap) {
         fs::copy(entry.path(), copy.home().join(entry.file_name())).unwrap();
@@ -30,7 +30,7 @@ fn backup(inquest: &Inquest) -> Inquest {
     copy
 }
 
-async fn database(home: &Path) -> SqliteConnection {
+pub(crate) async fn database(home: &Path) -> SqliteConnection {
     SqliteConnectOptions::new().filename(home.join("inquest.db")).foreign_keys(false).connect().await.unwrap()
 }
 

@@ -2,16 +2,19 @@
 
 use inquest_declaration::{Declaration, ValueType};
 use inquest_engine::{Outcome, Report, ResolvedName};
-use inquest_policies::{Address, Catalogue, Family, Network, unwrapped};
+use inquest_policies::{Address, Catalogue, Family, Host, Network, unwrapped};
 use inquest_web::{PairLink, SafeLink};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    ErrorCode, Service, ServiceError, Whereabouts,
+    Agent, ErrorCode, Service, ServiceError, Whereabouts,
     locate::invalid,
     names::{Resolved, STAND_IN},
     run::RunContext,
 };
+
+const PAIR_AGENT: &str = "inquest/pair-link";
+const SAFE_AGENT: &str = "inquest/safe-link";
 
 enum Link {
     Pair(PairLink),
@@ -63,7 +66,7 @@ impl Service {
         whereabouts: &Whereabouts,
         context: RunContext<'_>,
     ) -> Result<Target, ServiceError> {
-        let lookup = self.look_up("inquest/pair-link", ("pair", id), network, whereabouts, context).await?;
+        let lookup = self.look_up(PAIR_AGENT, ("pair", id), network, whereabouts, context).await?;
         // A page can be a token's too. In lower case, a Solana address may be well formed and yet another.
         let own = id.parse().ok().filter(|own| matches!(own, Address::Evm(_)) || *id != id.to_lowercase());
         let token = data_of(&lookup, "pair.token").map(|data| data.get("token").and_then(Value::as_str));
@@ -87,7 +90,7 @@ impl Service {
         context: RunContext<'_>,
     ) -> Result<Target, ServiceError> {
         let input = ("hash", &*hash.to_string());
-        let lookup = self.look_up("inquest/safe-link", input, network, whereabouts, context).await?;
+        let lookup = self.look_up(SAFE_AGENT, input, network, whereabouts, context).await?;
         let said = data_of(&lookup, "safe.transaction")
             .map_err(|error| error.with_hint("give the transaction's JSON, which Safe's app can copy"))?;
         let fields = ["safe", "to", "value", "data", "operation", "safe_tx_gas", "base_gas", "gas_price", "gas_token"]
@@ -146,6 +149,22 @@ pub(crate) fn stand_in_for_link(
         },
         Link::Safe(SafeLink { network, hash, .. }) => format!("{}:{hash}", network.id),
     }))
+}
+
+/// The hosts that would be asked about the links among these inputs.
+pub(crate) fn lookup_hosts(declaration: &Declaration, given: &Map<String, Value>) -> Result<Vec<Host>, ServiceError> {
+    let mut hosts = Vec::new();
+    for (input, declared) in &declaration.inputs {
+        let text = given.get(input).and_then(Value::as_str).unwrap_or_default();
+        let agent = link_in(input, declared.input_type.value_type(), text)?.and_then(|link| match link {
+            Link::Pair(_) => Agent::built_in(PAIR_AGENT),
+            Link::Safe(_) => Agent::built_in(SAFE_AGENT),
+        });
+        hosts.extend(
+            agent.transpose()?.iter().flat_map(|agent| agent.declaration.permissions.hosts().into_keys().cloned()),
+        );
+    }
+    Ok(hosts)
 }
 
 /// What a lookup found, or why it failed.

@@ -123,7 +123,7 @@ impl Service {
     }
 
     /// The venue of an agent that reads no chain, if its network is clear without asking a node.
-    fn without_node(
+    pub(crate) fn without_node(
         &self,
         declaration: &Declaration,
         inputs: &Inputs,
@@ -215,7 +215,7 @@ impl Service {
     }
 }
 
-fn declared_networks(declaration: &Declaration) -> Vec<&'static Network> {
+pub(crate) fn declared_networks(declaration: &Declaration) -> Vec<&'static Network> {
     declaration.permissions.networks.iter().filter_map(|id| Catalogue::built_in().find(id).ok()).collect()
 }
 
