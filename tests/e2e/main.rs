@@ -8,6 +8,7 @@
     clippy::string_slice,
     reason = "a panic fails the test"
 )]
+#![allow(clippy::disallowed_types, reason = "tests start other programs")]
 
 mod accounts;
 mod ai;

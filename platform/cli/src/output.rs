@@ -71,6 +71,11 @@ impl Output {
     }
 }
 
+/// A variant without fields, as JSON names it.
+pub(crate) fn word(variant: impl Serialize) -> String {
+    json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
 /// Lays rows out in columns.
 pub(crate) fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
     let mut table = Table::new();

@@ -18,12 +18,12 @@ pub(crate) type Answer<T> = Result<T, Problem>;
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Problem {
     /// Always `about:blank`; `code` tells the kind.
-    r#type: String,
+    r#type: Box<str>,
     /// The status's name.
-    title: String,
+    title: Box<str>,
     status: u16,
     /// The cause. It can hold a stranger's text.
-    detail: String,
+    detail: Box<str>,
     code: ErrorCode,
     /// What to do.
     hint: Option<String>,
@@ -50,7 +50,7 @@ impl Problem {
 
     /// For a failure that HTTP names more exactly than its code does.
     pub(crate) fn with_status(self, status: StatusCode) -> Self {
-        Self { status: status.as_u16(), title: status.canonical_reason().unwrap_or_default().to_owned(), ..self }
+        Self { status: status.as_u16(), title: status.canonical_reason().unwrap_or_default().into(), ..self }
     }
 
     pub(crate) fn code(&self) -> ErrorCode {
@@ -59,7 +59,7 @@ impl Problem {
 
     /// The cause, if it lies with the server. Any other may repeat what the client sent.
     pub(crate) fn own_fault(&self) -> Option<&str> {
-        matches!(self.code, ErrorCode::Storage | ErrorCode::InvalidConfiguration).then_some(&self.detail)
+        matches!(self.code, ErrorCode::Storage | ErrorCode::InvalidConfiguration).then_some(&*self.detail)
     }
 }
 
@@ -99,10 +99,10 @@ impl From<ServiceError> for Problem {
         });
         let problem = Self {
             r#type: "about:blank".into(),
-            title: String::new(),
+            title: Box::default(),
             status: 0,
             problems: faults.collect(),
-            detail: error.message,
+            detail: error.message.into(),
             code: error.code,
             hint: error.hint,
             retry_after: error.retry_after,
@@ -115,7 +115,10 @@ impl From<Problem> for ServiceError {
     fn from(Problem { code, detail, hint, problems, .. }: Problem) -> Self {
         let describe =
             |Fault { line, column, message, help }| format!("\nline {line}, column {column}: {message}; {help}");
-        Self { hint, ..Self::new(code, problems.into_iter().map(describe).fold(detail, |text, line| text + &line)) }
+        Self {
+            hint,
+            ..Self::new(code, problems.into_iter().map(describe).fold(detail.into_string(), |text, line| text + &line))
+        }
     }
 }
 

@@ -20,6 +20,9 @@ pub(crate) struct Config {
     pub(crate) web: BTreeMap<Host, SourceEntry>,
     pub(crate) outbound: OutboundEntry,
     pub(crate) ai: Option<ModelEntry>,
+    pub(crate) scheduler: crate::scheduler::Settings,
+    pub(crate) watches: crate::watches::WatchesEntry,
+    pub(crate) smtp: Option<crate::destinations::SmtpEntry>,
     pub(crate) prices: crate::quotes::PricesEntry,
     pub(crate) guests: Option<crate::accounts::Guests>,
 }
@@ -34,6 +37,11 @@ struct ConfigFile {
     #[serde(default)]
     outbound: OutboundEntry,
     ai: Option<ModelEntry>,
+    #[serde(default)]
+    scheduler: crate::scheduler::Settings,
+    #[serde(default)]
+    watches: crate::watches::WatchesEntry,
+    smtp: Option<crate::destinations::SmtpEntry>,
     #[serde(default)]
     prices: crate::quotes::PricesEntry,
     guests: Option<crate::accounts::Guests>,
@@ -77,6 +85,9 @@ impl Config {
         }
         Ok(Self {
             ai: file.ai,
+            scheduler: file.scheduler,
+            smtp: file.smtp,
+            watches: file.watches,
             prices: file.prices,
             guests: file.guests,
             web: file.web,

@@ -41,8 +41,10 @@ mod versions;
 mod watches;
 mod web;
 
-pub use accounts::{AccountSummary, AccountView, Credits, IssuedKey, KeyView, LedgerEntry, LoggedEvent, NewAccount, key_id};
 pub use accounts::subscriber;
+pub use accounts::{
+    AccountSummary, AccountView, Credits, IssuedKey, KeyView, LedgerEntry, LoggedEvent, NewAccount, key_id,
+};
 pub use agents::{Agent, AgentDiff, AgentSummary, AgentView};
 pub use assistant::{Reply, Resource, ToolDefinition};
 pub use caller::{Caller, Scope};

@@ -105,7 +105,10 @@ impl Service {
         let endpoints = settings.iter().map(|settings| Endpoint::http(settings).map(Arc::new));
         let endpoints: Vec<_> = endpoints.collect::<Result<_, _>>().map_err(|cause| wrong(&cause))?;
         if endpoints.is_empty() {
-            let hint = format!("give one with --rpc URL, or under [networks.{}] in {}", network.id, path.display());
+            let hint = format!(
+                "give one with --rpc URL, or under [networks.{}] in the data folder's {CONFIG_FILE}",
+                network.id
+            );
             return Err(ServiceError::new(ErrorCode::InvalidInput, format!("the network {} has no node", network.id))
                 .with_hint(hint));
         }

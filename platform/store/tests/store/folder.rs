@@ -73,4 +73,6 @@ fn released_migrations_never_change() {
     assert_eq!(released.to_string(), "0768dc455edb4328dba2e61c88b99407c0466a960b88d38ef8c2f85d140c65d2");
     let accounts = Digest::of(include_bytes!("../../migrations/sqlite/0002_accounts.sql"));
     assert_eq!(accounts.to_string(), "08406d8ceafd6ff5df8a89900bae653a905c4ebd89601ae5f15c5663e0821248");
+    let watches = Digest::of(include_bytes!("../../migrations/sqlite/0004_watches.sql"));
+    assert_eq!(watches.to_string(), "812cf547bcfd5fc17984273ddb82ddb8fe23adecfcc85fc130b6744af52ee209");
 }
