@@ -21,6 +21,8 @@ pub(crate) struct AgentSummary {
     id: AgentId,
     description: String,
     built_in: bool,
+    /// The account that published it; absent for a built-in agent.
+    publisher: Option<String>,
     /// `public` or `private`; absent for a built-in agent.
     visibility: Option<String>,
     /// The reason, if it was withdrawn.

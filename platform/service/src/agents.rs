@@ -36,6 +36,9 @@ pub struct AgentSummary {
     pub description: String,
     /// Whether it comes with Inquest.
     pub built_in: bool,
+    /// The account that published it, which its namespace need not name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub publisher: Option<String>,
     /// Who can see it and whether it was withdrawn, if it is published.
     #[serde(flatten)]
     pub standing: Option<Standing>,
@@ -198,7 +201,8 @@ impl Agent {
         let id =
             AgentId { name: name.clone(), version: version.to_string(), digest: Digest(self.declaration.digest()) };
         let standing = self.release.as_ref().map(|release| release.standing.clone());
-        AgentSummary { id, description: description.clone(), built_in: self.has_built_in_name(), standing }
+        let publisher = self.release.as_ref().map(|release| release.publication.account.clone());
+        AgentSummary { id, description: description.clone(), built_in: self.has_built_in_name(), publisher, standing }
     }
 
     /// What changes on the way to a `later` agent.

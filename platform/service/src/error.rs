@@ -47,7 +47,7 @@ pub enum ErrorCode {
     NotFound,
     /// That version is published with other content.
     VersionExists,
-    /// Its publisher withdrew that version.
+    /// Its publisher or the operator withdrew that version.
     Withdrawn,
     /// There is no key, or it is unknown or revoked.
     Unauthenticated,

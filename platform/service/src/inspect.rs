@@ -96,7 +96,7 @@ impl Service {
         let from = request.from.as_deref().map(sender).transpose()?;
         let (agent, given) =
             (Agent::required(InspectionRequest::AGENT)?, Map::from_iter([(INPUT.to_owned(), request.transaction)]));
-        self.require_no_plan_at_terminal(&agent.declaration, &given, whereabouts).await?;
+        self.require_no_plan_at_terminal(&agent, &given, whereabouts).await?;
         let context = RunContext::new(LOCAL_ACCOUNT, progress);
         let Resolved { mut given, whereabouts, names } =
             self.resolve_links(context, &agent.declaration, &given, whereabouts).await?;

@@ -58,7 +58,7 @@ impl Service {
         whereabouts: &Whereabouts,
         progress: &(dyn Fn(Stage) + Sync),
     ) -> Result<Report, ServiceError> {
-        self.require_no_plan_at_terminal(&agent.declaration, given, whereabouts).await?;
+        self.require_no_plan_at_terminal(agent, given, whereabouts).await?;
         let context = RunContext::new(LOCAL_ACCOUNT, progress).of(agent);
         let resolved = self.resolve_names(context, &agent.declaration, given, whereabouts).await?;
         self.run_resolved(context, &agent.declaration, resolved).await

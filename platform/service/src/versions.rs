@@ -3,7 +3,7 @@
 use inquest_agents::BUILT_IN;
 use inquest_evidence::{AgentId, AmendmentKind};
 use inquest_policies::closest;
-use inquest_store::{Published, Release, Standing, Visibility};
+use inquest_store::{AccountChange, Published, Release, Standing, Visibility};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
@@ -64,26 +64,38 @@ impl Service {
         let Release { publication, standing } = self.own_release(account, reference).await?;
         let new = standing.visibility != visibility;
         if new {
+            if visibility == Visibility::Public {
+                self.claim_namespace(account, &publication.agent.name).await?;
+            }
             self.store().await?.amend(account, publication.agent.clone(), visibility.amendment(), "").await?;
         }
         Ok(VersionChange { id: publication.agent, standing: Standing { visibility, ..standing }, new })
     }
 
-    /// Stops one of the account's versions from running, for good. It can still be read, and its runs still verify.
+    /// Stops one of the account's versions from running, for good; an admin can stop anyone's. It can still be read,
+    /// and its runs still verify.
     pub async fn withdraw(
         &self,
         caller: &Caller,
         reference: &str,
         reason: &str,
     ) -> Result<VersionChange, ServiceError> {
-        let account = publisher(caller)?;
+        caller.require_any(&[Scope::Publish, Scope::Admin])?;
         if reason.chars().count() > MAX_REASON_CHARS {
             return Err(invalid(format!("the reason is longer than {MAX_REASON_CHARS} characters")));
         }
-        let Release { publication, mut standing } = self.own_release(account, reference).await?;
+        let Release { publication, mut standing } = match caller.has(Scope::Admin) {
+            true => self.any_release(reference).await?,
+            false => self.own_release(caller.account(), reference).await?,
+        };
         let new = standing.withdrawn.is_none();
         if new {
-            let reason = standing.withdrawn.insert(reason.trim().to_owned());
+            let (account, mut reason) = (&publication.account, reason.trim().to_owned());
+            if account != caller.account() {
+                self.change(caller, account, AccountChange::TakenDown { agent: publication.agent.clone() }).await?;
+                reason = format!("The operator took it down. {reason}").trim_end().to_owned();
+            }
+            let reason = standing.withdrawn.insert(reason);
             self.store().await?.amend(account, publication.agent.clone(), AmendmentKind::Withdrawn, reason).await?;
         }
         Ok(VersionChange { id: publication.agent, standing, new })
@@ -168,19 +180,26 @@ impl Service {
         }
     }
 
-    /// A range is refused, since it could mean another version than the publisher thinks.
     async fn own_release(&self, account: &str, reference: &str) -> Result<Release, ServiceError> {
-        let Reference { name, wanted } = Reference::parse(reference.trim())?;
-        let not_own = || ServiceError::new(ErrorCode::NotAllowed, format!("only its publisher can change {reference}"));
-        if name.and_then(Agent::built_in).is_some() {
-            return Err(not_own());
-        }
-        if !wanted.is_pinned() {
-            let hint = format!("write it like {}@1.0.0", name.unwrap_or_default());
-            return Err(invalid(format!("{reference:?} is not one exact version")).with_hint(hint));
-        }
+        let Reference { name, wanted } = changeable(reference)?;
         let release = self.release(account, reference, name, &wanted).await?;
-        if release.publication.account == account { Ok(release) } else { Err(not_own()) }
+        if release.publication.account == account { Ok(release) } else { Err(not_own(reference)) }
+    }
+
+    /// Any account's version. Of several copies of one, it gives the first that still runs.
+    async fn any_release(&self, reference: &str) -> Result<Release, ServiceError> {
+        let Reference { name, wanted } = changeable(reference)?;
+        let mut fitting = self.store().await?.all_releases(name).await?;
+        fitting.retain(|release| wanted.fits(&release.publication.agent));
+        let first = fitting.iter().min_by_key(|release| release.standing.withdrawn.is_some());
+        let first = first.ok_or_else(|| not_found(reference).with_hint("`inquest agent list` shows the agents"))?;
+        if fitting.iter().any(|other| other.publication.agent != first.publication.agent) {
+            let each =
+                fitting.iter().map(|it| format!("{} of {}", it.publication.agent.digest, it.publication.account));
+            return Err(invalid(format!("{reference:?} fits several versions"))
+                .with_hint(format!("give the whole digest: {}", each.collect::<Vec<_>>().join(", "))));
+        }
+        Ok(first.clone())
     }
 
     /// By name and then by version.
@@ -203,13 +222,30 @@ impl Service {
     }
 }
 
+/// A range is refused, since it could mean another version than the caller thinks.
+fn changeable(reference: &str) -> Result<Reference<'_>, ServiceError> {
+    let parsed = Reference::parse(reference.trim())?;
+    if parsed.name.and_then(Agent::built_in).is_some() {
+        return Err(not_own(reference));
+    }
+    if !parsed.wanted.is_pinned() {
+        let hint = format!("write it like {}@1.0.0", parsed.name.unwrap_or_default());
+        return Err(invalid(format!("{reference:?} is not one exact version")).with_hint(hint));
+    }
+    Ok(parsed)
+}
+
+fn not_own(reference: &str) -> ServiceError {
+    ServiceError::new(ErrorCode::NotAllowed, format!("only its publisher can change {reference}"))
+}
+
 /// The caller's account, if it may publish.
 pub(crate) fn publisher(caller: &Caller) -> Result<&str, ServiceError> {
     caller.require(Scope::Publish).map(|()| caller.account())
 }
 
 /// The caller's account, if it may read agents.
-fn reader(caller: &Caller) -> Result<&str, ServiceError> {
+pub(crate) fn reader(caller: &Caller) -> Result<&str, ServiceError> {
     if !caller.is_guest() {
         caller.require_any(&[Scope::Run, Scope::Publish])?;
     }
@@ -228,6 +264,6 @@ fn no_such_version(reference: &str, versions: &[String]) -> ServiceError {
 
 fn withdrawn(AgentId { name, version, .. }: &AgentId, reason: &str) -> ServiceError {
     let reason = if reason.is_empty() { String::new() } else { format!(": {reason:?}") };
-    ServiceError::new(ErrorCode::Withdrawn, format!("{name} {version} was withdrawn by its publisher{reason}"))
+    ServiceError::new(ErrorCode::Withdrawn, format!("{name} {version} was withdrawn{reason}"))
         .with_hint("`inquest agent list` shows the other versions")
 }

@@ -11,12 +11,31 @@ use crate::{
     rows::{self, AgentRow},
 };
 
-/// A name belongs, in public, to the account that first made a version of it public. That is decided here, by the
-/// log's order, so that a race has one winner. Accounts' private names never meet.
-const RELEASES: &str = "
+/// A name belongs, in public, to the account that first made a version of it public, until its namespace is freed. That
+/// is decided here, by the log's order, so that a race has one winner. Accounts' private names never meet.
+///
+/// The range on the subject only lets its index be used.
+macro_rules! public_owner_of {
+    ($name:literal) => {
+        concat!(
+            "SELECT m.account FROM amendments m WHERE m.name = ",
+            $name,
+            " AND m.kind = 'public' AND NOT EXISTS (
+                SELECT 1 FROM events e
+                WHERE e.account = m.account AND e.subject BETWEEN substr(m.name, 1, 1) AND m.name
+                  AND m.name LIKE e.subject || '/%' AND e.kind = 'namespace.freed' AND e.leaf > m.leaf)
+             ORDER BY m.leaf LIMIT 1"
+        )
+    };
+}
+
+const RELEASES: &str = concat!(
+    "
     WITH releases AS (
         SELECT a.leaf, a.account, a.name, a.version, a.digest, a.source, a.published_at,
-            CASE WHEN a.account = (SELECT account FROM amendments WHERE name = a.name AND kind = 'public' ORDER BY leaf LIMIT 1)
+            CASE WHEN a.account = (",
+    public_owner_of!("a.name"),
+    ")
             THEN (SELECT kind FROM amendments
                   WHERE name = a.name AND account = a.account AND version = a.version AND kind <> 'withdrawn'
                   ORDER BY leaf DESC LIMIT 1)
@@ -25,9 +44,14 @@ const RELEASES: &str = "
              WHERE name = a.name AND account = a.account AND version = a.version AND kind = 'withdrawn'
              ORDER BY leaf LIMIT 1) AS withdrawn
         FROM agents a)
-    SELECT * FROM releases r
-    WHERE (account = $1
-           OR (visibility = 'public' AND NOT EXISTS (SELECT 1 FROM agents WHERE account = $1 AND name = r.name)))";
+    SELECT * FROM releases r"
+);
+
+/// An account that may not publish cannot withdraw either, so nothing of it is offered to others.
+const VISIBLE: &str = "
+    (account = $1
+     OR (visibility = 'public' AND NOT EXISTS (SELECT 1 FROM agents WHERE account = $1 AND name = r.name)
+         AND EXISTS (SELECT 1 FROM accounts WHERE id = r.account AND ',' || scopes || ',' LIKE '%,publish,%')))";
 
 /// A published version, as it stands now.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,7 +67,7 @@ pub struct Release {
 pub struct Standing {
     /// Who can see it.
     pub visibility: Visibility,
-    /// If it was withdrawn, the publisher's reason, which may be empty.
+    /// If it was withdrawn, the reason, which may be empty.
     pub withdrawn: Option<String>,
 }
 
@@ -70,7 +94,8 @@ impl Store {
     ///
     /// A name of its own hides the public one, so that no stranger's higher version can take the place of its agent.
     pub async fn releases(&self, account: &str, name: Option<&str>) -> Result<Vec<Release>> {
-        let sql = format!("{RELEASES} {} ORDER BY leaf", if name.is_some() { "AND name = $2" } else { "" });
+        let sql =
+            format!("{RELEASES} WHERE {VISIBLE} {} ORDER BY leaf", if name.is_some() { "AND name = $2" } else { "" });
         let query = name
             .into_iter()
             .fold(sqlx::query_as(sqlx::AssertSqlSafe(sql)).bind(account), |query, name| query.bind(name));
@@ -78,9 +103,16 @@ impl Store {
         Ok(rows.into_iter().map(Release::from).collect())
     }
 
+    /// Every account's versions, private ones too, of one name or of all, in the order published.
+    pub async fn all_releases(&self, name: Option<&str>) -> Result<Vec<Release>> {
+        let sql = format!("{RELEASES} WHERE name = coalesce($1, name) ORDER BY leaf");
+        let rows: Vec<ReleaseRow> = sqlx::query_as(sqlx::AssertSqlSafe(sql)).bind(name).fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().map(Release::from).collect())
+    }
+
     /// Fails if the name is another account's in public.
     pub async fn require_public_name(&self, account: &str, name: &str) -> Result<()> {
-        let sql = "SELECT account FROM amendments WHERE name = $1 AND kind = 'public' ORDER BY leaf LIMIT 1";
+        let sql = public_owner_of!("$1");
         match sqlx::query_scalar::<_, String>(sql).bind(name).fetch_optional(&self.pool).await? {
             Some(owner) if owner != account => Err(StoreError::NameTaken(name.to_owned())),
             _ => Ok(()),

@@ -2,6 +2,7 @@
 
 mod evidence;
 mod keys;
+mod publishers;
 mod quotes;
 
 use inquest_tests::{Agent, Answer, Served};

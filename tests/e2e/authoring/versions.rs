@@ -64,7 +64,7 @@ async fn a_withdrawn_version_stops_running_and_keeps_its_evidence() {
         assert_eq!(run(reference).exits(2).says("Wrong slot").json()["error"]["code"], "withdrawn");
     }
     assert_holds(inquest.error(&["agent", "publish", "probe.json"], 2), "raise the version");
-    inquest.run(&["agent", "show", "acme/probe@1.1.0"]).exits(0).says("withdrew it. Wrong slot");
+    inquest.run(&["agent", "show", "acme/probe@1.1.0"]).exits(0).says("was withdrawn. Wrong slot");
     inquest.run(&["verify", &inquest.export(&report)]).exits(0);
 
     inquest.run(&["log", "audit"]).exits(0).says("2 publications, 2 amendments");

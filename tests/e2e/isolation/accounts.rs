@@ -22,6 +22,7 @@ pub(super) fn cases(world: &World) -> Vec<Case> {
         Case::scoped("POST /v1/accounts/{account}/credits", &["spare"]).body(json!({"amount": 1})),
         Case::scoped("PUT /v1/accounts/{account}/grants/{granted}", &["spare", "owner"]),
         Case::scoped("DELETE /v1/accounts/{account}/grants/{granted}", &["spare", "owner"]),
+        Case::scoped("DELETE /v1/accounts/{account}/namespaces/{namespace}", &["spare", "other"]),
         Case::scoped("DELETE /v1/keys/{key}", &[spare["id"].as_str().unwrap()]),
         Case::hidden("POST /v1/quotes", &[]).body(quote),
         Case::hidden("POST /v1/consents", &[]).body(agent),

@@ -174,3 +174,31 @@ fn the_checker_refuses_what_no_wallet_could_take() {
         inquest.run(&["agent", "check", "agent.json"]).exits(2).says(phrase);
     }
 }
+
+#[test]
+fn a_closed_plan_offers_nothing_to_sign() {
+    let (desk, _anvil, token) = Desk::with_token();
+    let intent = desk.pay(&token, 5, "rawTx");
+    let plan = desk.approved(&[&intent]);
+    let started = desk.start(&plan, &intent).is(200);
+    let payload = started["steps"][0]["handover"]["payload"].as_str().unwrap();
+    let show = || desk.served.run(&desk.person, &["plan", "show", plan["plan"].as_str().unwrap()]).exits(0).printed();
+    assert!(show().contains("For your wallet"));
+    assert!(!desk.act(&desk.person, &plan, "revoke", json!({})).is(200).to_string().contains(payload));
+    assert!(!show().contains("For your wallet"));
+}
+
+#[test]
+fn the_price_that_a_plan_names_is_enough_to_submit_it() {
+    let anvil = Anvil::start();
+    let token = anvil.deploy("EffectsPermit", &[]);
+    let desk =
+        Desk::new(Inquest::new().with_upstreams("local", json!([anvil.url()])).with_config("[prices]\ncall = 1"));
+    desk.served.publish(&desk.assistant, super::documented("acme/pay"));
+    desk.served.inquest.json(&["account", "credit", "acme", "1000000"]);
+    let intent = desk.pay(&token, 5, "rawTx");
+    let problem = desk.submit(&[&intent]).fails(402, "quote_required").to_string();
+    let named: u64 = problem.split_once("--max-credits ").unwrap().1.split_once('`').unwrap().0.parse().unwrap();
+    desk.served.post(&desk.assistant, "/v1/plans", &json!({"intents": [intent], "max_credits": named})).is(201);
+    desk.served.run(&desk.assistant, &["report", BOB, "-n", "local"]).says("--max-credits");
+}

@@ -102,3 +102,17 @@ fn a_crash_during_a_change_does_not_send_it_again() {
     refused(desk.start(&plan, &intent), 409, "conflict", "has started already");
     assert_eq!(changes(&server).len(), 1);
 }
+
+#[test]
+fn no_account_changes_anything_with_anothers_secret() {
+    let server = WebServer::start(&[HOST], |_| Reply::text(200, ""));
+    let desk = desk(&server, "allow = true, writes = true");
+    desk.served.run(&desk.assistant, &["agent", "visibility", "acme/ticket@1.0.0", "public"]).exits(0);
+    let (other, intent) = (desk.served.account("other", "run"), ticket(&desk, "1"));
+    let run = json!({"agent": "acme/ticket", "inputs": intent["arguments"]});
+    for (path, body) in [("/v1/runs", run), ("/v1/plans", json!({"intents": [intent], "consent": true}))] {
+        refused(desk.served.post(&other, path, &body), 403, "not_allowed", "another account's secret");
+    }
+    desk.served.inquest.run(&["run", "acme/ticket", "-i", "id=1", "note=a"]).exits(2).says("another account's secret");
+    assert!(server.requests().is_empty());
+}

@@ -19,15 +19,17 @@ fn only_the_latest_code_verifies_and_challenges_are_limited() {
 
     let other = tower.served.account("other", "run");
     let add = |path: &str| tower.served.post(&other, "/v1/destinations", &json!({"address": url(path)}));
-    for number in 0..3 {
+    for number in 0..5 {
         let added = add(&format!("/in?spelling={number}")).is(201);
         tower.served.delete(&other, &format!("/v1/destinations/{}", id(&added))).is(204);
     }
     let refused = add("/in");
     refused.fails(429, "rate_limited");
     assert!(refused.header("retry-after").is_some());
-    assert_eq!((0..18).filter(|number| add(&format!("/{number}")).status == 201).count(), 17);
+    assert_eq!((0..18).filter(|number| add(&format!("/{number}")).status == 201).count(), 15);
     assert_eq!(tower.web.requests().len(), 2 + 20);
+    // One account has used up its own share, and nobody else's.
+    tower.challenged(&url("/in"));
 }
 
 #[test]

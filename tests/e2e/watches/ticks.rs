@@ -82,3 +82,18 @@ fn two_servers_fire_each_tick_once() {
     assert_eq!(tower.list(id(&watch), "history").len(), 12);
     assert_eq!(tower.served.get(&tower.key, "/v1/runs").is(200)["items"].as_array().unwrap().len(), 12);
 }
+
+#[test]
+fn an_agent_that_needs_approval_is_not_watched() {
+    let mut tower = Tower::start("");
+    let watch = tower.watch_name(&[]);
+    tower.served.kill();
+    std::fs::write(tower.served.inquest.home().join("policy.toml"), "require_approval = ['acme/*']").unwrap();
+    tower.served.restart();
+    assert_eq!(tower.tick(&watch)["notices"], json!(["watch.stopped"]));
+    let input = format!("subject={SUBJECT}");
+    for command in [&["watch", "resume", &watch][..], &["watch", "add", "acme/probe", "-i", &input, "--every", "1h"]] {
+        tower.served.run(&tower.key, command).says("cannot be watched");
+    }
+    assert_eq!(tower.cli(&["show", &watch])["status"], "stopped");
+}

@@ -51,7 +51,7 @@ pub(crate) enum AgentCommand {
         #[arg(value_parser = visibility())]
         visibility: Visibility,
     },
-    /// Stop a version from running, for good. Its runs still verify
+    /// Stop a version from running, for good; an admin can stop anyone's. Its runs still verify
     Withdraw {
         /// NAME@VERSION
         agent: String,

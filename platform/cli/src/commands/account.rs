@@ -68,6 +68,13 @@ pub(crate) enum AccountCommand {
         /// The audited account
         account: String,
     },
+    /// Free a namespace that an account has claimed; its versions there become private
+    Free {
+        /// The account that holds it
+        name: String,
+        /// The part of agents' names before the slash
+        namespace: String,
+    },
     /// List the accounts
     List,
     /// Show an account's scopes, credits, keys and grants
@@ -126,6 +133,9 @@ pub(super) async fn dispatch(client: &Client, command: AccountCommand, output: O
         }
         AccountCommand::Ungrant { auditor, account } => {
             print_account(&client.delete(grant(&auditor, &account)).await?, output)
+        }
+        AccountCommand::Free { name, namespace } => {
+            print_account(&client.delete(route(["v1", "accounts", &name, "namespaces", &namespace])).await?, output)
         }
         AccountCommand::List => print_accounts(&client.list(route(["v1", "accounts"]), None).await?, output),
         AccountCommand::Show { name } => {

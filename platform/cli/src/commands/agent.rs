@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use inquest_engine::text;
-use inquest_service::{Agent, AgentSummary, CheckedAgent, Standing, Upload, VersionChange};
+use inquest_service::{Agent, AgentSummary, Caller, CheckedAgent, Standing, Upload, VersionChange};
 use serde_json::json;
 
 use super::{Ended, authoring, read_agent};
@@ -56,14 +56,15 @@ pub(super) async fn dispatch(client: &Client, command: AgentCommand, home: &Path
                     agent.id.version.clone(),
                     agent.standing.as_ref().map_or("built-in", status).to_owned(),
                     format!("{:.12}", agent.id.digest.to_string()),
+                    agent.publisher.clone().unwrap_or_else(|| "-".to_owned()),
                     description,
                 ]
             });
-            output.lines(&agents, table(["AGENT", "VERSION", "STATUS", "DIGEST", "DESCRIPTION"], rows))?;
+            output.lines(&agents, table(["AGENT", "VERSION", "STATUS", "DIGEST", "PUBLISHER", "DESCRIPTION"], rows))?;
         }
         AgentCommand::Describe { agent } => {
             let service = client.require_local("`agent describe`")?;
-            output.page(&service.describe(&read_agent(client, &agent).await?.declaration).await?)?
+            output.page(&service.describe(&Caller::local(), &read_agent(client, &agent).await?.declaration).await?)?
         }
         AgentCommand::Show { agent, format: Some(format), .. } if format.is_of_a_tool() => {
             let tool = read_agent(client, &agent).await?.tool();

@@ -49,6 +49,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(set_scopes))
         .routes(routes!(grant_credits))
         .routes(routes!(grant_audit, withdraw_audit))
+        .routes(routes!(free_namespace))
 }
 
 /// Show the key's own account
@@ -242,4 +243,22 @@ async fn withdraw_audit(
     Path((account, granted)): Path<(String, String)>,
 ) -> Answer<Json<AccountView>> {
     Ok(Json(service.set_audit_grant(&caller, &account, &granted, false).await?))
+}
+
+/// Free a namespace that an account has claimed
+///
+/// Its versions there become private.
+#[utoipa::path(delete, path = "/v1/accounts/{account}/namespaces/{namespace}", tag = "accounts",
+    params(
+        ("account" = String, Path, description = "The account's name"),
+        ("namespace" = String, Path, description = "The namespace"),
+    ),
+    security(("key" = ["admin"])),
+    responses((status = 200, description = "The account", body = AccountView)))]
+async fn free_namespace(
+    State(service): State<Shared>,
+    Auth(caller): Auth,
+    Path((account, namespace)): Path<(String, String)>,
+) -> Answer<Json<AccountView>> {
+    Ok(Json(service.free_namespace(&caller, &account, &namespace).await?))
 }

@@ -174,8 +174,10 @@ async fn set_visibility(
 }
 
 /// Stop a version from running, for good
+///
+/// An admin can withdraw any account's version.
 #[utoipa::path(post, path = "/v1/agents/{publisher}/{name}/withdraw", tag = "agents", params(AgentPath), request_body = Withdrawal,
-    security(("key" = ["publish"])), responses((status = 200, description = "How it stands now", body = shapes::VersionChange)))]
+    security(("key" = ["publish"]), ("key" = ["admin"])), responses((status = 200, description = "How it stands now", body = shapes::VersionChange)))]
 async fn withdraw_agent(
     State(service): State<Shared>,
     Auth(caller): Auth,

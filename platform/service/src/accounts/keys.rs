@@ -83,8 +83,9 @@ impl Service {
         caller.require(Scope::Admin)?;
         let held = Scope::list(&self.keyed_account(account).await?.scopes);
         if let Some(lacking) = scopes.into_iter().flatten().find(|scope| !held.contains(scope)) {
+            let wanted = Scope::names(&[held.as_slice(), scopes.unwrap_or_default()].concat()).join(",");
             return Err(invalid(format!("the account {account} does not have the scope {lacking}"))
-                .with_hint(format!("give it first, with `inquest account scopes {account} SCOPES`")));
+                .with_hint(format!("give it first, with `inquest account scopes {account} {wanted}`")));
         }
         let (secret, key) = generate(scopes)?;
         let scopes = held.into_iter().filter(|scope| scopes.is_none_or(|scopes| scopes.contains(scope))).collect();

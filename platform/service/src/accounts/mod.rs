@@ -90,8 +90,14 @@ impl Service {
             scopes: Scope::list(&scopes.join(",")),
         };
         if name == PUBLISHER || !self.change(caller, &name, AccountChange::Created { scopes, key }).await? {
-            return Err(ServiceError::new(ErrorCode::Conflict, format!("the name {name} is taken"))
-                .with_hint("choose another; `inquest account key NAME` gives an existing account another key"));
+            let hint = match self.store().await?.namespace_holder(&name).await? {
+                _ if name == PUBLISHER || name == GUEST_ACCOUNT => "it is reserved; choose another".to_owned(),
+                Some(holder) if holder != name => {
+                    format!("{holder} holds it as a namespace; `inquest account free {holder} {name}` frees it")
+                }
+                _ => format!("choose another; `inquest account key {name}` gives that account another key"),
+            };
+            return Err(ServiceError::new(ErrorCode::Conflict, format!("the name {name} is taken")).with_hint(hint));
         }
         if credits > 0 {
             self.grant_credits(caller, &name, credits).await?;
@@ -167,6 +173,24 @@ impl Service {
         };
         self.change(caller, account, change).await?;
         self.account(caller, Some(auditor)).await
+    }
+
+    /// Takes a namespace from the account that claimed it. Its versions there become private.
+    pub async fn free_namespace(
+        &self,
+        caller: &Caller,
+        name: &str,
+        namespace: &str,
+    ) -> Result<AccountView, ServiceError> {
+        caller.require(Scope::Admin)?;
+        if self.keyed_account(name).await?.id == namespace {
+            return Err(invalid("an account keeps the namespace of its own name"));
+        }
+        if !self.change(caller, name, AccountChange::NamespaceFreed { namespace: namespace.to_owned() }).await? {
+            return Err(ServiceError::new(ErrorCode::NotFound, format!("{name} holds no such namespace"))
+                .with_hint(format!("`inquest account show {name}` lists its namespaces")));
+        }
+        self.account(caller, Some(name)).await
     }
 
     /// Fails unless the namespace of an agent's name is the account's. A free one becomes the account's here.

@@ -64,13 +64,14 @@ impl Address {
         })
     }
 
-    /// Whether `url` is this one or lies below it, whatever its query.
+    /// Whether `url` is this one or lies below it. A query may be what picks the inbox, so it binds, whole.
     pub(super) fn covers(&self, url: &Url) -> bool {
         let Self::Web(own) = self else { return false };
         let rest = url.path().strip_prefix(own.path().trim_end_matches('/'));
         // A server may decode these into a way back up.
         let climbs = |rest: &str| ["%2f", "%5c", "%25", ".."].iter().any(|it| rest.to_ascii_lowercase().contains(it));
         own.origin() == url.origin()
+            && own.query().is_none_or(|query| query.is_empty() || url.query() == Some(query))
             && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/') && !climbs(rest))
     }
 }
@@ -81,11 +82,21 @@ mod tests {
 
     #[test]
     fn a_destination_covers_its_own_path_and_those_below() {
-        let own = Address::parse(DestinationKind::Webhook, "https://a.example.com/in?key=1").unwrap();
+        let own = Address::parse(DestinationKind::Webhook, "https://a.example.com/in").unwrap();
         let covers = |url: &str| own.covers(&url.parse().unwrap());
         assert!(["https://a.example.com/in", "https://A.example.com:443/in/x?y"].into_iter().all(covers));
         for url in ["/inner", "/", "/in/../out", "/in/..%2Fout", ":8443/in", ".example.org/in"] {
             assert!(!covers(&format!("https://a.example.com{url}")), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_destinations_query_binds() {
+        let own = Address::parse(DestinationKind::Webhook, "https://a.example.com/in?key=1").unwrap();
+        let covers = |rest: &str| own.covers(&format!("https://a.example.com/in{rest}").parse().unwrap());
+        assert!(["?key=1", "/x?key=1"].into_iter().all(covers));
+        for rest in ["", "/x", "?", "?key=2", "?key=12", "?key=1&key=2", "?KEY=2&key=1"] {
+            assert!(!covers(rest), "{rest}");
         }
     }
 }

@@ -189,9 +189,9 @@ impl Service {
         match written {
             Err(StoreError::Unmet(Challenge::IS_WITHIN_LIMITS)) => {
                 let next = self.store().await?.next_challenge_at(account, challenge.recipient).await?;
-                let (sends, gets) = (Challenge::MAX_PER_ACCOUNT, Challenge::MAX_PER_RECIPIENT);
+                let (sends, share) = (Challenge::MAX_PER_ACCOUNT, Challenge::MAX_SHARE);
                 let message = format!(
-                    "in a day, an account sends at most {sends} challenges, and an address gets at most {gets}"
+                    "no challenge can be sent now; an account sends at most {sends} in a day, and {share} to one address"
                 );
                 Err(ServiceError::new(ErrorCode::RateLimited, message)
                     .with_hint(format!("the last code still holds; another can be sent from {next:.0}"))

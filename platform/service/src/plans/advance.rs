@@ -66,6 +66,7 @@ impl Service {
         let turn = Turn { runner, journal, step, intent: &request.intent };
         let Some(approved) = approved else { return turn.read().await };
 
+        turn.runner.require_price([&*self.runnable(caller, &turn.intent.to_run().agent).await?])?;
         // The agent decides on the chain as it is now, and the earlier steps have changed that.
         let (built, rehearsal) = turn.runner.rehearse(turn.intent).await?;
         let differences = match (approved, &built) {

@@ -4,11 +4,12 @@ use inquest_declaration::{Declaration, ValueType};
 use inquest_engine::Terms;
 use inquest_evidence::Digest;
 use inquest_policies::Network;
+use inquest_store::LOCAL_ACCOUNT;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use crate::{ErrorCode, NewRun, NodeChoice, Service, ServiceError, Whereabouts, locate::invalid};
+use crate::{Agent, ErrorCode, NewRun, NodeChoice, Service, ServiceError, Whereabouts, locate::invalid};
 
 /// One call of an agent, bound to its version and its network.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -66,11 +67,12 @@ impl Service {
     }
 
     /// The check on every run that no plan started. An agent that needs approval is refused with its intent.
-    pub(crate) async fn require_no_plan(&self, declaration: &Declaration, run: &NewRun) -> Result<(), ServiceError> {
+    pub(crate) async fn require_no_plan(&self, account: &str, agent: &Agent, run: &NewRun) -> Result<(), ServiceError> {
+        let declaration = &agent.declaration;
         if !self.needs_approval(declaration) {
             return Ok(());
         }
-        let intent = Some(Box::new(self.intent(declaration, run).await?));
+        let intent = Some(Box::new(self.intent(account, agent, run).await?));
         let message = format!("{} runs only as a step of a plan that a person approved", declaration.name);
         let hint = "nothing was done; submit its intent in a plan, with `inquest plan submit` or POST /v1/plans";
         Err(ServiceError { intent, ..ServiceError::new(ErrorCode::ApprovalRequired, message).with_hint(hint) })
@@ -79,10 +81,11 @@ impl Service {
     /// The same check, for a run that the terminal makes without the queue.
     pub(crate) async fn require_no_plan_at_terminal(
         &self,
-        declaration: &Declaration,
+        agent: &Agent,
         given: &Map<String, Value>,
         Whereabouts { network, node, terms }: &Whereabouts,
     ) -> Result<(), ServiceError> {
+        let declaration = &agent.declaration;
         if self.needs_approval(declaration) && !matches!(node, NodeChoice::Configured) {
             let message =
                 format!("{} runs only in an approved plan, which reads the configured nodes", declaration.name);
@@ -91,11 +94,13 @@ impl Service {
         let Terms { block, prove, cross_check } = *terms;
         let run =
             NewRun { network: network.clone(), inputs: given.clone(), block, prove, cross_check, ..NewRun::default() };
-        self.require_no_plan(declaration, &run).await
+        self.require_no_plan(LOCAL_ACCOUNT, agent, &run).await
     }
 
     /// Checks the inputs, and asks no host.
-    pub(super) async fn intent(&self, declaration: &Declaration, run: &NewRun) -> Result<Intent, ServiceError> {
+    pub(super) async fn intent(&self, account: &str, agent: &Agent, run: &NewRun) -> Result<Intent, ServiceError> {
+        agent.require_own_secrets(account)?;
+        let declaration = &agent.declaration;
         if run.block.is_some() || run.prove || run.cross_check {
             return Err(invalid("a plan's step reads the newest block, and takes no block, proof or cross-check"));
         }

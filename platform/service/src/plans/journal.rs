@@ -4,7 +4,7 @@ use inquest_evidence::Event;
 use inquest_store::{PlanWrite, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Handover, Plan, PlanStatus, PlanStep, PlanStepStatus, PlanSummary, Proposal, StepOutcome};
 use crate::{Caller, ErrorCode, Service, ServiceError};
@@ -85,6 +85,9 @@ impl Journal {
             _ if expires_at <= now => PlanStatus::Expired,
             open => open,
         };
+        for step in steps.iter_mut().filter(|step| !status.is_open() || step.outcome.is_some()) {
+            step.handover.iter_mut().for_each(|handover| handover.payload = Value::Null);
+        }
         let summary = PlanSummary { plan: first.subject, title, status, submitted_at: first.made_at, expires_at };
         let plan = Plan { summary, next: String::new(), submitted_by: first.actor, approved_by, steps };
         Some(Self { plan: Plan { next: next_of(&plan), ..plan }, events: count })

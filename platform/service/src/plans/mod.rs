@@ -49,7 +49,8 @@ impl Service {
         if caller.key().is_none_or(|key| Some(key) == journal.plan.submitted_by.key.as_deref()) {
             return Err(ServiceError::new(ErrorCode::Forbidden, "a plan cannot be approved by whoever submitted it")
                 .with_hint(
-                    "a person approves it with another key: `inquest account key NAME --scope approve` makes one",
+                    "a person approves it with another key: once `inquest account scopes NAME run,publish,approve` has \
+                     given the account that scope, `inquest account key NAME --scope approve` makes one",
                 ));
         }
         self.decide(caller, &journal, Entry::Approved).await

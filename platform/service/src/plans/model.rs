@@ -139,7 +139,7 @@ pub struct Handover {
     /// `rawTx`, `erc681`, `eip5792`, `walletconnect` or `safe`.
     #[schema(value_type = String)]
     pub format: WalletFormat,
-    /// Text for the first two, and JSON for the others.
+    /// Text for the first two, and JSON for the others. Null once the step has ended or the plan is closed.
     pub payload: Value,
     /// Its gas limit.
     pub gas: u64,

@@ -11,11 +11,14 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{Intent, Preview, Write};
-use crate::{Caller, ErrorCode, NewRun, Service, ServiceError, locate::invalid};
+use crate::{Agent, Caller, ErrorCode, NewRun, Service, ServiceError, locate::invalid};
 
 /// The longest that one of a plan's runs may take, with its wait in the queue.
 pub(super) const RUN_SECONDS: u32 = 300;
 const TRACE: &str = "evm.tx.trace";
+const SIMULATOR: &str = "inquest/transaction";
+/// Any version of the tool that builds a transaction.
+const BUILDER: &str = "evm.transaction@";
 
 /// Runs agents for one plan, as its caller.
 pub(super) struct Runner<'a> {
@@ -26,6 +29,26 @@ pub(super) struct Runner<'a> {
 }
 
 impl Runner<'_> {
+    /// Fails unless `max_credits` covers the dearest run that rehearsing these agents takes, so one answer names it.
+    pub(super) fn require_price<'a>(&self, agents: impl IntoIterator<Item = &'a Agent>) -> Result<(), ServiceError> {
+        let price = |agent: &Agent| self.service.max_credits(self.caller, &agent.declaration);
+        let (mut dearest, mut simulates) = (0, false);
+        for agent in agents.into_iter().filter(|agent| agent.declaration.writes) {
+            dearest = dearest.max(price(agent));
+            simulates |= agent.declaration.permissions.tools.keys().any(|tool| tool.to_string().starts_with(BUILDER));
+        }
+        if simulates && dearest > 0 {
+            dearest = dearest.max(price(&Agent::required(SIMULATOR)?));
+        }
+        if self.max_credits.unwrap_or_default() >= dearest {
+            return Ok(());
+        }
+        let message = format!("a run for this plan can cost up to {dearest} credits, and that much was not accepted");
+        Err(ServiceError::new(ErrorCode::QuoteRequired, message).with_hint(format!(
+            "pass `--max-credits {dearest}`, or `max_credits` in a request; each run is charged only what it uses"
+        )))
+    }
+
     pub(super) async fn submit(&self, run: NewRun) -> Result<RunId, ServiceError> {
         let run = NewRun { max_credits: self.max_credits, deadline_seconds: Some(RUN_SECONDS), ..run };
         self.service.submit_step(self.caller, run, None, Some(self.plan.to_owned())).await
@@ -83,7 +106,7 @@ impl Runner<'_> {
             Submission::EvmBatch(Batch { chain_id: own.chain_id, from: own.from, atomic_required: false, calls })
         };
         let inputs = [("transaction", submission.to_value()), ("last_only", true.into())];
-        self.built_in("inquest/transaction", network, inputs).await
+        self.built_in(SIMULATOR, network, inputs).await
     }
 }
 

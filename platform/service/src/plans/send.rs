@@ -5,7 +5,7 @@ use std::time::Duration;
 use inquest_engine::text;
 use inquest_gateway::Key;
 use inquest_outbound::{Guard, GuardError, GuardedRequest, SendError};
-use inquest_policies::Target;
+use inquest_policies::{Method, Target};
 use inquest_web::WebChange;
 
 use super::StepOutcome;
@@ -24,6 +24,24 @@ pub(super) struct Parcel {
     accept: Vec<u16>,
 }
 
+impl Agent {
+    /// Fails if it could change something with a secret that is not the account's, since its owner approves nothing.
+    pub(super) fn require_own_secrets(&self, account: &str) -> Result<(), ServiceError> {
+        let is_foreign = self.release.as_ref().is_some_and(|release| release.publication.account != account);
+        let mut hosts = self.declaration.permissions.web.iter();
+        match hosts.find(|(_, web)| web.secret.is_some() && web.methods.iter().any(|method| *method != Method::Get)) {
+            Some((host, _)) if is_foreign && self.declaration.writes => {
+                let name = &self.declaration.name;
+                let message = format!("{name} could change something at {host} with another account's secret");
+                Err(ServiceError::new(ErrorCode::NotAllowed, message).with_hint(format!(
+                    "copy it with `inquest agent new YOU/NAME --from {name}`, and set a secret of your own"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Service {
     /// Fails unless the agent declares the request, the policy allows it, and the account has verified its destination.
     pub(super) async fn allow_change(
@@ -32,6 +50,7 @@ impl Service {
         agent: &Agent,
         change: &WebChange,
     ) -> Result<Target, ServiceError> {
+        agent.require_own_secrets(caller.account())?;
         let refused = |refusal| ServiceError::new(ErrorCode::NotAllowed, refusal);
         let target = Target::parse(change.method, &change.url).map_err(refused)?;
         let permissions = &agent.declaration.permissions;
@@ -39,7 +58,7 @@ impl Service {
         if !self.is_verified_destination(caller.account(), target.url()).await? {
             let place = format!("https://{}{}", target.host(), target.url().path());
             return Err(ServiceError::new(ErrorCode::NotAllowed, format!("{place} is not a verified destination"))
-                .with_hint("add it, or a path above it, with `inquest watch destination add URL`, and verify it"));
+                .with_hint("add it, or a path above it with the same query, with `inquest watch destination add URL`, and verify it"));
         }
         Ok(target)
     }
@@ -62,8 +81,7 @@ impl Service {
         };
         let (declaration, host, mut key) = (&agent.declaration, target.host(), None);
         if let Some(secret) = declaration.permissions.web.get(host).and_then(|web| web.secret.as_ref()) {
-            let publisher = agent.release.as_ref().map_or(caller.account(), |it| &it.publication.account);
-            let found = self.publishers_key(publisher, declaration, host, secret).await;
+            let found = self.publishers_key(caller.account(), declaration, host, secret).await;
             key.insert(found.map_err(|cause| ServiceError::new(ErrorCode::NotAllowed, cause))?).add_to(&mut request);
         }
         Ok(Parcel { guard: self.open_guard()?, request, key, accept: change.accept.clone() })

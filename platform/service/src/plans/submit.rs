@@ -57,6 +57,7 @@ impl Service {
 
         let id = RunId::now().to_string();
         let runner = Runner { service: self, caller, plan: &id, max_credits };
+        runner.require_price(checked.iter().map(|(_, agent)| &**agent))?;
         let proposals = checked.into_iter().map(|(intent, agent)| propose(&runner, intent, agent));
         let mut steps = in_order(join_all(proposals).await)?;
         let simulations = (0..steps.len()).map(|position| simulate(&runner, &steps, position));
@@ -76,7 +77,7 @@ impl Service {
     ) -> Result<(Intent, Arc<Agent>), ServiceError> {
         let run = given.to_run();
         let agent = self.runnable(caller, &run.agent).await?;
-        let own = self.intent(&agent.declaration, &run).await?;
+        let own = self.intent(caller.account(), &agent, &run).await?;
         let differences = own.differences(&Intent { arguments: own.arguments.clone(), ..given.clone() });
         if !differences.is_empty() {
             let message = format!("its {} is not what this agent gives here", differences.join(" and "));

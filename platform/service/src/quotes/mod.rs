@@ -145,7 +145,10 @@ impl Service {
     async fn check_funds(&self, reservation: &Reservation, payment: &Payment) -> Result<(), ServiceError> {
         let credits = reservation.credits;
         if payment.max_credits.map_or(payment.quote.is_none(), |most| most < credits) {
-            let hint = format!("send a `quote` from POST /v1/quotes with it, or `max_credits` of at least {credits}");
+            let hint = format!(
+                "pass `--max-credits {credits}`; in a request, send `max_credits` of at least {credits}, or a `quote` \
+                 from POST /v1/quotes"
+            );
             let message = format!("this run can cost up to {credits} credits, and that much was not accepted");
             return Err(ServiceError::new(ErrorCode::QuoteRequired, message).with_hint(hint));
         }

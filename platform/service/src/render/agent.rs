@@ -11,11 +11,10 @@ impl From<&AgentView> for Page {
             page.line(view.summary.description.split_whitespace().collect::<Vec<_>>().join(" "));
         }
         page.line(format!("Digest {}", view.summary.id.digest));
+        view.summary.publisher.iter().for_each(|account| page.line(format!("Published by the account {account}.")));
         if let Some(Standing { visibility, withdrawn }) = &view.summary.standing {
             page.line(format!("It is {}.", visibility.amendment().as_str()));
-            withdrawn
-                .iter()
-                .for_each(|reason| page.line(format!("Its publisher withdrew it. {reason}").trim_end().into()));
+            withdrawn.iter().for_each(|reason| page.line(format!("It was withdrawn. {reason}").trim_end().into()));
         }
         page.section(
             Some("Inputs"),

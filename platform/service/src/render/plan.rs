@@ -47,7 +47,7 @@ fn show_step(page: &mut Page, PlanStep { proposal, status, handover, outcome }: 
     let basis = (!earlier.is_empty()).then(|| Entry::from(format!("On top of step {}", earlier.join(" and "))));
     let effects = proposal.effects.iter().flat_map(|effects| &effects.findings);
     page.section(Some("Simulated effects"), basis.into_iter().chain(effects.filter_map(point)));
-    let for_wallet = handover.iter().map(|handover| Entry {
+    let for_wallet = handover.iter().filter(|handover| !handover.payload.is_null()).map(|handover| Entry {
         details: vec![handover.payload.as_str().map_or_else(|| handover.payload.to_string(), str::to_owned)],
         ..format!("As {}, with a limit of {} gas", handover.format.as_str(), handover.gas).into()
     });

@@ -68,7 +68,7 @@ impl Service {
         self.scheduler.wait_for_room(caller.account()).await?;
         let agent = self.runnable(caller, &request.agent).await?;
         if !is_step {
-            self.require_no_plan(&agent.declaration, &request).await?;
+            self.require_no_plan(caller.account(), &agent, &request).await?;
         }
         let Checked { inputs, network } = self.check_at_door(&agent.declaration, &request)?;
         let longest = self.scheduler.settings.deadline.0;

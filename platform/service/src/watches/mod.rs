@@ -7,7 +7,7 @@ mod tick;
 mod tower;
 mod views;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use inquest_policies::Span;
 use inquest_store::{StoredDelivery, StoredDestination, StoredWatch};
@@ -21,7 +21,7 @@ pub use self::{
     views::{Budget, Delivery, DeliveryStatus, NewWatch, Tick, TickOutcome, Used, Watch, WatchDefinition, WatchStatus},
 };
 use crate::{
-    Caller, DestinationStatus, ErrorCode, NewRun, Paged, Paging, Scope, Service, ServiceError,
+    Agent, Caller, DestinationStatus, ErrorCode, NewRun, Paged, Paging, Scope, Service, ServiceError,
     locate::invalid,
     render::escape,
     stored::{from_json, from_name, name_of, ordered_id, to_json},
@@ -68,7 +68,7 @@ impl Service {
         for destination in &destinations {
             self.destination(caller, destination).await?;
         }
-        let found = self.runnable(caller, &agent).await?;
+        let found = self.watchable(caller, &agent).await?;
         let checked =
             self.check_at_door(&found.declaration, &NewRun { agent, network, inputs, ..NewRun::default() })?;
         budget.require(Used::default(), self.max_credits(caller, &found.declaration))?;
@@ -121,7 +121,7 @@ impl Service {
     pub async fn resume_watch(&self, caller: &Caller, id: &str, budget: Budget) -> Result<Watch, ServiceError> {
         let Watch { definition, budget: old, used, .. } = self.watch(caller, id).await?;
         let budget = Budget { credits: budget.credits.or(old.credits), runs: budget.runs.or(old.runs) };
-        let agent = self.runnable(caller, &definition.pinned_agent()).await?;
+        let agent = self.watchable(caller, &definition.pinned_agent()).await?;
         budget.require(used, self.max_credits(caller, &agent.declaration))?;
         self.store().await?.resume_watch(id, to_json(&budget)).await?;
         self.watch(caller, id).await
@@ -164,6 +164,17 @@ impl Service {
         };
         Ok(paging
             .page(stored.into_iter().map(view).collect::<Result<_, ServiceError>>()?, |it: &Delivery| it.id.clone()))
+    }
+
+    /// An agent that can run with nobody there to approve it.
+    async fn watchable(&self, caller: &Caller, reference: &str) -> Result<Arc<Agent>, ServiceError> {
+        let agent = self.runnable(caller, reference).await?;
+        if self.needs_approval(&agent.declaration) {
+            let message = format!("{} needs approval for each run, so it cannot be watched", agent.declaration.name);
+            return Err(ServiceError::new(ErrorCode::ApprovalRequired, message)
+                .with_hint("run it in a plan, with `inquest plan submit`"));
+        }
+        Ok(agent)
     }
 
     async fn own_watch(&self, caller: &Caller, id: &str) -> Result<StoredWatch, ServiceError> {

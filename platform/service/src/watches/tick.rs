@@ -98,7 +98,7 @@ impl Service {
     ) -> Result<Option<Attempt>, ServiceError> {
         let caller = self.on_behalf_of(&watch.account).await?;
         let agent = definition.pinned_agent();
-        let price = self.max_credits(&caller, &self.runnable(&caller, &agent).await?.declaration);
+        let price = self.max_credits(&caller, &self.watchable(&caller, &agent).await?.declaration);
         budget.require(memory.used, price)?;
         let request = NewRun {
             agent,
@@ -168,6 +168,6 @@ impl Memory {
 
 /// Whether a run that was refused so would be refused again, until the watch's owner does something.
 fn is_lasting(code: ErrorCode) -> bool {
-    use ErrorCode::{ConsentRequired, Forbidden, NotFound, QuoteRequired, Withdrawn};
-    matches!(code, ConsentRequired | Forbidden | NotFound | QuoteRequired | Withdrawn)
+    use ErrorCode::{ApprovalRequired, ConsentRequired, Forbidden, NotFound, QuoteRequired, Withdrawn};
+    matches!(code, ApprovalRequired | ConsentRequired | Forbidden | NotFound | QuoteRequired | Withdrawn)
 }

@@ -39,6 +39,12 @@ pub enum AccountChange {
     /// They no longer may.
     #[serde(rename = "consent.withdrawn")]
     ConsentWithdrawn { agent: AgentId },
+    /// It loses a namespace other than that of its name, and its versions there become private.
+    #[serde(rename = "namespace.freed")]
+    NamespaceFreed { namespace: String },
+    /// An admin withdraws one of its versions. The amendment that does so names no actor.
+    #[serde(rename = "agent.taken_down")]
+    TakenDown { agent: AgentId },
 }
 
 /// All that is kept of a key.
@@ -91,7 +97,10 @@ impl AccountChange {
             Self::KeyCreated { key, .. } => key.id.clone(),
             Self::KeyRevoked { key } => key.clone(),
             Self::AuditGranted { auditor } | Self::AuditWithdrawn { auditor } => auditor.clone(),
-            Self::ConsentGiven { agent } | Self::ConsentWithdrawn { agent } => agent.digest.to_string(),
+            Self::ConsentGiven { agent } | Self::ConsentWithdrawn { agent } | Self::TakenDown { agent } => {
+                agent.digest.to_string()
+            }
+            Self::NamespaceFreed { namespace } => namespace.clone(),
         }
     }
 
@@ -158,6 +167,13 @@ impl AccountChange {
             Self::ConsentWithdrawn { agent } => {
                 vec![on_account("DELETE FROM consents WHERE account = $1 AND digest = $2").bind(agent.digest)]
             }
+            Self::NamespaceFreed { namespace } => {
+                vec![
+                    on_account("DELETE FROM namespaces WHERE account = $1 AND name = $2 AND name <> $1")
+                        .bind(namespace),
+                ]
+            }
+            Self::TakenDown { .. } => Vec::new(),
         }
     }
 }

@@ -101,16 +101,20 @@ impl Store {
         self.names("SELECT name FROM namespaces WHERE account = $1 ORDER BY name", account).await
     }
 
+    /// The account that holds a namespace.
+    pub async fn namespace_holder(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.names("SELECT account FROM namespaces WHERE name = $1", name).await?.pop())
+    }
+
     /// Gives a namespace to the account if it is free and the account holds fewer than `most`. Gives its holder.
     pub async fn claim_namespace(&self, account: &str, name: &str, most: i64) -> Result<Option<String>> {
-        let holder = async || self.names("SELECT account FROM namespaces WHERE name = $1", name).await;
-        if let Some(holder) = holder().await?.pop() {
+        if let Some(holder) = self.namespace_holder(name).await? {
             return Ok(Some(holder));
         }
         let sql = "INSERT INTO namespaces (account, name) SELECT $1, $2
                    WHERE (SELECT count(*) FROM namespaces WHERE account = $1) < $3 ON CONFLICT DO NOTHING";
         self.writer()?.execute(vec![Statement::new(sql).bind(account).bind(name).bind(most)]).await?;
-        Ok(holder().await?.pop())
+        self.namespace_holder(name).await
     }
 
     /// Whether the account has consented to the version with this digest.

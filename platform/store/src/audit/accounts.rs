@@ -52,7 +52,7 @@ impl Facts {
             Some(AccountChange::ConsentWithdrawn { agent }) => {
                 drop(self.0.remove(&consent(account, Hash(agent.digest))))
             }
-            None => {}
+            Some(AccountChange::NamespaceFreed { .. } | AccountChange::TakenDown { .. }) | None => {}
         }
     }
 

@@ -46,21 +46,28 @@ impl Challenge {
     pub const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
     /// The most that one account sends in that time.
     pub const MAX_PER_ACCOUNT: i64 = 20;
-    /// The most that one recipient gets in that time, from all accounts.
-    pub const MAX_PER_RECIPIENT: i64 = 5;
-    /// The condition that is unmet at either limit.
+    /// The most of those that go to one recipient.
+    pub const MAX_SHARE: i64 = 5;
+    /// The most that one recipient gets in that time, from all accounts. No few of them can use it up.
+    const MAX_PER_RECIPIENT: i64 = 10 * Self::MAX_SHARE;
+    /// The condition that is unmet at any of these limits.
     pub const IS_WITHIN_LIMITS: &str = "few challenges were sent lately";
 
     fn statements(self, account: &str, destination: &str) -> [Statement; 3] {
         let now = Timestamp::now();
         let count = "INSERT INTO challenges (account, recipient, sent_at) SELECT $1, $2, $3
                      WHERE (SELECT count(*) FROM challenges WHERE account = $1) < $4
-                       AND (SELECT count(*) FROM challenges WHERE recipient = $2) < $5";
+                       AND (SELECT count(*) FROM challenges WHERE recipient = $2) < $5
+                       AND (SELECT count(*) FROM challenges WHERE account = $1 AND recipient = $2) < $6";
         let count = Statement::new(count).bind(account).bind(self.recipient).bind(now);
         let open = Statement::new("UPDATE destinations SET code = $3, code_until = $4 WHERE account = $1 AND id = $2");
         [
             Statement::new("DELETE FROM challenges WHERE sent_at <= $1").bind(now - Self::LIFETIME),
-            count.bind(Self::MAX_PER_ACCOUNT).bind(Self::MAX_PER_RECIPIENT).or_unmet(Self::IS_WITHIN_LIMITS),
+            count
+                .bind(Self::MAX_PER_ACCOUNT)
+                .bind(Self::MAX_PER_RECIPIENT)
+                .bind(Self::MAX_SHARE)
+                .or_unmet(Self::IS_WITHIN_LIMITS),
             open.bind(account).bind(destination).bind(self.code).bind(now + Self::LIFETIME),
         ]
     }
@@ -91,15 +98,16 @@ impl Store {
         self.writer()?.execute(challenge.statements(account, id).into()).await
     }
 
-    /// When the oldest challenge stops counting against whichever limit is reached.
+    /// When the account's own challenges stop counting against it; a whole lifetime if they do not, which hides others'.
     pub async fn next_challenge_at(&self, account: &str, recipient: Digest) -> Result<Timestamp> {
         let sql = "SELECT max(oldest) FROM (
                      SELECT min(sent_at) AS oldest FROM challenges WHERE account = $1 HAVING count(*) >= $3 UNION ALL
-                     SELECT min(sent_at) FROM challenges WHERE recipient = $2 HAVING count(*) >= $4) AS reached";
+                     SELECT min(sent_at) FROM challenges WHERE account = $1 AND recipient = $2
+                     HAVING count(*) >= $4) AS reached";
         let query = sqlx::query_scalar(sql).bind(account).bind(recipient.0.to_vec());
-        let query = query.bind(Challenge::MAX_PER_ACCOUNT).bind(Challenge::MAX_PER_RECIPIENT);
+        let query = query.bind(Challenge::MAX_PER_ACCOUNT).bind(Challenge::MAX_SHARE);
         let oldest: Option<i64> = query.fetch_one(&self.pool).await?;
-        Ok(oldest.map_or_else(Timestamp::now, |oldest| rows::timestamp(oldest) + Challenge::LIFETIME))
+        Ok(oldest.map_or_else(Timestamp::now, rows::timestamp) + Challenge::LIFETIME)
     }
 
     /// Whether this is the hash of the destination's open code, which verifies it and is used up.
