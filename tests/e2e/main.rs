@@ -17,6 +17,7 @@ mod authoring;
 mod bulk;
 mod bundles;
 mod calls;
+mod console;
 mod control;
 mod determinism;
 mod effects;

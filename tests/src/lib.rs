@@ -13,6 +13,7 @@
 
 mod agent;
 mod anvil;
+mod browser;
 mod contract;
 mod corpus;
 mod demonstration;
@@ -32,6 +33,7 @@ mod trace;
 
 pub use agent::Agent;
 pub use anvil::Anvil;
+pub use browser::browse;
 pub use contract::{Contract, calldata, checksummed, contract, decimal};
 pub use corpus::{World, corpus, corpus_json};
 pub use demonstration::{POWER_CHECKS, assert_no_faults, check_demonstration};

@@ -14,6 +14,7 @@ const IDLE_CONNECTIONS: usize = 256;
 pub(crate) static AGENT: LazyLock<Agent> = LazyLock::new(|| {
     Agent::config_builder()
         .proxy(None)
+        .max_redirects(0)
         .http_status_as_error(false)
         .timeout_global(Some(Duration::from_secs(60)))
         .max_idle_connections(IDLE_CONNECTIONS)

@@ -17,6 +17,8 @@ pub(crate) enum Output {
     Text,
     Json,
     Markdown,
+    /// A run's report as a page. Whatever else is printed is text.
+    Html,
 }
 
 pub(crate) type Printed = Result<(), ServiceError>;
@@ -28,7 +30,7 @@ impl Output {
         for<'a> Page: From<&'a T>,
     {
         match self {
-            Self::Text => write(anstream::stdout(), Page::from(value).to_terminal().as_bytes()),
+            Self::Text | Self::Html => write(anstream::stdout(), Page::from(value).to_terminal().as_bytes()),
             Self::Markdown => raw(Page::from(value).to_markdown().as_bytes()),
             Self::Json => print_json(value),
         }
@@ -38,7 +40,7 @@ impl Output {
     pub(crate) fn lines<L: AsRef<str>>(self, value: &impl Serialize, lines: impl IntoIterator<Item = L>) -> Printed {
         match self {
             Self::Json => print_json(value),
-            Self::Text | Self::Markdown => {
+            Self::Text | Self::Markdown | Self::Html => {
                 raw(lines.into_iter().map(|line| escape(line.as_ref()) + "\n").collect::<String>().as_bytes())
             }
         }

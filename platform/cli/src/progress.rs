@@ -1,7 +1,6 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish};
-use inquest_engine::text;
 use inquest_service::Stage;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -23,14 +22,6 @@ impl Spinner {
     }
 
     pub(crate) fn show(&self, stage: Stage) {
-        self.0.set_message(match stage {
-            Stage::Searching(networks) => format!("Looking on {}", networks.join(", ")),
-            Stage::Reading(progress) => format!(
-                "Reading: {} ({} so far)",
-                progress.steps.join(", "),
-                text::count(progress.calls as usize, "call")
-            ),
-            Stage::Storing => "Storing the evidence".into(),
-        });
+        self.0.set_message(stage.to_string());
     }
 }

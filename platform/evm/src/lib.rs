@@ -12,6 +12,8 @@ mod transaction;
 mod unsigned;
 mod wallet;
 
+pub use abi::AbiFunction;
 pub use tools::tools;
+pub use transaction::function_name;
 pub use unsigned::{MinedCall, UnsignedCall, WalletFormat};
 pub use wallet::normalise_name;

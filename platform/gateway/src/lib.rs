@@ -38,5 +38,6 @@ pub use transport::{
 };
 pub use trust::{Shortfall, Standing, Trust};
 pub use web::{CannedReply, Key, Web, WebAccess, WebReply, WebRequest};
+pub use wire::bulk_values::{BulkValue, bulk_values};
 pub use wire::solana_query::{SolanaSignature, SolanaTransaction};
 pub use wire::solana_simulation::{SolanaBalances, SolanaFailure, SolanaSimulation, SolanaTokenBalance};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use axum::{
     Extension, Router,
     extract::DefaultBodyLimit,
-    http::StatusCode,
+    http::{HeaderMap, StatusCode, header},
+    response::IntoResponse as _,
     middleware::{from_fn, from_fn_with_state},
 };
 use inquest_service::ErrorCode;
@@ -14,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Problem, PublicHost,
     admission::{self, Admission},
-    hosts, limits, mcp,
+    console, hosts, limits, mcp,
     observe::{self, Metrics},
     openapi,
     routes::{self, Shared},
@@ -29,6 +30,7 @@ pub(crate) fn app(
 ) -> Router {
     let (api, document) = routes::all().split_for_parts();
     let router = api.with_state(service.clone()).merge(mcp::router(service.clone()));
+    let router = router.merge(console::router(service.clone()));
     // The last layer is the first that a request meets.
     finish(router)
         .layer(Extension(Arc::new(openapi::complete(document))))
@@ -42,7 +44,12 @@ pub(crate) fn app(
 
 /// Answers what no route takes, and leaves the size of bodies to [`limits`].
 pub(crate) fn finish(router: Router) -> Router {
-    let no_route = async || Problem::new(ErrorCode::NotFound, "there is no such route", "/openapi.json lists them");
+    let no_route = async |headers: HeaderMap| {
+        if headers.get(header::ACCEPT).is_some_and(|accepted| accepted.as_bytes().starts_with(b"text/html")) {
+            return console::no_page().await;
+        }
+        Problem::new(ErrorCode::NotFound, "there is no such route", "/openapi.json lists them").into_response()
+    };
     let no_method = async || {
         Problem::new(
             ErrorCode::InvalidInput,

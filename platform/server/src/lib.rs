@@ -2,6 +2,7 @@
 
 mod admission;
 mod app;
+mod console;
 mod extract;
 mod hosts;
 mod in_process;
@@ -14,6 +15,7 @@ mod routes;
 mod serve;
 mod shapes;
 
+pub use console::report_file;
 pub use hosts::PublicHost;
 pub use in_process::InProcess;
 pub use mcp::serve_stdio;

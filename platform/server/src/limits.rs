@@ -15,14 +15,15 @@ use inquest_service::{ErrorCode, Scope};
 use tokio::time::timeout;
 
 use crate::{
+    console,
     extract::Identity,
     problem::{Answer, Problem},
 };
 
 /// Room for the largest transaction, escaped as JSON.
 const BODY_BYTES: usize = 4 << 20;
-/// Eight modules of 4 MiB, in base64.
-const UPLOAD_BYTES: usize = 48 << 20;
+/// Eight modules of 4 MiB, in base64, or a bundle to verify.
+pub(crate) const UPLOAD_BYTES: usize = 48 << 20;
 const ANSWER_TIME: Duration = Duration::from_secs(60);
 /// For a request that waits for a run or an audit.
 const WAITING_TIME: Duration = Duration::from_secs(15 * 60);
@@ -58,7 +59,8 @@ pub(crate) async fn bound(request: Request, next: Next) -> Answer<Response> {
 
 fn size_limit(request: &Request) -> usize {
     let is_publisher = matches!(request.extensions().get(), Some(Identity(Ok(caller))) if caller.has(Scope::Publish));
-    if is_publisher && request.uri().path().starts_with("/v1/agents") { UPLOAD_BYTES } else { BODY_BYTES }
+    let is_agent = is_publisher && request.uri().path().starts_with("/v1/agents");
+    if is_agent || console::is_upload(request) { UPLOAD_BYTES } else { BODY_BYTES }
 }
 
 fn time_limit(request: &Request) -> Duration {

@@ -17,7 +17,11 @@ impl Service {
     /// A logged run and its report, by its id or, for one's own, the start or end of its id, or `latest`.
     pub async fn stored_run(&self, caller: &Caller, name: &str) -> Result<(SealedRun, Report), ServiceError> {
         let (account, id) = self.readable_run(caller, name).await?;
-        let run = self.store().await?.run(&account, id).await?.ok_or_else(no_such_run)?;
+        self.load_run(&account, id).await
+    }
+
+    pub(crate) async fn load_run(&self, account: &str, id: RunId) -> Result<(SealedRun, Report), ServiceError> {
+        let run = self.store().await?.run(account, id).await?.ok_or_else(no_such_run)?;
         let report =
             serde_json::from_str(&run.report_json).map_err(|error| ServiceError::new(ErrorCode::Storage, error))?;
         Ok((run, report))

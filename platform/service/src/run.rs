@@ -1,7 +1,9 @@
 //! Making one run. Every run that is stored, queued or not, is made by [`Service::execute`].
 
+use std::fmt;
+
 use inquest_declaration::Declaration;
-use inquest_engine::{Finished, Inputs, Progress, Report, RunOptions, RunRequest};
+use inquest_engine::{Finished, Inputs, Progress, Report, RunOptions, RunRequest, text};
 use inquest_evidence::RunId;
 use inquest_store::LOCAL_ACCOUNT;
 use serde::{Deserialize, Serialize};
@@ -19,6 +21,23 @@ pub enum Stage {
     Reading(Progress),
     /// Making the run durable.
     Storing,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Searching(networks) => write!(f, "Looking on {}", networks.join(", ")),
+            Self::Reading(progress) => {
+                write!(
+                    f,
+                    "Reading: {} ({} so far)",
+                    progress.steps.join(", "),
+                    text::count(progress.calls as usize, "call")
+                )
+            }
+            Self::Storing => f.write_str("Storing the evidence"),
+        }
+    }
 }
 
 /// Whose run it is, and under which id.

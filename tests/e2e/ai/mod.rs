@@ -22,7 +22,7 @@ fn server(hook: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Proxy {
 }
 
 /// A model that makes its claims from the lines that it is shown.
-fn model(claims: impl Fn(&[Value]) -> Value + Send + Sync + 'static) -> Proxy {
+pub(crate) fn model(claims: impl Fn(&[Value]) -> Value + Send + Sync + 'static) -> Proxy {
     server(move |request| completion(&json!({"claims": claims(&shown(request))}).to_string()))
 }
 
@@ -40,7 +40,7 @@ fn with_model(inquest: Inquest, provider: &str, url: &str, more: &str) -> Inques
     inquest.with_config(&config).with_env("MODEL_KEY", KEY)
 }
 
-fn using(model: &Proxy) -> Inquest {
+pub(crate) fn using(model: &Proxy) -> Inquest {
     with_model(Inquest::new(), "openai", model.url(), "")
 }
 

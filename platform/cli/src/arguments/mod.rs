@@ -42,7 +42,7 @@ pub(crate) struct Cli {
     /// Print one JSON document and nothing else
     #[arg(long, global = true, conflicts_with = "format", help_heading = "Output")]
     json: bool,
-    /// How to print; anthropic, openai and mcp are for `agent show`
+    /// How to print; html is for reports, and anthropic, openai and mcp are for `agent show`
     #[arg(long, global = true, value_enum, ignore_case = true, help_heading = "Output")]
     format: Option<Format>,
     /// Log retries to standard error
@@ -185,15 +185,21 @@ impl Cli {
             None if self.json => Output::Json,
             None | Some(Format::Text) => Output::Text,
             Some(Format::Markdown) => Output::Markdown,
+            Some(Format::Html) => Output::Html,
             Some(Format::Json | Format::Anthropic | Format::Openai | Format::Mcp) => Output::Json,
         }
     }
 
-    /// Refuses a tool's format where no tool is printed.
+    /// Refuses a format that the command cannot print.
     pub(crate) fn check_format(&self) -> Result<(), ServiceError> {
         let shows_agent = matches!(self.command, Command::Agent(AgentCommand::Show { source: false, .. }));
         if self.format.is_some_and(Format::is_of_a_tool) && !shows_agent {
             return Err(ServiceError::new(ErrorCode::InvalidInput, "that --format is only for `agent show AGENT`")
+                .with_hint("use text, json or markdown"));
+        }
+        let reports = matches!(self.command, Command::Report { .. } | Command::Inspect { .. } | Command::Run { trace: false, .. });
+        if self.output() == Output::Html && !reports {
+            return Err(ServiceError::new(ErrorCode::InvalidInput, "--format html is only for `report`, `inspect` and `run` without --trace")
                 .with_hint("use text, json or markdown"));
         }
         Ok(())
@@ -234,6 +240,7 @@ pub(crate) enum Format {
     Json,
     #[value(alias = "md")]
     Markdown,
+    Html,
     Anthropic,
     Openai,
     Mcp,

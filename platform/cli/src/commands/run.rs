@@ -1,7 +1,8 @@
 use inquest_engine::Report;
-use inquest_evidence::Status;
+use inquest_evidence::{Bundle, Status};
+use inquest_server::report_file;
 use inquest_service::{
-    ErrorCode, Expectation, InspectionRequest, LOCAL_ACCOUNT, ServiceError, Traced, VerdictOutcome, read_transaction,
+    ErrorCode, Expectation, InspectionRequest, LOCAL_ACCOUNT, ServiceError, Traced, Verdict, VerdictOutcome, read_transaction,
 };
 use serde_json::Map;
 
@@ -9,8 +10,8 @@ use super::{Ended, agent_file, remote};
 use crate::{
     Exit,
     arguments::RunOptions,
-    client::{Client, route},
-    output::{Output, print_problems},
+    client::{Client, foreign, route},
+    output::{Output, Printed, print_problems, raw},
     progress::Spinner,
 };
 
@@ -56,6 +57,8 @@ async fn print(
     };
     if trace {
         output.page::<Traced>(&client.get(route(["v1", "runs", &report.run.to_string(), "trace"])).await?)?
+    } else if output == Output::Html {
+        print_html(client, report, None).await?
     } else {
         output.page(report)?
     }
@@ -82,8 +85,18 @@ pub(super) async fn inspect(
         }
         None => remote::inspect(client, request, expect, options).await?,
     };
-    output.page(&inspected)?;
+    match output {
+        Output::Html => print_html(client, &inspected.report, inspected.expectation.as_ref()).await?,
+        _ => output.page(&inspected)?,
+    }
     Ok(conclude(&inspected.report, inspected.expectation.map(|verdict| verdict.outcome), options, output))
+}
+
+/// The page holds the run's evidence, which comes from its bundle.
+async fn print_html(client: &Client, report: &Report, verdict: Option<&Verdict>) -> Printed {
+    let key = client.text(route(["v1", "log", "key"])).await?.parse().map_err(foreign)?;
+    let bundle: Bundle = client.get(route(["v1", "runs", &report.run.to_string(), "bundle"])).await?;
+    raw(report_file(&bundle.open(&[key]).map_err(foreign)?.run, report, verdict).as_bytes())
 }
 
 fn conclude(report: &Report, verdict: Option<VerdictOutcome>, options: &RunOptions, output: Output) -> Exit {

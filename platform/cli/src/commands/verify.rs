@@ -7,27 +7,14 @@ use crate::{Exit, output::Output};
 
 pub(super) async fn verify(file: &Path, key: Option<&str>, home: &Path, output: Output) -> Ended {
     let checked = inquest_service::verify(file, key, home).await?;
-    let (verdict, exit) = if checked.replayed {
-        (
-            "Verified: the bundle is intact, and a replay of its evidence gives the same report.".to_owned(),
-            Exit::Success,
-        )
-    } else {
-        let (parts, release) = (checked.other_revisions.join(", "), &checked.release);
-        (
-            format!(
-                "Intact, but not replayed: this release has another revision of {parts}. Inquest {release} can replay it."
-            ),
-            Exit::NoVerdict,
-        )
-    };
+    let exit = if checked.replayed { Exit::Success } else { Exit::NoVerdict };
     let origin = format!(
         "It holds {}, and is entry {} in the log of {}",
         count(checked.items, "item"),
         checked.log_index,
         checked.key
     );
-    output.lines(&checked, [verdict, origin, String::new()])?;
+    output.lines(&checked, [checked.verdict(), origin, String::new()])?;
     // What was verified is the report inside the bundle, so that is the one to read.
     if output != Output::Json {
         output.page(&checked.report)?;

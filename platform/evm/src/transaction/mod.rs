@@ -15,6 +15,7 @@ mod warning;
 use inquest_engine::Tool;
 
 pub(crate) use self::safe::execTransactionCall;
+pub use self::trace::function_name;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![simulate::tool(), trace::tool()]

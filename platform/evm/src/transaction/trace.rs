@@ -170,11 +170,15 @@ fn selector_of(call: &CallFrame) -> Option<&[u8; 4]> {
     call.input.first_chunk().filter(|_| call.has_code && !call.is_deployment())
 }
 
+/// The name of a well-known function, by its selector in hex.
+pub fn function_name(selector: &str) -> Option<&'static str> {
+    let selector: [u8; 4] = hex::decode_to_array(selector).ok()?;
+    WELL_KNOWN.iter().find(|signature| keccak256(signature).starts_with(&selector))?.split('(').next()
+}
+
 fn line(call: &CallFrame) -> String {
-    let function = selector_of(call).map(|selector| {
-        let known = WELL_KNOWN.iter().find(|signature| keccak256(signature).starts_with(selector));
-        known.and_then(|it| it.split('(').next()).map_or_else(|| hex::encode_prefixed(selector), str::to_owned)
-    });
+    let function = selector_of(call).map(hex::encode_prefixed);
+    let function = function.map(|selector| function_name(&selector).map_or(selector, str::to_owned));
     let failure = call.error.as_ref().map(|error| match call.output.is_empty() {
         true => format!("failed: {error}"),
         false => format!("reverted {}", describe_revert(&call.output)),

@@ -200,6 +200,10 @@ impl Bulk {
         self.targets.chunk_by(Target::shares_entry_with).filter_map(|entry| Some((entry.first()?.address(), entry)))
     }
 
+    pub(super) fn of_request(request: &Request) -> Option<Self> {
+        Self::of_call_data(&hex::decode(request.params.pointer("/0/data").and_then(Value::as_str)?).ok()?)
+    }
+
     /// The first call that would be planned for the targets in this call data.
     fn of_call_data(mut data: &[u8]) -> Option<Self> {
         let mut targets = BTreeSet::new();
@@ -218,8 +222,7 @@ impl Table {
     /// Fails unless the item's request is, to the byte, a bulk call at the pinned block.
     pub(crate) fn of(item: &Item, pinned: &Header) -> Result<Self, Unusable> {
         let request = Request::of(item)?;
-        let data = request.params.pointer("/0/data").and_then(Value::as_str).and_then(|data| hex::decode(data).ok());
-        let bulk = data.and_then(|data| Bulk::of_call_data(&data)).filter(|bulk| bulk.request(pinned) == request);
+        let bulk = Bulk::of_request(&request).filter(|bulk| bulk.request(pinned) == request);
         let bulk = bulk.ok_or_else(|| mismatch(item))?;
         let places = evm::data(item).and_then(|reply| bulk.decode(&reply).ok_or_else(malformed));
         Ok(Self { bulk, places })

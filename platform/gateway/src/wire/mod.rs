@@ -4,6 +4,7 @@
 //! that the read needs.
 
 pub(crate) mod bulk;
+pub(crate) mod bulk_values;
 pub(crate) mod evm;
 pub(crate) mod logs;
 pub(crate) mod proof;

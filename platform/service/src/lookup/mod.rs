@@ -2,6 +2,7 @@
 
 mod export;
 mod query;
+mod readout;
 mod views;
 
 use inquest_engine::text::quoted;
@@ -16,6 +17,7 @@ use self::query::Cursor;
 pub use self::{
     export::{Export, ExportedRun},
     query::RunQuery,
+    readout::{Reading, readout},
     views::{ItemView, RunEvidence},
 };
 use crate::{Caller, Paged, Paging, Service, ServiceError, locate::invalid};

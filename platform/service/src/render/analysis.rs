@@ -1,18 +1,14 @@
 //! A report's AI-assisted part, which stands apart from its findings.
 
-use inquest_engine::{DropReason, FindingOrigin, Report, ReportAnalysis, StepKind, text};
+use inquest_engine::{DropReason, FindingOrigin, Report, ReportAnalysis, text};
 
-use super::{Page, page::Entry, report::entry};
+use super::{Page, outline, page::Entry, report::entry};
 use crate::Description;
 
 pub(super) fn section(page: &mut Page, report: &Report) {
     let claims = report.findings.iter().filter(|finding| finding.origin == FindingOrigin::Ai).map(entry);
-    let summaries = report.analyses.iter().map(|analysis| format!("Step {}: {}", analysis.step, summary(analysis)));
-    let steps = report.steps.iter().filter(|step| step.kind == StepKind::Ai);
-    let failures =
-        steps.filter_map(|step| Some(format!("Step {} gave no analysis: {}", step.id, step.error.as_ref()?)));
     let heading = "AI-assisted analysis (a model's words, which may be wrong)";
-    page.section(Some(heading), claims.chain(summaries.chain(failures).map(Entry::from)));
+    page.section(Some(heading), claims.chain(outline::analysis_remarks(report).map(Entry::from)));
 }
 
 impl From<&Description> for Page {

@@ -4,7 +4,6 @@ use inquest_declaration::Severity;
 use inquest_engine::ReportFinding;
 
 use super::{Page, page::Entry, report::entry};
-use crate::{Verdict, VerdictOutcome};
 
 /// The last part of a check's name, and its section's heading.
 const SECTIONS: [(&str, &str); 5] = [
@@ -15,28 +14,17 @@ const SECTIONS: [(&str, &str); 5] = [
     ("control", "Changes of control"),
 ];
 
-pub(super) fn verdict(page: &mut Page, verdict: &Verdict) {
-    match verdict.outcome {
-        VerdictOutcome::Met => {
-            page.section(Some("As expected"), ["Every effect that was found is one that you stated.".to_owned()])
-        }
-        VerdictOutcome::Unknown => {
-            page.section(
-                Some("No verdict"),
-                ["Not everything could be checked, so there may be effects that you did not state.".to_owned()],
-            );
-        }
-        VerdictOutcome::Violated => page.section(Some("NOT as expected"), verdict.violations.iter().cloned()),
-    }
+/// If a finding is about a transaction's effects, its place in their order.
+pub fn effect_rank(finding: &ReportFinding) -> Option<usize> {
+    // Only tools can have checks under these two names.
+    let topic = ["evm.tx.", "solana.tx."].iter().find_map(|family| finding.check.strip_prefix(family))?;
+    SECTIONS.iter().position(|(known, _)| *known == topic)
 }
 
 /// Shows the findings about a transaction's effects whole, and leaves the others in `found`.
 pub(super) fn take_effects(page: &mut Page, found: &mut Vec<&ReportFinding>) {
-    for (topic, heading) in SECTIONS {
-        // Only tools can have checks under these two names.
-        let is_here = |finding: &mut &ReportFinding| {
-            ["evm", "solana"].iter().any(|family| finding.check == format!("{family}.tx.{topic}"))
-        };
+    for (rank, (_, heading)) in SECTIONS.into_iter().enumerate() {
+        let is_here = |finding: &mut &ReportFinding| effect_rank(finding) == Some(rank);
         let whole = |finding: &ReportFinding| Entry {
             severity: Some(finding.severity).filter(|severity| *severity > Severity::Info),
             // A change that is shown twice reads as two.
