@@ -26,10 +26,11 @@ mod value_type;
 
 pub use analysis::Analysis;
 pub use cases::{Expected, ExpectedFinding, ExpectedReport, TestCase, WebStub};
-pub use check::Checked;
+pub use check::{Checked, Offer, Site, Survey};
 pub use condition::{Condition, Operator};
 pub use credentials::refuse_credentials;
 pub use diff::{Change, Diff, PermissionChange, PermissionKind};
+pub use document::Outline;
 pub use editor::{declaration_schema, test_file_schema};
 pub use formula::{Arithmetic, Formula};
 pub use guest::{Guest, LoadModule, Module};

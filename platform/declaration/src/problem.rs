@@ -107,6 +107,10 @@ impl Faults {
         self.0.is_empty()
     }
 
+    pub(crate) fn are_all(&self, message: &str) -> bool {
+        self.0.iter().all(|(_, own, _)| own == message)
+    }
+
     pub(crate) fn is_full(&self) -> bool {
         self.0.len() >= MAX_PROBLEMS
     }

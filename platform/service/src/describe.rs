@@ -6,7 +6,9 @@ use inquest_evidence::RunId;
 use serde::Serialize;
 use serde_json::Map;
 
-use crate::{Agent, ErrorCode, Service, ServiceError, Whereabouts, render::analysis_summary};
+use crate::{
+    Agent, Caller, ErrorCode, Scope, Service, ServiceError, Whereabouts, render::analysis_summary, run::RunContext,
+};
 
 /// A model's draft, for the creator to read and adopt.
 #[derive(Clone, Debug, Serialize)]
@@ -25,14 +27,17 @@ pub struct Description {
 
 impl Service {
     /// Shows a declaration to the operator's model, and gives its description of it.
-    pub async fn describe(&self, declaration: &Declaration) -> Result<Description, ServiceError> {
+    pub async fn describe(&self, caller: &Caller, declaration: &Declaration) -> Result<Description, ServiceError> {
+        caller.require(Scope::Publish)?;
         if self.config.ai.is_none() {
             return Err(ServiceError::new(ErrorCode::InvalidConfiguration, "no model is named, so none can draft")
                 .with_hint("add [ai] with `provider`, `model` and `url` or `key` to config.toml; see docs/ai.md"));
         }
         let drafter = Agent::from_text("describe.yaml", include_str!("describe.yaml").to_owned())?;
         let given = Map::from_iter([("declaration".to_owned(), declaration.canonical.clone().into())]);
-        let report = self.run(&drafter, &given, &Whereabouts::default(), &|_| ()).await?;
+        let context = RunContext::new(caller.account(), &|_| ());
+        let resolved = self.resolve_names(context, &drafter.declaration, &given, &Whereabouts::default()).await?;
+        let report = self.run_resolved(context, &drafter.declaration, resolved).await?;
         let sentences: Vec<_> = report.findings.iter().filter_map(|claim| claim.title.strip_prefix(AI_LABEL)).collect();
         match report.analyses.first() {
             Some(analysis) if !sentences.is_empty() => Ok(Description {

@@ -155,6 +155,13 @@ impl Target {
         &self.url
     }
 
+    /// The longest prefix that it is sure to lie under.
+    pub fn narrowest_prefix(&self) -> PathPrefix {
+        let segments = self.segments.iter().map(|segment| segment.as_deref().unwrap_or(ANY_SEGMENT));
+        let can_be_declared = |it: &&str| format!("/{it}").parse() == Ok(PathPrefix(vec![(*it).to_owned()]));
+        PathPrefix(segments.take_while(can_be_declared).map(str::to_owned).collect())
+    }
+
     pub(super) fn lies_under(&self, PathPrefix(prefix): &PathPrefix) -> bool {
         let fits = |(wanted, segment): (&String, &Option<String>)| match segment {
             // A server that decodes or merges slashes would see another number of segments.

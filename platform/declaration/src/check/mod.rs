@@ -20,12 +20,14 @@ mod permissions;
 mod references;
 mod shapes;
 mod steps;
+mod survey;
 mod transforms;
 mod web;
 
 use sha2::{Digest, Sha256};
 
 pub(crate) use self::steps::KINDS as STEP_KINDS;
+pub use self::survey::{Offer, Site, Survey};
 use crate::{
     Contract, Declaration, LoadModule, Problems, ToolDescription,
     document::{self, Node},
@@ -62,6 +64,8 @@ struct Checker<'a> {
     open_bindings: Vec<usize>,
     runs: steps::Runs,
     modules: guest::Modules<'a>,
+    /// Filled in only if it starts as `Some`.
+    survey: Option<Survey>,
 }
 
 impl Declaration {

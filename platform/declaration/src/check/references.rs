@@ -97,6 +97,7 @@ impl Checker<'_> {
             }
         }
         self.wanted_fields.iter().for_each(|wanted| wanted.check(&shapes, &mut self.faults));
+        self.survey = self.survey.is_some().then(|| self.surveyed(&shapes, &order));
         order
     }
 }

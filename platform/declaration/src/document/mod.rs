@@ -1,12 +1,14 @@
 //! A YAML or JSON file as one tree that remembers where each part was written.
 
 mod json;
+mod outline;
 mod yaml;
 
 use std::{cell::OnceCell, collections::BTreeMap};
 
 use serde_json::Value;
 
+pub use self::outline::Outline;
 use crate::problem::{Faults, Place};
 
 /// The largest file, and the largest canonical form, in bytes.

@@ -7,6 +7,9 @@ use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput};
 use super::{Content, MAX_BYTES, MAX_DEPTH, Mapping, Node, insert, plain, too_deep};
 use crate::problem::{Faults, Place};
 
+/// The one fault that loses nothing of what was written.
+pub(super) const UNQUOTED_REFERENCE: &str = "YAML reads an unquoted reference as a mapping";
+
 struct Reader<'a> {
     text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
@@ -167,7 +170,7 @@ impl<'a> Reader<'a> {
     fn unquoted_reference(&mut self, place: Place) {
         let reference = self.text.get(place.start..place.end).unwrap_or_default();
         let help = format!("put the whole value in quotes, like \"{reference}\"");
-        self.faults.add(place, "YAML reads an unquoted reference as a mapping", help);
+        self.faults.add(place, UNQUOTED_REFERENCE, help);
     }
 
     fn offset(&self, marker: Marker) -> usize {

@@ -60,7 +60,7 @@ impl Service {
         )))
     }
 
-    pub(super) async fn lacks_consent(&self, caller: &Caller, agent: &Agent) -> Result<bool, ServiceError> {
+    pub(crate) async fn lacks_consent(&self, caller: &Caller, agent: &Agent) -> Result<bool, ServiceError> {
         let is_the_operator = caller.account() == LOCAL_ACCOUNT && caller.key().is_none();
         if is_the_operator || self.hosts_needing_consent(&agent.declaration).is_empty() {
             return Ok(false);

@@ -1,6 +1,7 @@
 //! Runs an agent's test cases on snapshots. Nothing is sent anywhere, and nothing enters the log.
 
 mod judge;
+mod trial;
 
 use std::{
     collections::BTreeMap,
@@ -8,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use inquest_declaration::{Declaration, Expected, TestCase, ToolDescription, WebStub};
+use inquest_declaration::{Declaration, Expected, TestCase, WebStub};
 use inquest_engine::{Finished, Inputs, RunOptions, RunRequest, StepTrace};
 use inquest_evidence::AgentId;
 use inquest_gateway::{CannedReply, Connection, Endpoint, Web, WebAccess};
@@ -109,9 +110,7 @@ impl TestSuite {
         let declared: Vec<_> =
             agent.permissions.networks.iter().filter_map(|id| Catalogue::built_in().find(id).ok()).collect();
         let named = case.network.or_else(|| inputs.networks().next());
-        let is_of_chain = |tool: &&ToolDescription| tool.capability.family().is_some();
-        let mut of_chain = engine().descriptions().iter().filter(is_of_chain);
-        if !of_chain.any(|tool| agent.permissions.tools.contains_key(&tool.id)) {
+        if !reads_a_chain(agent) {
             let fitting = declared.iter().copied().min_by_key(|network| Some(network.family()) != inputs.family());
             return Ok((fitting.map_or(Network::web(), |fitting| named.unwrap_or(fitting)), None));
         }
@@ -133,6 +132,11 @@ impl TestSuite {
         let name = case.snapshot.as_ref().unwrap_or(&network.id);
         Ok((network, Some(snapshot.into_endpoint(name, network).map_err(invalid)?)))
     }
+}
+
+fn reads_a_chain(agent: &Declaration) -> bool {
+    let mut of_chain = engine().descriptions().iter().filter(|tool| tool.capability.family().is_some());
+    of_chain.any(|tool| agent.permissions.tools.contains_key(&tool.id))
 }
 
 impl Service {

@@ -1,0 +1,306 @@
+//! The changes that a form makes to a declaration. Parts are named by JSON pointers.
+
+use inquest_declaration::Outline;
+use inquest_evm::AbiFunction;
+use serde_json::{Map, Value, json};
+
+use super::{
+    Palette, Sketch, least,
+    yaml::{self, Document},
+};
+use crate::{ServiceError, locate::invalid};
+
+/// The keys under which a step holds other steps.
+pub const STEP_LISTS: [&str; 3] = ["then", "else", "steps"];
+/// The order in which a declaration's sections are usually read.
+const SECTIONS: [&str; 9] =
+    ["name", "version", "description", "inputs", "contract", "permissions", "steps", "findings", "output"];
+/// Far more than any field of a form lies below the root.
+const MAX_POINTER_DEPTH: usize = 32;
+
+/// One change. Those that name a part that is not there fail.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "each variant explains its fields")]
+pub enum Edit {
+    /// Gives a part the value that a field's text stands for, or removes it if that is empty.
+    /// References follow a step's new id.
+    Set { pointer: String, text: String },
+    /// Gives a part this list of words.
+    SetList { pointer: String, words: Vec<String> },
+    /// Renames an input, and the references to it.
+    RenameInput { old: String, new: String },
+    /// Adds an `input`, a `finding`, an `output` field or a step to a list. A step's kind is `if`, `for_each`,
+    /// `script`, `ai`, or the name of a tool or a transform.
+    Add { list: String, kind: String },
+    /// Adds a call of the function with this signature to the top-level steps.
+    AddCall { signature: String },
+    /// Removes a part.
+    Remove { pointer: String },
+    /// Moves a list's element to a position in that list or another, counted before it is taken out.
+    Move { pointer: String, list: String, position: usize },
+    /// Replaces the permissions by the least that the steps need.
+    LeastPermissions,
+}
+
+impl Sketch {
+    /// The sketch after these edits, and the pointer to what the last of them added or moved.
+    /// Its text stays as written if they change nothing.
+    pub fn edited(&self, edits: Vec<Edit>) -> Result<(Self, Option<String>), ServiceError> {
+        if edits.is_empty() {
+            return Ok((self.clone(), None));
+        }
+        let mut document = Document::from(self.outline()?);
+        let (before, mut touched) = (document.value.clone(), None);
+        for edit in edits {
+            touched = apply(&mut document, &before, edit)?;
+        }
+        if let Value::Object(sections) = &mut document.value {
+            let mut sorted = Vec::from_iter(std::mem::take(sections));
+            sorted.sort_by_key(|(key, _)| SECTIONS.iter().position(|known| known == key).unwrap_or(SECTIONS.len()));
+            sections.extend(sorted);
+        }
+        let is_same = document.value.to_string() == before.to_string();
+        Ok((if is_same { self.clone() } else { Self { source: document.to_string() } }, touched))
+    }
+}
+
+/// How a form's field shows a value: text as it is, unless it would read as something else; all else as YAML.
+pub fn field_text(value: &Value) -> String {
+    match value {
+        Value::String(text)
+            if field_value(text) == *value
+                && text.chars().all(|it| matches!(it, '\n' | '\t') || !yaml::is_hidden(it)) =>
+        {
+            text.clone()
+        }
+        Value::String(text) => yaml::quoted(text),
+        other => yaml::flow(other),
+    }
+}
+
+pub(super) fn field_value(text: &str) -> Value {
+    let trimmed = text.trim();
+    let is_enclosed = [('[', ']'), ('{', '}'), ('"', '"')]
+        .iter()
+        .any(|(open, close)| trimmed.starts_with(*open) && trimmed.ends_with(*close) && !trimmed.starts_with("{{"));
+    let is_typed = matches!(trimmed, "true" | "false" | "null") || trimmed.parse::<i64>().is_ok();
+    let read = || Outline::read("", &format!("v: {}", trimmed.replace('\n', "\n "))).ok()?.value.get("v").cloned();
+    (is_enclosed || is_typed).then(read).flatten().unwrap_or_else(|| text.into())
+}
+
+fn apply(document: &mut Document, before: &Value, edit: Edit) -> Result<Option<String>, ServiceError> {
+    match edit {
+        // A form sends every field, and one that was left alone must not undo what another brought about.
+        Edit::Set { pointer, text } if before.pointer(&pointer).map(field_text).unwrap_or_default() == text => {}
+        Edit::Set { pointer, text } => set(document, &pointer, &text)?,
+        Edit::SetList { pointer, words } => {
+            let old = before.pointer(&pointer).and_then(Value::as_array).cloned().unwrap_or_default();
+            let mut kept = words.clone();
+            kept.sort_by_key(|word| old.iter().position(|it| field_text(it) == *word).unwrap_or(old.len()));
+            if !(kept.is_empty() && old.is_empty()) {
+                *slot(&mut document.value, &pointer)? = kept.iter().map(|word| field_value(word)).collect();
+            }
+        }
+        Edit::RenameInput { old, new } if old != new.trim() => rename_input(&mut document.value, &old, new.trim())?,
+        Edit::RenameInput { .. } => {}
+        Edit::Add { list, kind } => return add(&mut document.value, &list, &kind).map(Some),
+        Edit::AddCall { signature } => {
+            let name = AbiFunction::parse(&signature).map_err(invalid)?.name.replace('$', "_");
+            let (id, step) = (fresh(&document.value, &name), add(&mut document.value, "/steps", "evm.call")?);
+            *slot(&mut document.value, &format!("{step}/id"))? = id.into();
+            set(document, &format!("{step}/with/function"), &signature)?;
+            return Ok(Some(step));
+        }
+        Edit::Remove { pointer } => drop(take(&mut document.value, &pointer).ok_or_else(gone)?),
+        Edit::Move { pointer, list, position } => {
+            return relocate(&mut document.value, &pointer, &list, position).map(Some);
+        }
+        Edit::LeastPermissions => *slot(&mut document.value, "/permissions")? = least::permissions(&document.value)?,
+    }
+    Ok(None)
+}
+
+fn set(document: &mut Document, pointer: &str, text: &str) -> Result<(), ServiceError> {
+    let (parent, key) = pointer.rsplit_once('/').ok_or_else(gone)?;
+    if text.is_empty() && !document.value.pointer(parent).is_some_and(Value::is_array) {
+        take(&mut document.value, pointer);
+        return Ok(());
+    }
+    let old = std::mem::replace(slot(&mut document.value, pointer)?, field_value(text));
+    let is_step = parent.rsplit('/').nth(1).is_some_and(|list| STEP_LISTS.contains(&list));
+    if let Some(old) = old.as_str().filter(|_| is_step && key == "id") {
+        // With a name that is taken, the references could never be told apart again.
+        if count_ids(&document.value, text) > 1 {
+            return Err(invalid(format!("another step is called {text:?}")).with_hint("give each its own id"));
+        }
+        rename_references(&mut document.value, old, text);
+        document.rename_anchor(old, text);
+    }
+    if let (Ok(function), "function") = (AbiFunction::parse(text), key) {
+        let arguments = format!("{parent}/args");
+        match (document.value.pointer(&arguments), function.parameters.len()) {
+            (Some(Value::Array(_)), 0) => drop(take(&mut document.value, &arguments)),
+            (Some(Value::Array(_)) | None, count @ 1..) => {
+                list_at(&mut document.value, &arguments)?.resize(count, "".into())
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn add(root: &mut Value, list: &str, kind: &str) -> Result<String, ServiceError> {
+    if kind == "input" {
+        let name = numbered("address", |name| root.pointer(&Outline::below("/inputs", name)).is_some());
+        let pointer = Outline::below("/inputs", name);
+        *slot(root, &pointer)? = json!({ "type": "address" });
+        return Ok(pointer);
+    }
+    let (id, palette) = (fresh(root, kind.rsplit('.').next().unwrap_or(kind)), Palette::new());
+    let count = root.pointer(list).and_then(Value::as_array).map_or(0, Vec::len);
+    let element = match (kind, palette.tool(kind)) {
+        ("finding", _) => json!({ "check": format!("custom.check_{}", count + 1), "severity": "medium" }),
+        ("output", _) => json!({ "name": format!("value_{}", count + 1) }),
+        ("if", _) => json!({ "id": fresh(root, "branch"), "if": true, "then": [] }),
+        ("for_each", _) => json!({ "id": fresh(root, "each"), "for_each": [], "max": 20, "steps": [] }),
+        ("script", _) => json!({ "id": id, "script": "export default (input) => ({\n  value: input,\n});\n" }),
+        ("ai", _) => json!({ "id": id, "ai": "Sum up what was found, for a holder of the token." }),
+        (_, Some(tool)) => {
+            let budget = slot(root, &Outline::below("/permissions/tools", &tool.id))?;
+            let calls = budget.get("max_calls").and_then(Value::as_u64).unwrap_or_default();
+            *budget = json!({ "max_calls": calls.saturating_add(least::calls_of(tool, &Value::Null)) });
+            let takes_address = tool.parameters.iter().any(|it| it.required && it.name == "address");
+            let with = usual_address(root).filter(|_| takes_address).map(|it| ("address".to_owned(), it.into()));
+            json!({ "id": id, "tool": tool.id.name, "with": Map::from_iter(with) })
+        }
+        _ if palette.transforms.iter().any(|it| it.name() == kind) => {
+            json!({ "id": id, "transform": kind, "with": {} })
+        }
+        _ => return Err(invalid("no kind of block was chosen").with_hint("choose one in the list beside the button")),
+    };
+    list_at(root, list)?.push(element);
+    Ok(Outline::below(list, count))
+}
+
+/// The contract that the agent binds, or else its first address input.
+fn usual_address(root: &Value) -> Option<String> {
+    let mut inputs = root.get("inputs").and_then(Value::as_object).into_iter().flatten();
+    let input = inputs.find(|(_, input)| input.get("type").is_some_and(|it| it == "address"));
+    let contract = root.get("contract").map(|_| "{{contract.address}}".to_owned());
+    contract.or_else(|| input.map(|(name, _)| format!("{{{{input.{name}}}}}")))
+}
+
+fn relocate(root: &mut Value, pointer: &str, list: &str, position: usize) -> Result<String, ServiceError> {
+    if list.starts_with(&format!("{pointer}/")) {
+        return Err(invalid("a block cannot be moved into itself"));
+    }
+    // A mark keeps the place, so that neither pointer shifts until the element has arrived.
+    let (mark, owner) = (Value::from(0.5), pointer.rsplit_once('/').ok_or_else(gone)?.0);
+    let element = std::mem::replace(root.pointer_mut(pointer).ok_or_else(gone)?, mark.clone());
+    let target = list_at(root, list)?;
+    target.insert(position.min(target.len()), element.clone());
+    let mut lists = Vec::new();
+    visit(root, "", &mut |_, value| value.as_array_mut().into_iter().for_each(|it| it.retain(|other| *other != mark)));
+    visit(root, "", &mut |at, value| lists.extend((*value == element).then(|| at.to_owned())));
+    Ok(lists.pop().unwrap_or_else(|| owner.to_owned()))
+}
+
+fn rename_input(root: &mut Value, old: &str, new: &str) -> Result<(), ServiceError> {
+    let inputs = root.get_mut("inputs").and_then(Value::as_object_mut).ok_or_else(gone)?;
+    if new.is_empty() || inputs.contains_key(new) {
+        return Err(invalid(format!("an input cannot be called {new:?}")).with_hint("give each a name of its own"));
+    }
+    let renamed = |(name, input): (String, Value)| (if name == old { new.to_owned() } else { name }, input);
+    *inputs = std::mem::take(inputs).into_iter().map(renamed).collect();
+    rename_references(root, &format!("input.{old}"), &format!("input.{new}"));
+    Ok(())
+}
+
+fn rename_references(root: &mut Value, old: &str, new: &str) {
+    visit(root, "", &mut |pointer, value| {
+        if let Value::String(text) = value
+            && !pointer.ends_with("/script")
+        {
+            for (start, end) in ["{{", "{{ "].into_iter().flat_map(|start| [".", "}", "[", " "].map(|end| (start, end)))
+            {
+                *text = text.replace(&format!("{start}{old}{end}"), &format!("{start}{new}{end}"));
+            }
+        }
+    });
+}
+
+fn visit(value: &mut Value, pointer: &str, act: &mut impl FnMut(&str, &mut Value)) {
+    act(pointer, value);
+    match value {
+        Value::Array(all) => {
+            all.iter_mut().enumerate().for_each(|(at, it)| visit(it, &Outline::below(pointer, at), act))
+        }
+        Value::Object(all) => all.iter_mut().for_each(|(key, it)| visit(it, &Outline::below(pointer, key), act)),
+        _ => {}
+    }
+}
+
+fn count_ids(holder: &Value, id: &str) -> usize {
+    let steps = STEP_LISTS.iter().filter_map(|key| holder.get(key)?.as_array()).flatten();
+    steps.map(|step| usize::from(step.get("id").is_some_and(|it| it == id)) + count_ids(step, id)).sum()
+}
+
+fn fresh(root: &Value, name: &str) -> String {
+    numbered(name, |id| count_ids(root, id) > 0)
+}
+
+fn numbered(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut names = [name.to_owned()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
+    names.find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+/// The part at this pointer. It is made null if it is missing, and so are the mappings above it.
+fn slot<'a>(root: &'a mut Value, pointer: &str) -> Result<&'a mut Value, ServiceError> {
+    let tokens: Vec<_> = pointer.split('/').skip(1).collect();
+    if !(1..=MAX_POINTER_DEPTH).contains(&tokens.len()) {
+        return Err(gone());
+    }
+    tokens.into_iter().try_fold(root, |value, token| {
+        if value.is_null() {
+            *value = json!({});
+        }
+        match value {
+            Value::Object(fields) => Ok(fields.entry(key_of(token)).or_insert(Value::Null)),
+            Value::Array(elements) => token.parse().ok().and_then(|at: usize| elements.get_mut(at)).ok_or_else(gone),
+            _ => Err(gone()),
+        }
+    })
+}
+
+fn list_at<'a>(root: &'a mut Value, pointer: &str) -> Result<&'a mut Vec<Value>, ServiceError> {
+    let list = slot(root, pointer)?;
+    if list.is_null() {
+        *list = json!([]);
+    }
+    list.as_array_mut().ok_or_else(gone)
+}
+
+/// Takes a part out, and with it each optional list or mapping that this leaves empty.
+fn take(root: &mut Value, pointer: &str) -> Option<Value> {
+    let (parent, token) = pointer.rsplit_once('/')?;
+    let (taken, is_empty) = match root.pointer_mut(parent)? {
+        Value::Object(fields) => (fields.shift_remove(&key_of(token))?, fields.is_empty()),
+        Value::Array(all) => {
+            (token.parse().ok().filter(|at| *at < all.len()).map(|at| all.remove(at))?, all.is_empty())
+        }
+        _ => return None,
+    };
+    let optional = ["inputs", "contract", "addresses", "limits", "else", "findings", "output", "fields"];
+    if is_empty && parent.rsplit('/').next().is_some_and(|key| optional.contains(&key)) {
+        take(root, parent);
+    }
+    Some(taken)
+}
+
+fn key_of(token: &str) -> String {
+    token.replace("~1", "/").replace("~0", "~")
+}
+
+fn gone() -> ServiceError {
+    invalid("the declaration has no such part").with_hint("make this change in the YAML")
+}
