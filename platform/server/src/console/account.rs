@@ -114,7 +114,7 @@ async fn page(service: &Shared, visitor: &Visitor, view: View, news: Markup) -> 
         section.card {
             h2 { "Credits" }
             dl.figures {
-                @for (label, figure) in [("Free to spend", credits.balance), ("Held for unfinished runs", credits.reserved), ("Spent", credits.spent)] {
+                @for (label, figure) in [("Free to spend", credits.balance), ("Held for runs", credits.reserved), ("Spent", credits.spent)] {
                     div { dt { (label) } dd { (amount(figure, 0)) } }
                 }
             }
@@ -138,7 +138,7 @@ async fn page(service: &Shared, visitor: &Visitor, view: View, news: Markup) -> 
             h2 { "Keys" }
             (keys(visitor, &account, &path))
             @if is_admin {
-                form.stack.tight method="post" action=(path) {
+                form.stack.apart method="post" action=(path) {
                     (visitor.csrf())
                     (scope_choices("Scopes of a new key", &summary.scopes))
                     .row { button name="act" value="key" { "Make a key" } }
@@ -149,7 +149,7 @@ async fn page(service: &Shared, visitor: &Visitor, view: View, news: Markup) -> 
         }
         (others)
     };
-    Ok(Page::new(Section::Account, "Keys and credits", body).with_style("agents.css"))
+    Ok(Page::new(Section::Account, "Keys and credits", html! { .form-page.stack { (body) } }).with_style("agents.css"))
 }
 
 fn movements(entries: &[LedgerEntry], links_runs: bool) -> Markup {

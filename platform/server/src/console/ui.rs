@@ -13,7 +13,13 @@ use serde::Serialize;
 /// No word is this long, and every address and hash is.
 const SHORTEST_ADDRESS: usize = 32;
 /// Hints are written for the command line. These are their words for the same thing here.
-const REWORDINGS: [(&str, &str); 7] = [
+const REWORDINGS: [(&str, &str); 13] = [
+    ("`inquest agent list`", "the Agents page"),
+    ("`inquest plan list`", "the Plans page"),
+    ("`inquest watch list`", "the Watches page"),
+    ("`inquest watch destination list`", "the Destinations tab"),
+    ("`budget`, or --max-credits or --max-runs", "budget"),
+    ("give it as --input ", "fill in "),
     ("pass it with --key", "enter it as the key to trust"),
     ("with --network", "in the list of networks"),
     ("with --from ADDRESS", "under Options"),
@@ -220,6 +226,9 @@ mod tests {
     #[test]
     fn an_address_keeps_its_case() {
         assert_eq!(capitalised("the key"), "The key");
-        assert_eq!(capitalised("so11111111111111111111111111111111111111112 is"), "so11111111111111111111111111111111111111112 is");
+        assert_eq!(
+            capitalised("so11111111111111111111111111111111111111112 is"),
+            "so11111111111111111111111111111111111111112 is"
+        );
     }
 }

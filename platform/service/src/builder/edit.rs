@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Palette, Sketch, least,
+    parts::{gone, list_at, relocate, slot, take, visit},
     yaml::{self, Document},
 };
 use crate::{ServiceError, locate::invalid};
@@ -15,8 +16,8 @@ pub const STEP_LISTS: [&str; 3] = ["then", "else", "steps"];
 /// The order in which a declaration's sections are usually read.
 const SECTIONS: [&str; 9] =
     ["name", "version", "description", "inputs", "contract", "permissions", "steps", "findings", "output"];
-/// Far more than any field of a form lies below the root.
-const MAX_POINTER_DEPTH: usize = 32;
+/// References that start with these mean something else than a step.
+const RESERVED: [&str; 5] = ["input", "network", "contract", "item", "index"];
 
 /// One change. Those that name a part that is not there fail.
 #[derive(Clone, Debug)]
@@ -130,8 +131,8 @@ fn set(document: &mut Document, pointer: &str, text: &str) -> Result<(), Service
     let is_step = parent.rsplit('/').nth(1).is_some_and(|list| STEP_LISTS.contains(&list));
     if let Some(old) = old.as_str().filter(|_| is_step && key == "id") {
         // With a name that is taken, the references could never be told apart again.
-        if count_ids(&document.value, text) > 1 {
-            return Err(invalid(format!("another step is called {text:?}")).with_hint("give each its own id"));
+        if count_ids(&document.value, text) > 1 || RESERVED.contains(&text) {
+            return Err(invalid(format!("the name {text:?} is taken")).with_hint("give the step another id"));
         }
         rename_references(&mut document.value, old, text);
         document.rename_anchor(old, text);
@@ -190,21 +191,6 @@ fn usual_address(root: &Value) -> Option<String> {
     contract.or_else(|| input.map(|(name, _)| format!("{{{{input.{name}}}}}")))
 }
 
-fn relocate(root: &mut Value, pointer: &str, list: &str, position: usize) -> Result<String, ServiceError> {
-    if list.starts_with(&format!("{pointer}/")) {
-        return Err(invalid("a block cannot be moved into itself"));
-    }
-    // A mark keeps the place, so that neither pointer shifts until the element has arrived.
-    let (mark, owner) = (Value::from(0.5), pointer.rsplit_once('/').ok_or_else(gone)?.0);
-    let element = std::mem::replace(root.pointer_mut(pointer).ok_or_else(gone)?, mark.clone());
-    let target = list_at(root, list)?;
-    target.insert(position.min(target.len()), element.clone());
-    let mut lists = Vec::new();
-    visit(root, "", &mut |_, value| value.as_array_mut().into_iter().for_each(|it| it.retain(|other| *other != mark)));
-    visit(root, "", &mut |at, value| lists.extend((*value == element).then(|| at.to_owned())));
-    Ok(lists.pop().unwrap_or_else(|| owner.to_owned()))
-}
-
 fn rename_input(root: &mut Value, old: &str, new: &str) -> Result<(), ServiceError> {
     let inputs = root.get_mut("inputs").and_then(Value::as_object_mut).ok_or_else(gone)?;
     if new.is_empty() || inputs.contains_key(new) {
@@ -229,24 +215,13 @@ fn rename_references(root: &mut Value, old: &str, new: &str) {
     });
 }
 
-fn visit(value: &mut Value, pointer: &str, act: &mut impl FnMut(&str, &mut Value)) {
-    act(pointer, value);
-    match value {
-        Value::Array(all) => {
-            all.iter_mut().enumerate().for_each(|(at, it)| visit(it, &Outline::below(pointer, at), act))
-        }
-        Value::Object(all) => all.iter_mut().for_each(|(key, it)| visit(it, &Outline::below(pointer, key), act)),
-        _ => {}
-    }
-}
-
 fn count_ids(holder: &Value, id: &str) -> usize {
     let steps = STEP_LISTS.iter().filter_map(|key| holder.get(key)?.as_array()).flatten();
     steps.map(|step| usize::from(step.get("id").is_some_and(|it| it == id)) + count_ids(step, id)).sum()
 }
 
 fn fresh(root: &Value, name: &str) -> String {
-    numbered(name, |id| count_ids(root, id) > 0)
+    numbered(name, |id| count_ids(root, id) > 0 || RESERVED.contains(&id))
 }
 
 fn numbered(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
@@ -254,53 +229,32 @@ fn numbered(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
-/// The part at this pointer. It is made null if it is missing, and so are the mappings above it.
-fn slot<'a>(root: &'a mut Value, pointer: &str) -> Result<&'a mut Value, ServiceError> {
-    let tokens: Vec<_> = pointer.split('/').skip(1).collect();
-    if !(1..=MAX_POINTER_DEPTH).contains(&tokens.len()) {
-        return Err(gone());
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOURCE: &str = r#"
+steps:
+  - { id: first, transform: template, with: { text: a } }
+  - { id: side, if: "{{first.value}} == a", then: [], else: [{ id: first_too, when: "{{ first.error }} is_empty" }] }
+"#;
+
+    fn edited(edit: Edit) -> Result<Value, ServiceError> {
+        Sketch::new(SOURCE).edited(vec![edit]).map(|(sketch, _)| sketch.outline().unwrap().value)
     }
-    tokens.into_iter().try_fold(root, |value, token| {
-        if value.is_null() {
-            *value = json!({});
-        }
-        match value {
-            Value::Object(fields) => Ok(fields.entry(key_of(token)).or_insert(Value::Null)),
-            Value::Array(elements) => token.parse().ok().and_then(|at: usize| elements.get_mut(at)).ok_or_else(gone),
-            _ => Err(gone()),
-        }
-    })
-}
 
-fn list_at<'a>(root: &'a mut Value, pointer: &str) -> Result<&'a mut Vec<Value>, ServiceError> {
-    let list = slot(root, pointer)?;
-    if list.is_null() {
-        *list = json!([]);
+    #[test]
+    fn a_step_moves_into_a_later_branch_but_not_into_itself() {
+        let to_else = |pointer: &str| Edit::Move { pointer: pointer.into(), list: "/steps/1/else".into(), position: 9 };
+        assert_eq!(edited(to_else("/steps/0")).unwrap()["steps"][0]["else"][1]["id"], "first");
+        assert!(edited(to_else("/steps/1")).unwrap_err().message.contains("into itself"));
     }
-    list.as_array_mut().ok_or_else(gone)
-}
 
-/// Takes a part out, and with it each optional list or mapping that this leaves empty.
-fn take(root: &mut Value, pointer: &str) -> Option<Value> {
-    let (parent, token) = pointer.rsplit_once('/')?;
-    let (taken, is_empty) = match root.pointer_mut(parent)? {
-        Value::Object(fields) => (fields.shift_remove(&key_of(token))?, fields.is_empty()),
-        Value::Array(all) => {
-            (token.parse().ok().filter(|at| *at < all.len()).map(|at| all.remove(at))?, all.is_empty())
-        }
-        _ => return None,
-    };
-    let optional = ["inputs", "contract", "addresses", "limits", "else", "findings", "output", "fields"];
-    if is_empty && parent.rsplit('/').next().is_some_and(|key| optional.contains(&key)) {
-        take(root, parent);
+    #[test]
+    fn references_follow_a_new_id_unless_it_is_taken() {
+        let renamed = |id: &str| edited(Edit::Set { pointer: "/steps/0/id".into(), text: id.into() });
+        let side = renamed("word").unwrap()["steps"][1].take();
+        assert_eq!([&side["if"], &side["else"][0]["when"]], ["{{word.value}} == a", "{{ word.error }} is_empty"]);
+        assert!(["first_too", "input"].iter().all(|id| renamed(id).unwrap_err().message.contains("is taken")));
     }
-    Some(taken)
-}
-
-fn key_of(token: &str) -> String {
-    token.replace("~1", "/").replace("~0", "~")
-}
-
-fn gone() -> ServiceError {
-    invalid("the declaration has no such part").with_hint("make this change in the YAML")
 }

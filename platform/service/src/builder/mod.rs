@@ -2,6 +2,7 @@
 
 mod edit;
 mod least;
+mod parts;
 mod review;
 mod yaml;
 

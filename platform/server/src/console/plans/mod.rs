@@ -39,7 +39,7 @@ async fn list(State(service): State<Shared>, visitor: Visitor, Query(paging): Qu
         }
     };
     let body = html! {
-        (ui::heading("Plans", "No transaction reaches a wallet, and no change a website, until a person approves its plan.", html! {}))
+        (ui::heading("Plans", "What an agent prepares for a wallet or a website waits here until a person approves it.", html! {}))
         @if plans.items.is_empty() {
             (ui::empty("No plans yet", html! {
                 "One appears when you or an assistant run an " a href="/agents" { "agent" }
@@ -109,7 +109,7 @@ fn page(visitor: &Visitor, plan: &Plan, fields: &Fields, error: Option<&ServiceE
         @if let Some(error) = error { (ui::error(error)) }
         .split {
             .stack {
-                @for (step, number) in plan.steps.iter().zip(1..) { (step::card(step, number, can_open_runs)) }
+                @for (step, number) in plan.steps.iter().zip(1..) { (step::card(step, number, summary.status, can_open_runs)) }
                 (next(visitor, plan, fields, error))
             }
             aside.card {

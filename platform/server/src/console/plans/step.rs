@@ -1,7 +1,7 @@
 //! One step of a plan. What the approval binds is shown whole.
 
-use inquest_engine::text::amount;
-use inquest_service::{Handover, PlanStep, PlanStepStatus, Preview, StepOutcome, Write};
+use inquest_engine::{Outcome, text::amount};
+use inquest_service::{Handover, PlanStatus, PlanStep, PlanStepStatus, Preview, StepOutcome, Write};
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
@@ -17,6 +17,7 @@ const WRITES: [&str; 2] = ["evm.tx.unsigned", "web.change"];
 pub(super) fn card(
     PlanStep { proposal, status, handover, outcome }: &PlanStep,
     number: usize,
+    plan: PlanStatus,
     can_open_runs: bool,
 ) -> Markup {
     let intent = &proposal.intent;
@@ -28,7 +29,8 @@ pub(super) fn card(
     };
     let earlier: Vec<_> = proposal.simulated_after.iter().map(ToString::to_string).collect();
     let preview = |title: &str, basis: String, preview: &Preview| {
-        let findings: Vec<_> = preview.findings.iter().filter(|it| !WRITES.contains(&it.check.as_str())).collect();
+        let news = preview.findings.iter().filter(|it| it.outcome != Outcome::NotFound);
+        let findings: Vec<_> = news.filter(|it| !WRITES.contains(&it.check.as_str())).collect();
         html! {
             @if !findings.is_empty() {
                 .row.spread {
@@ -49,7 +51,11 @@ pub(super) fn card(
                 h2 { "Step " (number) ": " (text(&intent.function)) " on " (text(&intent.network)) } (status)
             }
             @if let Some(outcome) = outcome { (ending(outcome, can_open_runs)) }
-            @else if let Some(handover) = handover { (for_wallet(handover)) }
+            @else if let Some(handover) = handover {
+                @if plan == PlanStatus::Approved { (for_wallet(handover)) } @else {
+                    (ui::notice(Tone::Warn, html! { "Its transaction was handed over before the plan closed. Do not send it." }))
+                }
+            }
             @if let Some(effects) = &proposal.effects { (preview("Simulated effects", basis, effects)) }
             @if let Some(rehearsal) = &proposal.rehearsal {
                 (preview("What the agent found", String::new(), rehearsal))
