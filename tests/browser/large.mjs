@@ -22,6 +22,7 @@ await walk(async ({ page, given, review, sees, signIn }) => {
   assert.ok(elements < 1000, `${elements} elements`);
   await page.getByRole("link", { name: /^\+[\d,]+ more$/ }).click();
   await page.getByRole("link", { name: "Next" }).click();
+  await review("items");
   await page.getByRole("link", { name: "e150", exact: true }).click();
   await sees("got the recorded hash");
   return { milliseconds, elements };

@@ -45,6 +45,7 @@ await walk(async ({ page, given, signIn, review, sees, open }) => {
   await page.goto(report);
   await press("Create a link");
   await sees("shown only this once");
+  await review("link");
   const link = await page.locator("#link").getAttribute("href");
   const stranger = await open({ javaScriptEnabled: false });
   await stranger.page.goto(link);
@@ -71,8 +72,21 @@ await walk(async ({ page, given, signIn, review, sees, open }) => {
   await sees("went from eoa to contract");
   await review("compare");
 
+  await page.goto("/");
+  await page.getByText("Options").click();
+  await page.getByLabel("Merkle proofs").check();
+  await page.getByLabel("Address, link or transaction").fill(`local:${given.token}`);
+  await press("Get a report");
+  await page.locator(".findings > li", { hasText: "A contract holding" }).locator("a.cite").last().click();
+  await sees("Merkle proofs tie");
+
+  await page.goto("/runs/01900000-0000-7000-8000-000000000000");
+  await sees("sign in with the account that made the run");
+  await review("error");
+
   await ask(given.transaction);
   await sees("Nothing was broadcast");
+  await sees("Transaction from 0x");
   await page.locator(".flow .bad", { hasText: "Loses 1.5" }).waitFor();
   await page.locator(".flow .good", { hasText: given.account }).waitFor();
 
@@ -91,6 +105,10 @@ await walk(async ({ page, given, signIn, review, sees, open }) => {
   await press("A token transfer");
   await page.locator(".calls li", { hasText: "DELEGATECALL" }).getByText("transfer", { exact: true }).waitFor();
   await review("transaction");
+
+  await page.goto("/");
+  await press("Solana multisig");
+  await page.locator(".graph .node", { hasText: /Squads multisig, \d of \d, / }).waitFor();
 
   await press("Sign out");
   await page.goto(report);

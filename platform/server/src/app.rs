@@ -6,8 +6,8 @@ use axum::{
     Extension, Router,
     extract::DefaultBodyLimit,
     http::{HeaderMap, StatusCode, header},
-    response::IntoResponse as _,
     middleware::{from_fn, from_fn_with_state},
+    response::IntoResponse as _,
 };
 use inquest_service::ErrorCode;
 use tokio_util::sync::CancellationToken;

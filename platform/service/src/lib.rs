@@ -62,10 +62,13 @@ pub use evidence::read_checkpoint;
 pub use expect::{Expectation, Verdict, VerdictOutcome};
 pub use inquest_evm::AbiFunction;
 pub use inquest_evm::function_name;
-pub use inquest_store::{Share, Audit, CreditTotals, LOCAL_ACCOUNT, SecretEntry, Standing, Visibility};
+pub use inquest_store::{Audit, CreditTotals, LOCAL_ACCOUNT, SecretEntry, Share, Standing, Visibility};
 pub use inspect::{Inspected, InspectionRequest, IntendedEffects, read_transaction};
 pub use locate::{NodeChoice, Whereabouts};
-pub use lookup::{Reading, readout, Export, ExportedRun, FoundItem, FoundRefusal, FoundRun, ItemView, RunEvidence, RunHeading, RunQuery};
+pub use lookup::{
+    Export, ExportedRun, FoundItem, FoundRefusal, FoundRun, ItemView, Reading, RunEvidence, RunHeading, RunQuery,
+    readout,
+};
 pub use package::{CheckedAgent, Package, Upload};
 pub use paging::{Paged, Paging};
 pub use plans::{

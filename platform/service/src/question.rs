@@ -18,7 +18,10 @@ impl NewRun {
             return Err(invalid("nothing was entered").with_hint("paste an address, a link or a transaction"));
         }
         let (agent, inputs) = if is_transaction(text) {
-            (InspectionRequest::AGENT, InspectionRequest { transaction: text.into(), from, expectation: None }.inputs()?)
+            (
+                InspectionRequest::AGENT,
+                InspectionRequest { transaction: text.into(), from, expectation: None }.inputs()?,
+            )
         } else {
             (ADDRESS_AGENT, Map::from_iter([("address".to_owned(), text.trim().into())]))
         };

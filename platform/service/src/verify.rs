@@ -52,14 +52,20 @@ pub async fn verify(file: &Path, key: Option<&str>, home: &Path) -> Result<Verif
 
 impl Service {
     /// Checks an uploaded bundle under `key`, which is never a file's name, or else under this log's.
-    pub async fn verify_upload(&self, caller: &Caller, bundle: &[u8], key: Option<&str>) -> Result<Verification, ServiceError> {
+    pub async fn verify_upload(
+        &self,
+        caller: &Caller,
+        bundle: &[u8],
+        key: Option<&str>,
+    ) -> Result<Verification, ServiceError> {
         caller.require_account()?;
         let trusted = match key {
             Some(key) => key_in(key, "the key")?,
             None => self.log_key().await?,
         };
         let _turn = UPLOAD_REPLAYS.try_acquire().map_err(|_| {
-            ServiceError::new(ErrorCode::Unavailable, "other bundles are being verified").with_hint("try again in a moment")
+            ServiceError::new(ErrorCode::Unavailable, "other bundles are being verified")
+                .with_hint("try again in a moment")
         })?;
         check(&decode_text(bundle, "the bundle")?, Some(trusted)).await
     }
@@ -72,7 +78,9 @@ impl Verification {
             return "Verified: the bundle is intact, and a replay of its evidence gives the same report.".to_owned();
         }
         let (parts, release) = (self.other_revisions.join(", "), &self.release);
-        format!("Intact, but not replayed: this release has another revision of {parts}. Inquest {release} can replay it.")
+        format!(
+            "Intact, but not replayed: this release has another revision of {parts}. Inquest {release} can replay it."
+        )
     }
 }
 

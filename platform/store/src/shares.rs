@@ -48,7 +48,8 @@ impl Store {
     /// A run's links, oldest first.
     pub async fn shares(&self, account: &str, run: RunId) -> Result<Vec<Share>> {
         let sql = "SELECT id, created_at FROM shares WHERE account = $1 AND run = $2 ORDER BY created_at";
-        let found: Vec<(String, i64)> = sqlx::query_as(sql).bind(account).bind(run.to_string()).fetch_all(&self.pool).await?;
+        let found: Vec<(String, i64)> =
+            sqlx::query_as(sql).bind(account).bind(run.to_string()).fetch_all(&self.pool).await?;
         Ok(found.into_iter().map(|(id, time)| Share { id, created_at: rows::timestamp(time) }).collect())
     }
 

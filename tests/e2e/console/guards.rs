@@ -42,7 +42,11 @@ fn pages_have_a_strict_policy_a_secure_cookie_and_a_checked_host() {
     let served = Inquest::new().serve();
     let page = served.get("", "/sign-in");
     let (policy, cookie) = (page.header("content-security-policy").unwrap(), page.header("set-cookie").unwrap());
-    assert!(policy.starts_with("default-src 'none'") && policy.contains("frame-ancestors 'none'") && !policy.contains("unsafe"));
+    assert!(
+        policy.starts_with("default-src 'none'")
+            && policy.contains("frame-ancestors 'none'")
+            && !policy.contains("unsafe")
+    );
     assert!(cookie.starts_with("__Host-") && cookie.ends_with("; Path=/; Secure; HttpOnly; SameSite=Lax"), "{cookie}");
     assert_eq!(served.send("GET", "/sign-in", &[("host", "other.example")], "").status, 403);
     assert_eq!(Session::new(&served).post("/sign-in", "key=wrong").status, 401);
@@ -84,7 +88,8 @@ fn another_accounts_run_is_like_one_that_does_not_exist() {
     let answers = |run: &str| {
         let pages = ["", "/progress", "/bundle", "/evidence", "/evidence/e1", "/evidence/e1/raw"];
         let pages = pages.map(|page| bob.get(&format!("/runs/{run}{page}")));
-        let changes = ["cancel", "links", "links/0/revoke"].map(|change| bob.post(&format!("/runs/{run}/{change}"), ""));
+        let changes =
+            ["cancel", "links", "links/0/revoke"].map(|change| bob.post(&format!("/runs/{run}/{change}"), ""));
         Vec::from_iter(pages.into_iter().chain(changes).map(|answer| (answer.status, answer.text())))
     };
     let foreign = answers(report["run"].as_str().unwrap());

@@ -24,7 +24,13 @@ fn payment() -> String {
 
 fn run(served: &Served, key: &str, agent: &Agent, network: &str, inputs: Value) -> Value {
     served.publish(key, &agent.text());
-    served.post(key, "/v1/runs?wait=true", &json!({"agent": "acme/probe", "network": network, "inputs": inputs, "consent": true})).is(200)
+    served
+        .post(
+            key,
+            "/v1/runs?wait=true",
+            &json!({"agent": "acme/probe", "network": network, "inputs": inputs, "consent": true}),
+        )
+        .is(200)
 }
 
 #[test]
@@ -56,7 +62,8 @@ fn an_auditor_searches_and_verifies() {
     let report = run(&served, &key, &agent, "local", json!({"subject": token}));
 
     let elsewhere = Inquest::new();
-    let foreign = elsewhere.json(&["run", "inquest/balance", "--input", &format!("address={STRANGER}"), "--network", "demo"]);
+    let foreign =
+        elsewhere.json(&["run", "inquest/balance", "--input", &format!("address={STRANGER}"), "--network", "demo"]);
     let log_key = |inquest: &Inquest| inquest.run(&["log", "key"]).exits(0).stdout.trim().to_owned();
     let given = json!({
         "key": key, "logKey": log_key(&served.inquest), "item": report["evidence"][1], "refused": STRANGER,
@@ -77,7 +84,10 @@ fn a_report_is_one_file_with_its_evidence() {
     let inspection = page("inspection.html", &["inspect", &payment(), "--expect", "sender loses at most 1 ETH"], 3);
     browse(&served, "file", &json!({"report": report, "inspection": inspection, "shown": HOSTILE_END}));
 
-    served.run(&served.admin, &["report", STRANGER, "--network", "demo", "--format", "html"]).exits(0).says("<!DOCTYPE html>");
+    served
+        .run(&served.admin, &["report", STRANGER, "--network", "demo", "--format", "html"])
+        .exits(0)
+        .says("<!DOCTYPE html>");
     served.inquest.run(&["log", "key", "--format", "html"]).exits(2).says("--format html");
 }
 
@@ -96,7 +106,8 @@ fn progress_is_live_and_five_thousand_items_make_a_small_page() {
         }
         None
     });
-    let served = Inquest::new().with_upstreams("local", json!([held.url()])).with_config("[guests]\nenabled = true").serve();
+    let served =
+        Inquest::new().with_upstreams("local", json!([held.url()])).with_config("[guests]\nenabled = true").serve();
     let key = served.account("acme", "run,publish");
     let read = json!({"id": "read", "tool": "evm.call",
         "with": {"address": Agent::SUBJECT, "function": "decimals(uint8,uint8) returns (uint8)", "args": ["{{row}}", "{{column}}"]}});
@@ -108,7 +119,10 @@ fn progress_is_live_and_five_thousand_items_make_a_small_page() {
         .set("permissions/tools", json!({"evm.call@1": {"max_calls": 5000}}))
         .set("permissions/limits", json!({"calls": 5000, "time": "60s", "report_size": "8MiB"}))
         .push(json!({"id": "outer", "for_each": "{{input.rows}}", "as": "row", "max": 50, "steps": [inner]}))
-        .set("findings", json!([{"check": "grid.read", "when": true, "severity": "low", "title": "Read {{outer.value}}"}]));
+        .set(
+            "findings",
+            json!([{"check": "grid.read", "when": true, "severity": "low", "title": "Read {{outer.value}}"}]),
+        );
     let inputs = json!({"subject": STRANGER, "rows": Vec::from_iter(0..50), "columns": Vec::from_iter(0..100)});
     let report = run(&served, &key, &agent, "demo", inputs);
     assert!(report["evidence"].as_array().unwrap().len() >= 5000);

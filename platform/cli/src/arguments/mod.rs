@@ -197,10 +197,16 @@ impl Cli {
             return Err(ServiceError::new(ErrorCode::InvalidInput, "that --format is only for `agent show AGENT`")
                 .with_hint("use text, json or markdown"));
         }
-        let reports = matches!(self.command, Command::Report { .. } | Command::Inspect { .. } | Command::Run { trace: false, .. });
+        let reports = matches!(
+            self.command,
+            Command::Report { .. } | Command::Inspect { .. } | Command::Run { trace: false, .. }
+        );
         if self.output() == Output::Html && !reports {
-            return Err(ServiceError::new(ErrorCode::InvalidInput, "--format html is only for `report`, `inspect` and `run` without --trace")
-                .with_hint("use text, json or markdown"));
+            return Err(ServiceError::new(
+                ErrorCode::InvalidInput,
+                "--format html is only for `report`, `inspect` and `run` without --trace",
+            )
+            .with_hint("use text, json or markdown"));
         }
         Ok(())
     }

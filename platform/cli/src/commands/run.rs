@@ -2,7 +2,8 @@ use inquest_engine::Report;
 use inquest_evidence::{Bundle, Status};
 use inquest_server::report_file;
 use inquest_service::{
-    ErrorCode, Expectation, InspectionRequest, LOCAL_ACCOUNT, ServiceError, Traced, Verdict, VerdictOutcome, read_transaction,
+    ErrorCode, Expectation, InspectionRequest, LOCAL_ACCOUNT, ServiceError, Traced, Verdict, VerdictOutcome,
+    read_transaction,
 };
 use serde_json::Map;
 

@@ -7,7 +7,7 @@ use inquest_service::{Caller, ErrorCode, FoundItem, FoundRefusal, Paged, Paging,
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use super::{Page, Query, Section, Shown, Visitor, report::Cites, runs, ui};
+use super::{Page, Query, Section, Shown, Visitor, evidence::short_hash, report::Cites, runs, ui};
 use crate::routes::Shared;
 
 /// The part of the audit pages that is shown.
@@ -43,7 +43,10 @@ impl Tab {
 
 pub(super) fn routes() -> Router<Shared> {
     [Tab::Evidence, Tab::Refusals, Tab::Runs].into_iter().fold(Router::new(), |routes, tab| {
-        let handler = move |State(service): State<Shared>, visitor: Visitor, Query(search): Query<Search>, Query(paging): Query<Paging>| async move {
+        let handler = move |State(service): State<Shared>,
+                            visitor: Visitor,
+                            Query(search): Query<Search>,
+                            Query(paging): Query<Paging>| async move {
             show(tab, &service, &visitor.caller, &search, &paging).await
         };
         routes.route(tab.path(), get(handler))
@@ -84,15 +87,17 @@ async fn find(
     paging: &Paging,
 ) -> Result<Option<(Markup, Option<String>)>, ServiceError> {
     let (Paged { items, next }, table): (_, fn(Markup) -> Markup) = match tab {
-        Tab::Refusals => (
-            service.search_refusals(caller, query, rule.as_deref(), paging).await?.map(refusal_row),
-            |rows| ui::table("Refusals", &["Run", "Agent", "Rule", "What was refused", "Started"], rows),
-        ),
+        Tab::Refusals => {
+            (service.search_refusals(caller, query, rule.as_deref(), paging).await?.map(refusal_row), |rows| {
+                ui::table("Refusals", &["Run", "Agent", "Rule", "What was refused", "Started"], rows)
+            })
+        }
         Tab::Runs => (service.search_runs(caller, query, paging).await?.map(|run| runs::logged_row(&run)), runs::table),
-        Tab::Evidence | Tab::Verify => (
-            service.search_items(caller, query, hash.as_deref(), paging).await?.map(item_row),
-            |rows| ui::table("Evidence", &["Item", "Run", "Agent", "Source", "SHA-256", "Received"], rows),
-        ),
+        Tab::Evidence | Tab::Verify => {
+            (service.search_items(caller, query, hash.as_deref(), paging).await?.map(item_row), |rows| {
+                ui::table("Evidence", &["Item", "Run", "Agent", "Source", "SHA-256", "Received"], rows)
+            })
+        }
     };
     Ok((!items.is_empty()).then(|| (table(html! { @for row in items { (row) } }), next)))
 }
@@ -104,7 +109,7 @@ fn item_row(FoundItem { heading, id, sha256, source, time }: FoundItem) -> Marku
             td { (runs::link(heading.run)) }
             td { (ui::text(&heading.agent.name)) }
             td { (ui::text(source)) }
-            td title=(sha256) { (ui::code(text::cut(&sha256.to_string(), 17))) }
+            td { (short_hash(sha256)) }
             td { (ui::time(time)) }
         }
     }
@@ -137,7 +142,11 @@ pub(super) fn heading(current: Tab, query: &RunQuery) -> Markup {
 fn form(tab: Tab, Search { runs: query, hash, rule }: &Search, is_auditor: bool) -> Markup {
     let field = |label, name: &str, kind: &str, example: &str, value: &Option<String>| {
         let value = value.as_ref().map(ui::plain);
-        ui::field(label, "", html! { input type=(kind) name=(name) value=[value] placeholder=(example) spellcheck="false"; })
+        ui::field(
+            label,
+            "",
+            html! { input type=(kind) name=(name) value=[value] placeholder=(example) spellcheck="false"; },
+        )
     };
     html! {
         form.card.stack action=(tab.path()) role="search" {
@@ -147,7 +156,7 @@ fn form(tab: Tab, Search { runs: query, hash, rule }: &Search, is_auditor: bool)
                 (field("Run", "run", "text", "Its id", &query.run))
                 @if tab == Tab::Evidence { (field("Reply's SHA-256", "hash", "text", "64 hex digits", hash)) }
                 @if tab == Tab::Refusals { (field("Rule", "rule", "text", "address_scope", rule)) }
-                @if is_auditor { (field("Account", "account", "text", "Any granted to you", &query.account)) }
+                @if is_auditor { (field("Account", "account", "text", "Any", &query.account)) }
                 (field("From (UTC)", "since", "date", "", &query.since))
                 (field("To (UTC)", "until", "date", "", &query.until))
             }

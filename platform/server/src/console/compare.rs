@@ -33,7 +33,8 @@ async fn show(State(service): State<Shared>, visitor: Visitor, Query(Pair { from
         true => None,
         false => Some(service.compare_runs(&visitor.caller, &from, &to).await),
     };
-    let run = |name, value: &str| html! { input.mono name=(name) value=(ui::plain(value)) required spellcheck="false"; };
+    let run =
+        |name, value: &str| html! { input.mono name=(name) value=(ui::plain(value)) required spellcheck="false"; };
     let body = html! {
         (ui::heading("Compare two runs", "What changed in substance. Blocks, times and moving amounts are left out.", html! {}))
         @match &compared {

@@ -32,7 +32,8 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     /// A field that was left empty counts as not given.
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
         let fields = parts.uri.query().unwrap_or_default().split('&');
-        let filled: Vec<_> = fields.filter(|field| field.split_once('=').is_some_and(|(_, it)| !it.is_empty())).collect();
+        let filled: Vec<_> =
+            fields.filter(|field| field.split_once('=').is_some_and(|(_, it)| !it.is_empty())).collect();
         let query = serde_urlencoded::from_str(&filled.join("&"));
         query.map(Self).map_err(|error| Failure::invalid(format!("the address cannot be read: {error}")))
     }

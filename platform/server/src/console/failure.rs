@@ -47,12 +47,12 @@ pub(crate) async fn no_page() -> Response {
 }
 
 fn page(error: &ServiceError) -> Page {
-        let title = match error.code {
-            ErrorCode::NotFound => "Not found",
-            ErrorCode::Forbidden | ErrorCode::NotAllowed => "Not allowed",
-            ErrorCode::RateLimited | ErrorCode::Unavailable => "Try again in a moment",
-            _ => "That did not work",
-        };
+    let title = match error.code {
+        ErrorCode::NotFound => "Not found",
+        ErrorCode::Forbidden | ErrorCode::NotAllowed => "Not allowed",
+        ErrorCode::RateLimited | ErrorCode::Unavailable => "Try again in a moment",
+        _ => "That did not work",
+    };
     let body = html! {
         .narrow.stack {
             h1 { (title) }

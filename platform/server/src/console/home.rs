@@ -120,7 +120,8 @@ async fn page(service: &Shared, visitor: &Visitor, question: &Question, error: O
 
 fn box_and_options(question: &Question) -> Markup {
     let networks = Catalogue::built_in().networks();
-    let sender = html! { input name="sender" value=(ui::plain(&question.sender)) placeholder="0x…" spellcheck="false"; };
+    let sender =
+        html! { input name="sender" value=(ui::plain(&question.sender)) placeholder="0x…" spellcheck="false"; };
     html! {
         .ask {
             textarea name="subject" rows="1" required spellcheck="false" autocapitalize="off"

@@ -107,7 +107,12 @@ impl Page {
                 }
             }
         };
-        document(&self.title, &head, &masthead, &html! { main #content.wide[self.is_wide] tabindex="-1" { (self.body) } })
+        document(
+            &self.title,
+            &head,
+            &masthead,
+            &html! { main #content.wide[self.is_wide] tabindex="-1" { (self.body) } },
+        )
     }
 }
 

@@ -30,13 +30,13 @@ use std::sync::Arc;
 use axum::{Router, middleware, routing::get};
 
 pub use self::file::report_file;
-pub(crate) use self::{failure::no_page, verify::is_upload};
 use self::{
     extract::{Form, Path, Query},
     failure::{Failure, Shown},
     layout::{Page, Section},
     session::{Sessions, Visitor},
 };
+pub(crate) use self::{failure::no_page, verify::is_upload};
 use crate::routes::Shared;
 
 fn pages() -> Router<Shared> {

@@ -44,7 +44,8 @@ pub(super) fn routes() -> Router<Shared> {
 async fn list(State(service): State<Shared>, visitor: Visitor, Query(paging): Query<Paging>) -> Shown {
     let (runs, next) = recent(&service, &visitor.caller, &paging).await?;
     let compare = html! { a.button href="/compare" { "Compare two runs" } };
-    let body = html! { (ui::heading("Runs", "The newest come first.", compare)) (runs) (ui::more("/runs", next.as_deref())) };
+    let body =
+        html! { (ui::heading("Runs", "The newest come first.", compare)) (runs) (ui::more("/runs", next.as_deref())) };
     Ok(Page::new(Section::Home, "Runs", body))
 }
 
@@ -55,14 +56,16 @@ pub(super) async fn recent(service: &Shared, caller: &Caller, paging: &Paging) -
     let mut rows: Vec<_> = logged.items.iter().map(|run| (run.heading.started_at, logged_row(run))).collect();
     if paging.cursor.is_none() {
         let submitted = service.list_runs(caller, &RunListQuery::default(), paging).await?.items;
-        let is_unreported = |view: &&RunView| {
-            !view.status.has_ended() || view.status == RunStatus::Cancelled || view.error.is_some()
-        };
+        let is_unreported =
+            |view: &&RunView| !view.status.has_ended() || view.status == RunStatus::Cancelled || view.error.is_some();
         rows.extend(submitted.iter().filter(is_unreported).map(|view| (view.submitted_at, unreported_row(view))));
     }
     rows.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
     let runs = if rows.is_empty() {
-        ui::empty("No runs yet", html! { "Enter an address on the " a href="/" { "home page" } ", or try one of its demos." })
+        ui::empty(
+            "No runs yet",
+            html! { "Enter an address on the " a href="/" { "home page" } ", or try one of its demos." },
+        )
     } else {
         table(html! { @for (_, row) in rows { (row) } })
     };
@@ -106,7 +109,7 @@ pub(super) fn short_name(run: RunId) -> String {
 }
 
 pub(super) fn link(run: RunId) -> Markup {
-    html! { a href={ "/runs/" (run) } { (short_name(run)) } }
+    html! { a.run href={ "/runs/" (run) } { (short_name(run)) } }
 }
 
 async fn show(State(service): State<Shared>, visitor: Visitor, Path(name): Path<String>) -> Shown {
@@ -152,11 +155,7 @@ fn doing(status: RunStatus) -> &'static str {
     if status == RunStatus::Queued { "Waiting for its turn" } else { "Connecting" }
 }
 
-async fn progress(
-    State(service): State<Shared>,
-    visitor: Visitor,
-    Path(name): Path<String>,
-) -> Shown<Response> {
+async fn progress(State(service): State<Shared>, visitor: Visitor, Path(name): Path<String>) -> Shown<Response> {
     let event = |RunProgress { status, stage, .. }| match stage {
         _ if status.has_ended() => Event::default().event("ended").data(status.as_str()),
         Some(stage) => Event::default().data(ui::plain(stage)),

@@ -53,7 +53,8 @@ impl Browser {
     pub(super) fn of(headers: &HeaderMap) -> Option<Self> {
         let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
         lines.into_iter().find_map(|line| {
-            line.split(';').find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')?.parse().ok().map(Self))
+            line.split(';')
+                .find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')?.parse().ok().map(Self))
         })
     }
 

@@ -73,7 +73,7 @@ async fn verify(
 fn verdict(checked: &Verification) -> Markup {
     let report = &checked.report;
     let facts = [
-        ("Subject", ui::prose(&outline::subject(report))),
+        ("Inputs", ui::prose(&text::shown(&text::abridged(&report.inputs.clone().into())))),
         ("Network", ui::text(ui::network_name(&report.network.title))),
         ("Agent", ui::text(format!("{} {}", checked.agent.name, checked.agent.version))),
         ("Run", html! { (ui::code(checked.run)) " " (ui::status(report.status.into())) }),

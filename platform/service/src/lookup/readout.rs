@@ -77,8 +77,15 @@ fn of_words(bytes: &[u8]) -> Vec<Reading> {
         _ if bytes.is_empty() => vec![row("Result", "No data".into())],
         Some(string) => vec![row("As text", string)],
         None => {
-            let word = |word: &[u8]| B256::try_from(word).map_or_else(|_| hex::encode_prefixed(word), |it| in_words(it.into()));
-            bytes.chunks(WORD_BYTES).take(MAX_ROWS + 1).zip(1..).map(|(it, n)| row(&format!("Word {n}"), word(it))).collect()
+            let word = |word: &[u8]| {
+                B256::try_from(word).map_or_else(|_| hex::encode_prefixed(word), |it| in_words(it.into()))
+            };
+            bytes
+                .chunks(WORD_BYTES)
+                .take(MAX_ROWS + 1)
+                .zip(1..)
+                .map(|(it, n)| row(&format!("Word {n}"), word(it)))
+                .collect()
         }
     }
 }

@@ -13,5 +13,5 @@ mod report;
 
 pub(crate) use analysis::summary as analysis_summary;
 pub use escape::{escape, escape_json};
-pub use page::Page;
 pub(crate) use outline::shown_steps;
+pub use page::Page;

@@ -6,14 +6,13 @@ use jiff::Timestamp;
 
 use super::analysis::summary;
 pub use super::inspection::effect_rank;
-use crate::{Verdict, VerdictOutcome};
+use crate::{InspectionRequest, Verdict, VerdictOutcome};
 
 /// What the report is about: a built-in agent's address or transaction, and else the agent.
 pub fn subject(report: &Report) -> String {
-    match report.inputs.values().collect::<Vec<_>>().as_slice() {
-        [only] if is_built_in(report) => {
-            report.inspection.as_ref().map_or_else(|| text::shown(only), |inspection| inspection.subject.clone())
-        }
+    match (&report.inspection, report.inputs.values().collect::<Vec<_>>().as_slice()) {
+        (Some(inspection), _) if report.agent.name == InspectionRequest::AGENT => inspection.subject.clone(),
+        (None, [only]) if is_built_in(report) => text::shown(only),
         _ => report.agent.name.clone(),
     }
 }
@@ -40,7 +39,8 @@ pub fn basis(report: &Report) -> Vec<String> {
         }
     });
     let snapshot = report.network.snapshot.as_ref();
-    let snapshot = snapshot.map(|name| format!("Read from the snapshot {}, not from a live chain.", text::quoted(name)));
+    let snapshot =
+        snapshot.map(|name| format!("Read from the snapshot {}, not from a live chain.", text::quoted(name)));
     let block = report.network.block.as_ref().map(|block| {
         let time = i64::try_from(block.timestamp).ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
         let time = time.map(|time| time.strftime(", %Y-%m-%d %H:%M:%S UTC").to_string()).unwrap_or_default();
@@ -83,16 +83,18 @@ pub fn standing(status: Status) -> &'static str {
 pub fn verdict(verdict: &Verdict) -> (&'static str, Vec<String>) {
     match verdict.outcome {
         VerdictOutcome::Met => ("As expected", vec!["Every effect that was found is one that you stated.".into()]),
-        VerdictOutcome::Unknown => {
-            ("No verdict", vec!["Not everything could be checked, so there may be effects that you did not state.".into()])
-        }
+        VerdictOutcome::Unknown => (
+            "No verdict",
+            vec!["Not everything could be checked, so there may be effects that you did not state.".into()],
+        ),
         VerdictOutcome::Violated => ("NOT as expected", verdict.violations.clone()),
     }
 }
 
 /// The refusals that no finding mentions.
 pub fn unexplained_refusals(report: &Report) -> impl Iterator<Item = &StepRefusal> {
-    let unchecked = report.findings.iter().filter(|it| it.outcome == Outcome::NotChecked && it.origin != FindingOrigin::Ai);
+    let unchecked =
+        report.findings.iter().filter(|it| it.outcome == Outcome::NotChecked && it.origin != FindingOrigin::Ai);
     report.refusals.iter().filter(move |refusal| !unchecked.clone().any(|it| it.title.contains(&refusal.message)))
 }
 
@@ -108,7 +110,8 @@ pub fn shown_steps(report: &Report) -> impl Iterator<Item = &StepReport> {
 pub fn analysis_remarks(report: &Report) -> impl Iterator<Item = String> {
     let summaries = report.analyses.iter().map(|analysis| format!("Step {}: {}", analysis.step, summary(analysis)));
     let steps = report.steps.iter().filter(|step| step.kind == StepKind::Ai);
-    summaries.chain(steps.filter_map(|step| Some(format!("Step {} gave no analysis: {}", step.id, step.error.as_ref()?))))
+    summaries
+        .chain(steps.filter_map(|step| Some(format!("Step {} gave no analysis: {}", step.id, step.error.as_ref()?))))
 }
 
 fn is_built_in(report: &Report) -> bool {

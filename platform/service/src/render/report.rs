@@ -43,7 +43,8 @@ impl Page {
                 ..entry(finding)
             }),
         );
-        let refusals = outline::unexplained_refusals(report).map(|refusal| Entry::from(format!("Refused: {}", refusal.message)));
+        let refusals =
+            outline::unexplained_refusals(report).map(|refusal| Entry::from(format!("Refused: {}", refusal.message)));
         page.section(Some("Could not be checked"), with_outcome(Outcome::NotChecked).map(entry).chain(refusals));
         page.section(Some("Looked for and not found"), with_outcome(Outcome::NotFound).map(entry));
         let detailed = found.iter().filter(|finding| !finding.details.is_empty());

@@ -43,12 +43,19 @@ impl<'a> Dossier<'a> {
     }
 
     /// `bytes` is the address of the reply's exact bytes. Of a reply to many reads, only those of `finding` are decoded.
-    pub(in crate::console) fn item(&self, item: &Item, bytes: &str, finding: Option<&ReportFinding>, max_rows: usize) -> Markup {
+    pub(in crate::console) fn item(
+        &self,
+        item: &Item,
+        bytes: &str,
+        finding: Option<&ReportFinding>,
+        max_rows: usize,
+    ) -> Markup {
         let header = &item.header;
         let reads = self.reads.get(&header.id).map_or(&[][..], Vec::as_slice);
         let places = finding.and_then(|finding| finding.places.get(&header.id));
         let is_cited = |place| places.is_none_or(|places| places.contains(&place));
-        let is_read_cited = |read: &&ReadEntry| read.places().any(|(id, place)| id == header.id && place.is_none_or(is_cited));
+        let is_read_cited =
+            |read: &&ReadEntry| read.places().any(|(id, place)| id == header.id && place.is_none_or(is_cited));
         let cited: Vec<_> = reads.iter().copied().filter(is_read_cited).collect();
         let mut rows = readout(item);
         let whole = rows.len();
@@ -82,18 +89,25 @@ impl<'a> Dossier<'a> {
 
     /// A finding is as strong as its weakest read, so each one that cites the item gives a lower bound.
     fn trust(&self, id: ItemId, reads: &[&ReadEntry]) -> Markup {
-        let counts = |it: &&ReportFinding| it.origin != FindingOrigin::Ai && it.outcome != Outcome::NotChecked && it.evidence.contains(&id);
+        let counts = |it: &&ReportFinding| {
+            it.origin != FindingOrigin::Ai && it.outcome != Outcome::NotChecked && it.evidence.contains(&id)
+        };
         let bounds = self.report.findings.iter().filter(counts).map(|finding| finding.trust);
         let trust = if reads.len() > 1 { bounds.min() } else { bounds.max() }.unwrap_or_default();
         let backing = |pick: fn(&ReadEntry) -> &Option<Delivery>| {
             let items = reads.iter().flat_map(|read| pick(read)).flat_map(Delivery::places).map(|(item, _)| item);
             Vec::from_iter(items.filter(|item| *item != id).collect::<std::collections::BTreeSet<_>>())
         };
-        let backing = [("Its proofs", backing(|read| &read.proof)), ("A second provider's answers", backing(|read| &read.second))];
+        let backing = [
+            ("Its proofs", backing(|read| &read.proof)),
+            ("A second provider's answers", backing(|read| &read.second)),
+        ];
         let (label, meaning) = match (id, trust) {
             (ItemId::Input, _) => ("Given", "The run was given this. No provider was asked."),
             (ItemId::SetAside(_), _) => ("Set aside", "The run did not use this reply, and no finding rests on it."),
-            (_, Trust::Observed) => ("Observed", "One provider said so. The hash shows what it said, not that it is true."),
+            (_, Trust::Observed) => {
+                ("Observed", "One provider said so. The hash shows what it said, not that it is true.")
+            }
             (_, Trust::Agreed) => ("Agreed", "Two providers gave the same answer for what findings rest on."),
             (_, Trust::Proven) => ("Proven", "Merkle proofs tie what findings rest on to the pinned block's hash."),
         };

@@ -9,7 +9,7 @@ use axum::{
     routing::get,
 };
 use inquest_engine::{ReportFinding, text};
-use inquest_evidence::{Item, ItemHeader, ItemId};
+use inquest_evidence::{Digest, Item, ItemHeader, ItemId};
 use inquest_service::{ErrorCode, ServiceError};
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -24,6 +24,7 @@ use super::{
 use crate::routes::Shared;
 
 const ITEMS_PER_PAGE: usize = 100;
+const SHORT_HASH_CHARS: usize = 17;
 
 pub(super) fn routes() -> Router<Shared> {
     BASES.iter().fold(Router::new(), |routes, base| {
@@ -51,7 +52,10 @@ struct Focus {
 impl Opened {
     fn item(&self, id: ItemId) -> Shown<Item> {
         let found = self.run.record.items.iter().zip(&self.run.bodies).find(|(header, _)| header.id == id);
-        let missing = || ServiceError::new(ErrorCode::NotFound, format!("this run has no item {id}")).with_hint("its report lists them");
+        let missing = || {
+            ServiceError::new(ErrorCode::NotFound, format!("this run has no item {id}"))
+                .with_hint("its report lists them")
+        };
         Ok(found.map(|(header, body)| Item { header: header.clone(), body: body.clone() }).ok_or_else(missing)?)
     }
 
@@ -82,7 +86,7 @@ async fn list(opened: Opened, Query(Focus { finding: position, skip }): Query<Fo
                 td { (ui::text(subject(item))) }
                 td { (ui::text(&item.source)) }
                 td { (text::count(item.size as usize, "byte")) }
-                td { (ui::code(item.sha256)) }
+                td { (short_hash(item.sha256)) }
             }
         }
     };
@@ -121,4 +125,9 @@ async fn show(opened: Opened, Path(Named { item }): Path<Named>, Query(focus): Q
 async fn raw(opened: Opened, Path(Named { item }): Path<Named>) -> Shown<Response> {
     let saved_as = format!("attachment; filename=\"{item}.bin\"");
     Ok(([(header::CONTENT_DISPOSITION, saved_as)], opened.item(item)?.body).into_response())
+}
+
+/// For a list. The item's own page has all of it.
+pub(super) fn short_hash(hash: Digest) -> Markup {
+    html! { span title=(hash) { (ui::code(text::cut(&hash.to_string(), SHORT_HASH_CHARS))) } }
 }

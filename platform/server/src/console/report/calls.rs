@@ -15,7 +15,8 @@ const SELECTOR_CHARS: usize = 10;
 
 pub(super) fn of_evm(data: &Value) -> Option<Markup> {
     let calls = tree(field_list(data, "calls"), |call| {
-        let selector = field_text(call, "input").get(..SELECTOR_CHARS).filter(|_| !field_text(call, "type").starts_with("CREATE"));
+        let selector =
+            field_text(call, "input").get(..SELECTOR_CHARS).filter(|_| !field_text(call, "type").starts_with("CREATE"));
         html! {
             (ui::badge(Tone::Neutral, field_text(call, "type")))
             @if let Some(selector) = selector { strong.mono { (ui::text(function_name(selector).unwrap_or(selector))) } }
@@ -27,7 +28,9 @@ pub(super) fn of_evm(data: &Value) -> Option<Markup> {
             @else if is_set(call, "undone") { (ui::badge(Tone::Warn, "Undone")) }
         }
     })?;
-    Some(html! { (calls) @if is_set(data, "cut") { p.muted.small { "The trace is long, so some calls, logs or bytes are left out." } } })
+    Some(
+        html! { (calls) @if is_set(data, "cut") { p.muted.small { "The trace is long, so some calls, logs or bytes are left out." } } },
+    )
 }
 
 pub(super) fn of_solana(data: &Value) -> Option<Markup> {

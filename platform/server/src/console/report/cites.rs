@@ -4,7 +4,7 @@ use inquest_evidence::ItemId;
 use maud::{Markup, html};
 
 /// Further citations of one finding are a click away.
-const SHOWN: usize = 8;
+const SHOWN: usize = 4;
 
 /// Where a citation leads.
 #[derive(Clone, Copy)]

@@ -17,9 +17,12 @@ struct Graph<'a> {
 }
 
 pub(super) fn draw(data: &Value) -> Option<Markup> {
-    let mut graph = Graph { nodes: field_list(data, "nodes"), edges: field_list(data, "edges"), opened: BTreeSet::new() };
+    let mut graph =
+        Graph { nodes: field_list(data, "nodes"), edges: field_list(data, "edges"), opened: BTreeSet::new() };
     let root = field_text(graph.nodes.first().filter(|_| !graph.edges.is_empty())?, "address");
-    Some(html! { .graph role="group" aria-label="Control graph" tabindex="0" { ul { (graph.branch(root, &["the subject"])) } } })
+    Some(
+        html! { .graph role="group" aria-label="Control graph" tabindex="0" { ul { (graph.branch(root, &["the subject"])) } } },
+    )
 }
 
 impl<'a> Graph<'a> {
@@ -60,7 +63,8 @@ fn kind(node: &Value) -> (Tone, String) {
         other => ui::capitalised(&other.replace(['_', '-'], " ")),
     };
     let can_vote = |member: &&Value| member.get("permissions").is_none_or(|held| held.to_string().contains("vote"));
-    let signers = ["owners", "signers", "members"].iter().flat_map(|name| field_list(node, name)).filter(can_vote).count();
+    let signers =
+        ["owners", "signers", "members"].iter().flat_map(|name| field_list(node, name)).filter(can_vote).count();
     let quorum = node.get("threshold").map(|threshold| format!(", {threshold} of {signers}")).unwrap_or_default();
     (Tone::Neutral, format!("{name}{quorum}{wait}"))
 }

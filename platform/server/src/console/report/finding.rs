@@ -17,7 +17,8 @@ pub(super) fn entry((position, finding): Placed<'_>, cites: Cites<'_>) -> Markup
     // A change that is shown twice reads as two.
     let details: Vec<_> = finding.details.iter().filter(|line| **line != finding.title).collect();
     let is_tree = details.iter().any(|line| line.contains("└─ ")) && finding.check.ends_with(".control");
-    let is_effect = finding.check.contains(".tx.") && !finding.check.ends_with(".trace") && !finding.check.ends_with(".result");
+    let is_effect =
+        finding.check.contains(".tx.") && !finding.check.ends_with(".trace") && !finding.check.ends_with(".result");
     let is_open = is_effect || (details.len() <= OPEN_LINES && !is_tree && !finding.check.ends_with(".trace"));
     let lines = html! { ul.lines { @for line in &details { li { (ui::prose(line)) } } } };
     let has_data = finding.data.as_object().map_or(!finding.data.is_null(), |fields| !fields.is_empty());

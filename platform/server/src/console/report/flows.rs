@@ -31,7 +31,8 @@ fn asset(change: &Value) -> (&str, bool) {
 fn flow(changes: &[&Value]) -> Markup {
     let first = changes.first().copied().unwrap_or(&Value::Null);
     let ((address, is_fee), symbol) = (asset(first), field_text(first, "symbol"));
-    let (losses, gains): (Vec<&Value>, Vec<&Value>) = changes.iter().partition(|it| field_text(it, "amount").starts_with('-'));
+    let (losses, gains): (Vec<&Value>, Vec<&Value>) =
+        changes.iter().partition(|it| field_text(it, "amount").starts_with('-'));
     let side = |changes: &[&Value], tone: Tone, verb: &str, otherwise: &str| {
         html! {
             .stack.tight {
@@ -65,7 +66,11 @@ fn amount(change: &Value) -> String {
         ("", None, _) => format!("{} base units", text::amount(units("amount"), 0)),
         ("", Some(decimals), "") => text::amount(units("amount"), decimals),
         ("", Some(decimals), multiplied) => {
-            format!("{} ({} with its multiplier)", text::amount(units("amount"), decimals), text::amount(multiplied, decimals))
+            format!(
+                "{} ({} with its multiplier)",
+                text::amount(units("amount"), decimals),
+                text::amount(multiplied, decimals)
+            )
         }
         (id, ..) => format!("{} of number {id}", text::amount(units("amount"), 0)),
     }

@@ -66,9 +66,9 @@ fn heading(report: &Report) -> Markup {
     let subject = outline::subject(report);
     let is_address = report.inspection.is_none() && subject != report.agent.name;
     let title = match &report.inspection {
-        Some(_) => "Transaction".to_owned(),
+        Some(_) if subject != report.agent.name => "Transaction".to_owned(),
         None if is_address => token_name(report).unwrap_or_else(|| "Address".to_owned()),
-        None => subject.clone(),
+        _ => subject.clone(),
     };
     html! {
         .subject.stack {
@@ -80,11 +80,13 @@ fn heading(report: &Report) -> Markup {
             h1 { (ui::text(title)) }
             @if is_address {
                 p { (ui::code(&subject)) " " (ui::copy(&subject)) }
-            } @else if let Some(inspection) = &report.inspection {
+            } @else if subject != report.agent.name {
                 p { (ui::prose(&subject)) }
-                @for notice in &inspection.notices { p.muted.small { (ui::prose(notice)) } }
             } @else {
                 (ui::facts(report.inputs.iter().map(|(name, value)| (name, ui::prose(&text::shown(&text::abridged(value)))))))
+            }
+            @for notice in report.inspection.iter().flat_map(|inspection| &inspection.notices) {
+                p.muted.small { (ui::prose(notice)) }
             }
         }
     }
@@ -94,7 +96,8 @@ fn heading(report: &Report) -> Markup {
 fn token_name(report: &Report) -> Option<String> {
     let is_label = |check: &str| ["evm.token", "solana.metadata"].contains(&check);
     let data = &report.findings.iter().find(|it| it.outcome == Outcome::Found && is_label(&it.check))?.data;
-    let name = ["name", "symbol"].map(|field| field_text(data, field)).into_iter().find(|name| !name.trim().is_empty())?;
+    let name =
+        ["name", "symbol"].map(|field| field_text(data, field)).into_iter().find(|name| !name.trim().is_empty())?;
     Some(format!("Token {}", text::quoted(name)))
 }
 
@@ -122,7 +125,7 @@ fn expectation(verdict: &Verdict) -> Markup {
     ui::notice(tone, html! { strong { (heading) } @for line in &lines { p { (ui::sentence(line)) } } })
 }
 
-/// How many findings there are of each kind. It is no score.
+/// How many findings there are of each kind. A row of nothing but zeros would read as a clean bill, and is left out.
 fn tally(report: &Report) -> Markup {
     let own = || report.findings.iter().filter(|finding| finding.origin != FindingOrigin::Ai);
     let ended = |outcome| own().filter(move |finding| finding.outcome == outcome);
@@ -136,7 +139,7 @@ fn tally(report: &Report) -> Markup {
         (ended(Outcome::NotFound).count(), "Not found", Tone::Neutral, "#not-found"),
     ];
     html! {
-        @if own().next().is_some() {
+        @if found.iter().chain(&others).any(|(count, ..)| *count > 0) {
             nav.tally aria-label="Findings by kind" {
                 @for (count, name, tone, target) in found.into_iter().chain(others) {
                     @if count == 0 { span { strong { "0" } " " (name) } }
@@ -152,7 +155,10 @@ fn about(report: &Report) -> Markup {
     let facts = [
         ("Agent", ui::text(format!("{} {}", agent.name, agent.version))),
         ("Run", ui::code(report.run)),
-        ("Work", html! { (text::count(usage.calls as usize, "call")) " in " (text::count(usage.requests as usize, "request")) }),
+        (
+            "Work",
+            html! { (text::count(usage.calls as usize, "call")) " in " (text::count(usage.requests as usize, "request")) },
+        ),
     ];
     let choice = outline::network_choice(report).map(|why| format!("{why}."));
     html! {

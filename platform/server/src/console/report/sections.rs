@@ -21,8 +21,9 @@ pub(super) fn all(report: &Report, cites: Cites<'_>) -> Markup {
     let ended = |outcome| own.iter().copied().filter(|(_, finding)| finding.outcome == outcome).collect::<Vec<_>>();
     let (mut found, unchecked, absent) = (ended(Outcome::Found), ended(Outcome::NotChecked), ended(Outcome::NotFound));
     found.sort_by_key(|(_, finding)| (Reverse(finding.severity), outline::effect_rank(finding)));
-    let (matters, facts): (Vec<Placed>, Vec<Placed>) =
-        found.iter().partition(|(_, finding)| finding.severity > Severity::Info || outline::effect_rank(finding).is_some());
+    let (matters, facts): (Vec<Placed>, Vec<Placed>) = found
+        .iter()
+        .partition(|(_, finding)| finding.severity > Severity::Info || outline::effect_rank(finding).is_some());
     let refusals: Vec<_> = outline::unexplained_refusals(report).collect();
     let results: Vec<_> = outline::shown_steps(report).collect();
     let remarks: Vec<_> = outline::analysis_remarks(report).collect();
@@ -99,7 +100,8 @@ fn answer(report: &Report, cites: Cites<'_>) -> Markup {
         }
     };
     let outputs = report.outputs.iter().map(|output| {
-        let value = html! { .stack.tight { strong { (ui::prose(&output.text)) } (footing(&output.reason, &output.evidence)) } };
+        let value =
+            html! { .stack.tight { strong { (ui::prose(&output.text)) } (footing(&output.reason, &output.evidence)) } };
         (text::foreign(&output.label), value)
     });
     html! {
