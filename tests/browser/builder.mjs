@@ -39,6 +39,11 @@ await walk(async ({ page, given, signIn, review, sees }) => {
   await stack.press("Move up: symbol");
   await stack.press("Move into the next block: balanceOf");
   assert.deepEqual(await ids(), ["2 symbol", "2 each", "6 balanceOf"]);
+  await stack.press("Remove: each");
+  assert.deepEqual(await ids(), ["2 symbol"]);
+  await stack.press("Undo");
+  await stack.head("step balanceOf").locator("summary").press("Enter");
+  await stack.head("step each").locator("summary").press("Enter");
   const argument = "Pick a reference for Argument account";
   const offers = await stack.block("step balanceOf").offers(argument);
   assert.ok(offers.includes("{{symbol.value}}") && !offers.includes("{{each.value}}"), offers.join());

@@ -60,7 +60,7 @@ impl Sketch {
             sorted.sort_by_key(|(key, _)| SECTIONS.iter().position(|known| known == key).unwrap_or(SECTIONS.len()));
             sections.extend(sorted);
         }
-        let is_same = document.value.to_string() == before.to_string();
+        let is_same = document.value == before;
         Ok((if is_same { self.clone() } else { Self { source: document.to_string() } }, touched))
     }
 }

@@ -10,6 +10,9 @@ const LIVE = /^(set:|list:|input-name:|source$|abi$)/;
 
 const form = /** @type {HTMLFormElement} */ (document.getElementById("builder"));
 const source = /** @type {HTMLTextAreaElement} */ (form.querySelector("textarea[name=source]"));
+const undo = /** @type {HTMLButtonElement} */ (form.querySelector(".undo"));
+/** Each text that the server has answered with, the present one last. */
+const texts = [source.value];
 let queue = Promise.resolve();
 let [waiting, pause] = [0, 0];
 
@@ -53,6 +56,8 @@ async function exchange(act, button) {
   }
   fresh.setAttribute("aria-busy", "true");
   morph(form, fresh, sent);
+  if (texts.at(-1) !== source.value) texts.push(source.value);
+  undo.disabled = texts.length < 2;
   sessionStorage.setItem(SAVED, JSON.stringify([location.search, source.value]));
 
   const arrived = form.querySelector("[autofocus]");
@@ -117,6 +122,14 @@ form.addEventListener("input", ({ target }) => {
   if (!(target instanceof HTMLTextAreaElement) || !["source", "abi"].includes(target.name)) return;
   clearTimeout(pause);
   pause = setTimeout(() => send("check"), TYPING_PAUSE_MS);
+});
+
+undo.addEventListener("click", async () => {
+  await queue;
+  if (texts.length < 2) return;
+  texts.pop();
+  source.value = texts.at(-1) ?? "";
+  send("check");
 });
 
 form.addEventListener("focusin", fillPicker);

@@ -143,6 +143,7 @@ fn page(visitor: &Visitor, sketch: &Sketch, fields: &Fields, outcome: &Outcome) 
     // Enter in a field presses the form's first button.
     let actions = html! {
         button name="act" value="check" { "Check" }
+        button.undo type="button" disabled { "Undo" }
         button name="act" value="download" data-leaves { "Download YAML" }
     };
     let body = html! {

@@ -109,7 +109,9 @@ fn page(visitor: &Visitor, plan: &Plan, fields: &Fields, error: Option<&ServiceE
         @if let Some(error) = error { (ui::error(error)) }
         .split {
             .stack {
-                @for (step, number) in plan.steps.iter().zip(1..) { (step::card(step, number, summary.status, can_open_runs)) }
+                @for (step, number) in plan.steps.iter().zip(1..) {
+                    (step::card(step, number, summary.status, can_open_runs))
+                }
                 (next(visitor, plan, fields, error))
             }
             aside.card {

@@ -53,7 +53,9 @@ pub(super) fn card(
             @if let Some(outcome) = outcome { (ending(outcome, can_open_runs)) }
             @else if let Some(handover) = handover {
                 @if plan == PlanStatus::Approved { (for_wallet(handover)) } @else {
-                    (ui::notice(Tone::Warn, html! { "Its transaction was handed over before the plan closed. Do not send it." }))
+                    (ui::notice(Tone::Warn, html! {
+                        "Its transaction was handed over before the plan closed. Do not send it."
+                    }))
                 }
             }
             @if let Some(effects) = &proposal.effects { (preview("Simulated effects", basis, effects)) }
