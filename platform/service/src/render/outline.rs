@@ -10,8 +10,12 @@ use crate::{InspectionRequest, Verdict, VerdictOutcome};
 
 /// What the report is about: a built-in agent's address or transaction, and else the agent.
 pub fn subject(report: &Report) -> String {
+    // With an option on, the inputs have to be shown.
+    let is_plain = report.inputs.values().all(|value| value.as_bool() != Some(true));
     match (&report.inspection, report.inputs.values().collect::<Vec<_>>().as_slice()) {
-        (Some(inspection), _) if report.agent.name == InspectionRequest::AGENT => inspection.subject.clone(),
+        (Some(inspection), _) if is_plain && report.agent.name == InspectionRequest::AGENT => {
+            inspection.subject.clone()
+        }
         (None, [only]) if is_built_in(report) => text::shown(only),
         _ => report.agent.name.clone(),
     }

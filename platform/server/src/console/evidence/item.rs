@@ -1,6 +1,6 @@
 //! One item: its hash, its reply decoded and raw, its request, how far it can be believed, and why it could be read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use inquest_engine::{FindingOrigin, Outcome, Report, ReportFinding, Trust, text};
 use inquest_evidence::{Delivery, Item, ItemHeader, ItemId, ReadEntry, RunRecord};
@@ -82,21 +82,23 @@ impl<'a> Dossier<'a> {
                     }
                     (self.scope(&cited))
                 }
-                .stack { (hash(header)) (self.trust(header.id, reads)) (origin(header)) }
+                .stack { (hash(header)) (self.trust(header.id, &cited, finding)) (origin(header)) }
             }
         }
     }
 
     /// A finding is as strong as its weakest read, so each one that cites the item gives a lower bound.
-    fn trust(&self, id: ItemId, reads: &[&ReadEntry]) -> Markup {
+    fn trust(&self, id: ItemId, reads: &[&ReadEntry], followed: Option<&ReportFinding>) -> Markup {
         let counts = |it: &&ReportFinding| {
             it.origin != FindingOrigin::Ai && it.outcome != Outcome::NotChecked && it.evidence.contains(&id)
         };
         let bounds = self.report.findings.iter().filter(counts).map(|finding| finding.trust);
-        let trust = if reads.len() > 1 { bounds.min() } else { bounds.max() }.unwrap_or_default();
+        let of_all = if reads.len() > 1 { bounds.min() } else { bounds.max() };
+        // Only the reads that the followed finding rests on are shown.
+        let trust = of_all.max(followed.filter(counts).map(|finding| finding.trust)).unwrap_or_default();
         let backing = |pick: fn(&ReadEntry) -> &Option<Delivery>| {
             let items = reads.iter().flat_map(|read| pick(read)).flat_map(Delivery::places).map(|(item, _)| item);
-            Vec::from_iter(items.filter(|item| *item != id).collect::<std::collections::BTreeSet<_>>())
+            Vec::from_iter(items.filter(|item| *item != id).collect::<BTreeSet<_>>())
         };
         let backing = [
             ("Its proofs", backing(|read| &read.proof)),
@@ -105,6 +107,10 @@ impl<'a> Dossier<'a> {
         let (label, meaning) = match (id, trust) {
             (ItemId::Input, _) => ("Given", "The run was given this. No provider was asked."),
             (ItemId::SetAside(_), _) => ("Set aside", "The run did not use this reply, and no finding rests on it."),
+            (_, Trust::Observed) if !self.report.trust.reads.is_empty() => (
+                "At least observed",
+                "Some of its reads may be proven or agreed. Each finding says how strong its own are.",
+            ),
             (_, Trust::Observed) => {
                 ("Observed", "One provider said so. The hash shows what it said, not that it is true.")
             }
