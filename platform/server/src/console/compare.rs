@@ -54,10 +54,13 @@ async fn show(State(service): State<Shared>, visitor: Visitor, Query(Pair { from
     Ok(if let Some(Err(error)) = &compared { page.refused(error) } else { page })
 }
 
-fn differences(Comparison { from, to, remarks, changes: found }: &Comparison) -> Markup {
+fn differences(Comparison { from, to, remarks, complete, changes: found }: &Comparison) -> Markup {
     html! {
         @if !remarks.is_empty() {
             (ui::notice(Tone::Warn, html! { "These runs did not ask the same question: " (ui::text(remarks.join("; "))) "." }))
+        }
+        @if !complete {
+            (ui::notice(Tone::Warn, html! { "At least one of these reports is partial. A change may lie in what it could not check." }))
         }
         section.card {
             .row.spread {
@@ -76,7 +79,14 @@ pub(super) fn changes(changes: &[Change]) -> Markup {
         html! {
             @if let Some(gist) = gist {
                 dt { (label) }
-                dd { @if gist.outcome == Outcome::Found { (ui::severity(gist.severity)) " " } (ui::prose(&gist.title)) }
+                dd {
+                    @match gist.outcome {
+                        Outcome::Found => (ui::severity(gist.severity)),
+                        Outcome::NotFound => (ui::badge(Tone::Neutral, "Not found")),
+                        Outcome::NotChecked => (ui::badge(Tone::Warn, "Not checked")),
+                    }
+                    " " (ui::prose(&gist.title))
+                }
             }
         }
     };

@@ -7,7 +7,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use inquest_engine::Outcome;
-use inquest_evidence::RunId;
+use inquest_evidence::{RunId, Status};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -27,6 +27,8 @@ pub struct Comparison {
     pub to: RunId,
     /// Where the two did not ask the same question.
     pub remarks: Vec<String>,
+    /// Whether both reports are complete. If not, a change may lie in what one of them could not check.
+    pub complete: bool,
     /// Empty if nothing changed in substance.
     pub changes: Vec<Change>,
 }
@@ -85,7 +87,8 @@ impl Service {
             (from.inputs != to.inputs, "they had different inputs"),
         ];
         let remarks = remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect();
-        Ok(Comparison { from: from.run, to: to.run, remarks, changes: changes(&gists(&from), &gists(&to)) })
+        let complete = from.status == Status::Complete && to.status == Status::Complete;
+        Ok(Comparison { from: from.run, to: to.run, remarks, complete, changes: changes(&gists(&from), &gists(&to)) })
     }
 }
 

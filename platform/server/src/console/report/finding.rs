@@ -52,7 +52,9 @@ pub(super) fn entry((position, finding): Placed<'_>, cites: Cites<'_>) -> Markup
 fn label(finding: &ReportFinding) -> Markup {
     match finding.outcome {
         _ if finding.origin == FindingOrigin::Ai => ui::badge(Tone::Neutral, "AI"),
-        _ if finding.severity > Severity::Info => ui::severity(finding.severity),
+        Outcome::NotChecked if finding.severity > Severity::Info => {
+            html! { (ui::badge(Tone::Warn, "Unknown")) " " (ui::severity(finding.severity)) }
+        }
         Outcome::Found => ui::severity(finding.severity),
         Outcome::NotFound => ui::badge(Tone::Neutral, "Not found"),
         Outcome::NotChecked => ui::badge(Tone::Warn, "Unknown"),

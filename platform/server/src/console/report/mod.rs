@@ -142,7 +142,8 @@ fn tally(report: &Report) -> Markup {
         @if found.iter().chain(&others).any(|(count, ..)| *count > 0) {
             nav.tally aria-label="Findings by kind" {
                 @for (count, name, tone, target) in found.into_iter().chain(others) {
-                    @if count == 0 { span { strong { "0" } " " (name) } }
+                    // While something is unchecked, none found of a severity does not mean none.
+                    @if count == 0 { span { strong { @if unchecked > 0 && target == "#matters" { "?" } @else { "0" } } " " (name) } }
                     @else { a.(tone.class()) href=(target) { strong { (text::amount(count, 0)) } " " (name) } }
                 }
             }
