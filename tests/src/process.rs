@@ -4,7 +4,12 @@ use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
+
+/// Far beyond any start on a busy machine, so that a server which stalls cannot hang the suite.
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The root of the checkout.
 pub fn workspace() -> &'static Path {
@@ -24,6 +29,11 @@ pub(crate) struct Server(Child);
 impl Server {
     /// Starts a command, and returns what follows `prefix` on the first line of its output that begins so.
     pub(crate) fn start(command: &[&OsStr], prefix: &str) -> (Self, String) {
+        Self::try_start(command, prefix).unwrap_or_else(|| panic!("{command:?} did not come to listen"))
+    }
+
+    /// The same, or nothing if it stops or stalls first.
+    pub(crate) fn try_start(command: &[&OsStr], prefix: &str) -> Option<(Self, String)> {
         // The shell closes its own output, so that a server that fails to start ends the wait below.
         let mut child = Command::new("sh")
             .args(["-c", r#""$@" & exec >&-; read -r _; kill -KILL $!; wait"#, "sh"])
@@ -33,10 +43,14 @@ impl Server {
             .spawn()
             .unwrap();
         let mut output = BufReader::new(child.stdout.take().unwrap());
-        let server = Self(child);
-        let announced = (&mut output).lines().find_map(|line| line.unwrap().strip_prefix(prefix).map(str::to_owned));
-        thread::spawn(move || io::copy(&mut output, &mut io::sink()));
-        (server, announced.unwrap_or_else(|| panic!("{command:?} stopped before it listened")))
+        let (server, prefix) = (Self(child), prefix.to_owned());
+        let (sender, announcement) = mpsc::channel();
+        thread::spawn(move || {
+            let mut lines = (&mut output).lines().map_while(Result::ok);
+            let _ = sender.send(lines.find_map(|line| line.strip_prefix(&prefix).map(str::to_owned)));
+            io::copy(&mut output, &mut io::sink())
+        });
+        Some((server, announcement.recv_timeout(START_TIMEOUT).ok()??))
     }
 }
 

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use crate::process::{Server, tool};
 use crate::rpc;
 
+const ANNOUNCEMENT: &str = "Listening on ";
+
 /// A running Surfpool, offline. Its genesis hash is random, so it is the network `local-solana`.
 pub struct Surfpool {
     url: String,
@@ -14,7 +16,11 @@ pub struct Surfpool {
 impl Surfpool {
     /// Starts an empty cluster.
     pub fn start() -> Self {
-        let (server, url) = Server::start(&["node".as_ref(), tool("surfpool.mjs").as_os_str()], "Listening on ");
+        let script = tool("surfpool.mjs");
+        let command = ["node".as_ref(), script.as_os_str()];
+        // Surfpool now and then stalls as it starts.
+        let (server, url) =
+            Server::try_start(&command, ANNOUNCEMENT).unwrap_or_else(|| Server::start(&command, ANNOUNCEMENT));
         Self { url, _server: server }
     }
 
