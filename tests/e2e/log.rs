@@ -1,14 +1,11 @@
 //! The signed log: audits, many writers at once, and Go's verifier.
 
-use std::path::Path;
 use std::{fs, thread};
 
 use inquest_evidence::Digest;
 use inquest_evidence::tree::Proof;
 use inquest_tests::{Agent, Inquest, verify_with_go};
 use serde_json::Value;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, SqliteConnection};
 
 use crate::fixtures::{TOKEN, WALLET, log_key};
 
@@ -23,15 +20,7 @@ fn save_checkpoint(inquest: &Inquest, name: &str) -> String {
 
 /// A second installation with the same key and the same history so far.
 pub(crate) fn backup(inquest: &Inquest) -> Inquest {
-    let copy = Inquest::new();
-    for entry in fs::read_dir(inquest.home()).unwrap().map(Result::unwrap) {
-        fs::copy(entry.path(), copy.home().join(entry.file_name())).unwrap();
-    }
-    copy
-}
-
-pub(crate) async fn database(home: &Path) -> SqliteConnection {
-    SqliteConnectOptions::new().filename(home.join("inquest.db")).foreign_keys(false).connect().await.unwrap()
+    Inquest::at(inquest.storage().copy())
 }
 
 #[test]
@@ -73,8 +62,8 @@ fn an_audit_tells_a_log_that_grew_from_one_that_was_rolled_back_or_rewritten() {
     Inquest::new().run(&["log", "audit", "--since", &earlier]).exits(1).says("another log");
 }
 
-#[tokio::test]
-async fn an_audit_finds_a_change_to_any_table() {
+#[test]
+fn an_audit_finds_a_change_to_any_table() {
     let inquest = Inquest::new();
     for _ in 0..3 {
         report(&inquest);
@@ -83,12 +72,13 @@ async fn an_audit_finds_a_change_to_any_table() {
     inquest.json(&["agent", "publish", "agent.json"]);
     backup(&inquest).run(&["log", "audit"]).exits(0);
     for change in [
-        "UPDATE bodies SET zstd = (SELECT zstd FROM bodies ORDER BY size DESC) WHERE hash = (SELECT body FROM items)",
-        "DELETE FROM bodies WHERE hash = (SELECT report FROM runs)",
+        "UPDATE bodies SET zstd = (SELECT zstd FROM bodies ORDER BY size DESC LIMIT 1)
+         WHERE hash = (SELECT body FROM items LIMIT 1)",
+        "DELETE FROM bodies WHERE hash = (SELECT report FROM runs LIMIT 1)",
         "UPDATE leaves SET salt = zeroblob(32) WHERE leaf = 1",
         "DELETE FROM leaves WHERE leaf = 3",
         "UPDATE tree_hashes SET hash = zeroblob(32) WHERE node = 2",
-        "UPDATE checkpoints SET note = replace(note, char(10) || '2' || char(10), char(10) || '3' || char(10))",
+        "UPDATE checkpoints SET note = replace(note, '\n2\n', '\n3\n')",
         "UPDATE runs SET status = 'partial' WHERE leaf = 0",
         "DELETE FROM runs WHERE leaf = 1",
         "DELETE FROM items WHERE leaf = 2 AND id = 'e3'",
@@ -96,7 +86,7 @@ async fn an_audit_finds_a_change_to_any_table() {
         "UPDATE agents SET version = '2.0.0'",
     ] {
         let damaged = backup(&inquest);
-        sqlx::query(change).execute(&mut database(damaged.home()).await).await.unwrap();
+        damaged.storage().tamper(change);
         let output = damaged.run(&["log", "audit"]);
         assert_eq!(output.code, Some(1), "{change}: {output}");
     }
@@ -133,14 +123,13 @@ fn a_lost_key_is_never_replaced_in_silence() {
     assert_eq!(inquest.run(&["report", TOKEN, "--network", "demo"]).exits(1).says("log.key").stdout, "");
 }
 
-#[tokio::test]
-async fn gos_checksum_database_packages_accept_our_checkpoints_and_proofs() {
+#[test]
+fn gos_checksum_database_packages_accept_our_checkpoints_and_proofs() {
     let inquest = Inquest::new();
     let grow = |size: u64| (report(&inquest), save_checkpoint(&inquest, &format!("checkpoint-{size}")));
     let history: Vec<_> = (1..=7).map(grow).collect();
     let (key, newest) = (log_key(&inquest), &history[6].1);
-    let rows = sqlx::query_as::<_, (i64, Vec<u8>)>("SELECT node, hash FROM tree_hashes");
-    let rows = rows.fetch_all(&mut database(inquest.home()).await).await.unwrap();
+    let rows: Vec<(i64, Vec<u8>)> = inquest.storage().query("SELECT node, hash FROM tree_hashes");
     let stored =
         rows.into_iter().map(|(node, hash)| (node.try_into().unwrap(), Digest(hash.try_into().unwrap()))).collect();
 

@@ -1,7 +1,5 @@
 //! The operator's keys reach the node, and nothing else.
 
-use std::fs;
-
 use inquest_tests::{Anvil, Inquest, Proxy, Reply, Request, dead_url};
 use serde_json::{Value, json};
 
@@ -73,9 +71,7 @@ fn assert_nothing_leaks(inquest: &Inquest, source: &[&str]) {
     let bundle = inquest.export(&report);
     assert_keyless("the bundle", inquest.read(&bundle));
     inquest.run(&["verify", &bundle]).exits(0);
-    for file in fs::read_dir(inquest.home()).unwrap().map(|entry| entry.unwrap().path()) {
-        assert_keyless(&file.to_string_lossy(), String::from_utf8_lossy(&fs::read(&file).unwrap()));
-    }
+    assert_keyless("the store", inquest.storage().contents());
 }
 
 #[test]

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use socket2::{Domain, Socket, Type};
 use tempfile::TempDir;
 
-use crate::{Output, WebServer, workspace};
+use crate::{Home, Output, WebServer, workspace};
 
 /// A loopback URL that refuses connections. Its port stays bound, so that nothing else can come to listen there.
 pub fn dead_url() -> String {
@@ -27,7 +27,7 @@ pub fn dead_url() -> String {
 ///
 /// Every network with public endpoints, and every host of the default policy, is configured with [`dead_url`] instead, so no test can reach one.
 pub struct Inquest {
-    home: TempDir,
+    home: Home,
     folder: TempDir,
     upstreams: BTreeMap<String, Value>,
     routes: BTreeMap<String, String>,
@@ -43,8 +43,13 @@ impl Default for Inquest {
 }
 
 impl Inquest {
-    /// An installation that has never run.
+    /// An installation that has never run, on the database of this pass of the suite.
     pub fn new() -> Self {
+        Self::at(Home::new())
+    }
+
+    /// An installation with this data folder and database. Its configuration is written anew.
+    pub fn at(home: Home) -> Self {
         let catalogue = fs::read_to_string(workspace().join("policies/data/networks.toml")).unwrap();
         let catalogue: Value = toml::from_str(&catalogue).unwrap();
         let public = catalogue["network"].as_array().unwrap().iter().filter(|entry| entry.get("upstreams").is_some());
@@ -52,7 +57,7 @@ impl Inquest {
         let policy: Value = toml::from_str(include_str!("../../policies/data/policy.toml")).unwrap();
         let to_nowhere = |host: &String| (host.clone(), dead_url().replace("http://", ""));
         let routes = policy["web"].as_object().unwrap().keys().map(to_nowhere).collect();
-        let (home, folder) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let folder = TempDir::new().unwrap();
         let inquest = Self {
             home,
             folder,
@@ -107,6 +112,11 @@ impl Inquest {
         self.home.path()
     }
 
+    /// The data folder with its database.
+    pub fn storage(&self) -> &Home {
+        &self.home
+    }
+
     /// Writes a file into the working folder, where commands find it by its name.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.folder.path().join(name);
@@ -140,6 +150,7 @@ impl Inquest {
             .env("INQUEST_CACHE", crate::shared_cache())
             .env("INQUEST_SCRIPT_ENGINE", crate::script_engine())
             .env("npm_config_registry", dead_url())
+            .envs(self.home.database_url().map(|url| ("INQUEST_DATABASE_URL", url)))
             .envs(&self.environment);
         command
     }

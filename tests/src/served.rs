@@ -136,6 +136,7 @@ impl Served {
         let elsewhere = Inquest::new();
         let mut command = self.inquest.command(arguments);
         command.args(["--server", &self.url]).env("INQUEST_KEY", key).env("INQUEST_HOME", elsewhere.home());
+        command.env_remove("INQUEST_DATABASE_URL");
         Output::of(command, arguments, input)
     }
 

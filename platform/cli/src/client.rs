@@ -5,7 +5,7 @@ use std::{cell::OnceCell, path::Path, sync::Arc, time::Duration};
 use bytes::Bytes;
 use inquest_outbound::{Destination, HttpMethod};
 use inquest_server::{InProcess, Problem};
-use inquest_service::{ErrorCode, Paged, Paging, Service, ServiceError};
+use inquest_service::{ErrorCode, Location, Paged, Paging, Service, ServiceError};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -70,7 +70,7 @@ impl Route {
 impl Client {
     pub(crate) fn open(server: Option<&str>, home: &Path) -> Sent<Self> {
         let Some(server) = server.map(str::trim).filter(|server| !server.is_empty()) else {
-            return Ok(Self::Local(Arc::new(Service::open(home)?), OnceCell::new()));
+            return Ok(Self::Local(Arc::new(Service::open(Location::from_environment(home))?), OnceCell::new()));
         };
         let is_plain = |url: &Url| {
             matches!(url.scheme(), "http" | "https")

@@ -62,7 +62,9 @@ pub use evidence::read_checkpoint;
 pub use expect::{Expectation, Verdict, VerdictOutcome};
 pub use inquest_evm::AbiFunction;
 pub use inquest_evm::function_name;
-pub use inquest_store::{Audit, CreditTotals, LOCAL_ACCOUNT, SecretEntry, Share, Standing, Visibility};
+pub use inquest_store::{
+    Audit, CreditTotals, DatabaseUrl, LOCAL_ACCOUNT, Location, SecretEntry, Share, Standing, Visibility,
+};
 pub use inspect::{Inspected, InspectionRequest, IntendedEffects, read_transaction};
 pub use locate::{NodeChoice, Whereabouts};
 pub use lookup::{

@@ -1,6 +1,6 @@
 use std::{
     collections::HashMap,
-    path::{Path, PathBuf},
+    path::Path,
     sync::{Arc, LazyLock},
 };
 
@@ -8,7 +8,7 @@ use inquest_engine::Engine;
 use inquest_gateway::{Endpoint, Web};
 use inquest_policies::{Network, OperatorPolicy};
 use inquest_snapshot::Snapshot;
-use inquest_store::Store;
+use inquest_store::{Location, Store};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
@@ -21,7 +21,7 @@ const POLICY_FILE: &str = "policy.toml";
 
 /// One data folder: its configuration, its policy and its store.
 pub struct Service {
-    pub(crate) home: PathBuf,
+    pub(crate) location: Location,
     pub(crate) config: Config,
     pub(crate) policy: OperatorPolicy,
     /// Opened on first use, so that checking a file creates nothing.
@@ -47,7 +47,8 @@ pub fn engine() -> &'static Engine {
 
 impl Service {
     /// Reads the folder's configuration and policy. The folder need not exist yet.
-    pub fn open(home: &Path) -> Result<Self, ServiceError> {
+    pub fn open(location: Location) -> Result<Self, ServiceError> {
+        let home = &location.folder;
         let (config_path, policy_path) = (home.join(CONFIG_FILE), home.join(POLICY_FILE));
         let config =
             Config::parse(&read_optional_text(&config_path)?).map_err(|cause| misconfigured(&config_path, cause))?;
@@ -63,7 +64,7 @@ impl Service {
             ));
         }
         Ok(Self {
-            home: home.to_owned(),
+            location,
             agents: AgentCache::default(),
             scheduler: Scheduler::new(config.scheduler),
             config,
@@ -84,7 +85,7 @@ impl Service {
     }
 
     pub(crate) async fn store(&self) -> Result<&Store, ServiceError> {
-        Ok(self.store.get_or_try_init(|| Store::open(&self.home)).await?)
+        Ok(self.store.get_or_try_init(|| Store::open(&self.location)).await?)
     }
 
     /// The configured or keyless endpoints of a network, or its built-in state.
@@ -93,7 +94,7 @@ impl Service {
         if let Some(endpoints) = known.get(&network.id) {
             return Ok(endpoints.clone());
         }
-        let path = self.home.join(CONFIG_FILE);
+        let path = self.location.folder.join(CONFIG_FILE);
         let wrong = |cause: &dyn std::fmt::Display| misconfigured(&path, format!("networks.{}: {cause}", network.id));
         if let Some(snapshot) = Snapshot::embedded(network) {
             let endpoint = snapshot.and_then(|snapshot| snapshot.into_endpoint(&network.id, network));

@@ -94,8 +94,10 @@ impl Service {
         let OutboundEntry { routes, certificates } = &self.config.outbound;
         let routes = routes.iter().map(|(host, address)| (host.to_string(), *address)).collect();
         let mut settings = GuardSettings { routes, ..GuardSettings::default() };
-        for path in certificates.iter().map(|path| self.home.join(path)) {
-            let wrong = |cause| misconfigured(&self.home.join(CONFIG_FILE), format!("outbound.certificates: {cause}"));
+        for path in certificates.iter().map(|path| self.location.folder.join(path)) {
+            let wrong = |cause| {
+                misconfigured(&self.location.folder.join(CONFIG_FILE), format!("outbound.certificates: {cause}"))
+            };
             let pem = read_text(&path).map_err(|error| wrong(error.message))?;
             settings.trust(&pem).map_err(|cause| wrong(format!("{}: {cause}", path.display())))?;
         }

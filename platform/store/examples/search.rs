@@ -3,7 +3,7 @@
 use std::{error::Error, time::Instant};
 
 use inquest_evidence::Digest;
-use inquest_store::{LOCAL_ACCOUNT, Search, Store, StoreError};
+use inquest_store::{LOCAL_ACCOUNT, Location, Search, Store, StoreError};
 use jiff::Timestamp;
 use sqlx::{ConnectOptions as _, sqlite::SqliteConnectOptions};
 
@@ -23,7 +23,7 @@ const FILL: &str = "
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
-    let store = Store::open(folder.path()).await?;
+    let store = Store::open(&Location::sqlite(folder.path())).await?;
     let options = SqliteConnectOptions::new().filename(folder.path().join("inquest.db")).foreign_keys(false);
     sqlx::raw_sql(FILL).execute(&mut options.connect().await?).await?;
 

@@ -53,19 +53,18 @@ impl Store {
     /// The declaration of one of the account's versions, checked against its hashes.
     pub async fn agent_source(&self, account: &str, name: &str, version: &str) -> Result<Option<AgentSource>> {
         let Some(row) = self.agent_row(account, name, version).await? else { return Ok(None) };
-        let mut bodies = Bodies::fetch(&mut *self.pool.acquire().await?, [row.digest.0, row.source.0].into()).await?;
+        let mut bodies = Bodies::fetch(&mut self.pool.acquire().await?, [row.digest.0, row.source.0].into()).await?;
         let canonical = bodies.text(row.digest.0, &format!("the declaration of {name} {version}"))?;
         let pinned = pinned_modules(&canonical);
         Ok(Some(AgentSource {
-            modules: Bodies::fetch(&mut *self.pool.acquire().await?, pinned.clone()).await?.modules(&pinned)?,
+            modules: Bodies::fetch(&mut self.pool.acquire().await?, pinned.clone()).await?.modules(&pinned)?,
             canonical,
             source: bodies.text(row.source.0, &format!("the source of {name} {version}"))?,
         }))
     }
 
     async fn agent_row(&self, account: &str, name: &str, version: &str) -> Result<Option<AgentRow>> {
-        let mut query = AgentRow::select();
-        query.push("WHERE account = $1 AND name = $2 AND version = $3");
-        Ok(sqlx::query_as(query.into_sql()).bind(account).bind(name).bind(version).fetch_optional(&self.pool).await?)
+        let query = AgentRow::select("WHERE account = $1 AND name = $2 AND version = $3");
+        query.bind(account).bind(name).bind(version).optional(&self.pool).await
     }
 }

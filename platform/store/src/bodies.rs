@@ -8,9 +8,9 @@ use zstd::bulk::{Compressor, Decompressor};
 
 use crate::{
     StoreError,
+    database::Connection,
     error::Result,
     rows::BodyRow,
-    sqlite::Connection,
     table::{self, Hash},
 };
 
@@ -100,7 +100,7 @@ impl Bodies {
 pub(crate) async fn insert(connection: &mut Connection, mut rows: Vec<&BodyRow>) -> Result<()> {
     rows.sort_unstable_by_key(|row| row.hash);
     rows.dedup_by_key(|row| row.hash);
-    let on_conflict = " ON CONFLICT (hash) DO UPDATE SET size = excluded.size, zstd = excluded.zstd \
+    let on_conflict = "ON CONFLICT (hash) DO UPDATE SET size = excluded.size, zstd = excluded.zstd \
                        WHERE bodies.size <> excluded.size OR bodies.zstd <> excluded.zstd";
     table::insert_with(connection, &rows, on_conflict).await
 }

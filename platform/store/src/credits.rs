@@ -4,7 +4,7 @@ use inquest_evidence::{Digest, RunId};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Store, error::Result, rows, statement::Statement, table::Hash};
+use crate::{Store, database::Statement, error::Result, rows, table::Hash};
 
 /// The most credits that anything can hold or cost: the largest integer that every JSON reader keeps exact.
 pub const MAX_CREDITS: u64 = (1 << 53) - 1;
@@ -110,7 +110,7 @@ impl Store {
     pub async fn quote(&self, account: &str, id: &str) -> Result<Option<StoredQuote>> {
         let sql = "SELECT binding, credits, per_run, per_call, expires_at FROM quotes WHERE id = $1 AND account = $2";
         let row: Option<(Hash, i64, i64, i64, i64)> =
-            sqlx::query_as(sql).bind(id).bind(account).fetch_optional(&self.pool).await?;
+            Statement::new(sql).bind(id).bind(account).optional(&self.pool).await?;
         Ok(row.map(|(binding, credits, per_run, per_call, expires_at)| {
             let [credits, per_run, per_call] = [credits, per_run, per_call].map(i64::cast_unsigned);
             let reservation =
@@ -123,7 +123,7 @@ impl Store {
     pub async fn ledger(&self, account: &str, before: i64, limit: u32) -> Result<Vec<Movement>> {
         let sql = "SELECT entry, kind, amount, run, made_at FROM ledger WHERE account = $1 AND entry < $2
                    ORDER BY entry DESC LIMIT $3";
-        let rows = sqlx::query_as(sql).bind(account).bind(before).bind(i64::from(limit)).fetch_all(&self.pool).await?;
+        let rows = Statement::new(sql).bind(account).bind(before).bind(i64::from(limit)).all(&self.pool).await?;
         let movement = |(entry, kind, amount, run, made_at)| Movement {
             entry,
             kind,

@@ -5,6 +5,7 @@ use std::{
 };
 
 use inquest_evidence::{Digest, EntropyError, RunId, tree::TreeError};
+use sqlx::{error::ErrorKind, postgres::PgDatabaseError};
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -16,6 +17,20 @@ pub enum StoreError {
     File {
         /// The folder or file.
         path: PathBuf,
+        /// What went wrong.
+        cause: String,
+    },
+    /// `INQUEST_DATABASE_URL` is malformed.
+    #[error(
+        "the database's URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE, \
+         with the password's special characters percent-encoded"
+    )]
+    DatabaseUrl,
+    /// PostgreSQL cannot be reached or set up.
+    #[error("cannot use the database {database}: {cause}")]
+    Postgres {
+        /// Its name, host and port.
+        database: String,
         /// What went wrong.
         cause: String,
     },
@@ -91,7 +106,10 @@ impl StoreError {
     /// Whether a row broke a constraint or a condition, which says nothing against the other rows of its batch.
     pub(crate) fn is_constraint(&self) -> bool {
         let Self::Database(error) = self else { return matches!(self, Self::Unmet(_)) };
-        error.as_database_error().is_some_and(|error| error.kind() != sqlx::error::ErrorKind::Other)
+        let Some(error) = error.as_database_error() else { return false };
+        // PostgreSQL's classes for a bad value and for one too large, as for an index.
+        let is_bad_value = |error: &PgDatabaseError| ["22", "54"].iter().any(|class| error.code().starts_with(class));
+        error.kind() != ErrorKind::Other || error.try_downcast_ref().is_some_and(is_bad_value)
     }
 }
 

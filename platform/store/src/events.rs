@@ -3,7 +3,11 @@
 use inquest_evidence::Event;
 
 use crate::{
-    Store, StoreError, bodies::Bodies, entry::Entry, error::Result, sqlite::Connection, statement::Statement,
+    Store, StoreError,
+    bodies::Bodies,
+    database::{Connection, Statement},
+    entry::Entry,
+    error::Result,
     table::Hash,
 };
 
@@ -18,7 +22,7 @@ impl Store {
         let sql = "SELECT e.leaf, l.record FROM events e JOIN leaves l ON l.leaf = e.leaf
                    WHERE e.account = $1 AND e.subject = $2 ORDER BY e.leaf";
         let mut connection = self.pool.acquire().await?;
-        let rows = sqlx::query_as(sql).bind(account).bind(subject).fetch_all(&mut *connection).await?;
+        let rows = Statement::new(sql).bind(account).bind(subject).all(&mut connection).await?;
         load(&mut connection, rows).await
     }
 
@@ -27,8 +31,8 @@ impl Store {
         let sql = "SELECT e.leaf, l.record FROM events e JOIN leaves l ON l.leaf = e.leaf
                    WHERE e.account = $1 AND e.leaf < $2 ORDER BY e.leaf DESC LIMIT $3";
         let mut connection = self.pool.acquire().await?;
-        let query = sqlx::query_as(sql).bind(account).bind(before).bind(i64::from(limit));
-        let rows = query.fetch_all(&mut *connection).await?;
+        let query = Statement::new(sql).bind(account).bind(before).bind(i64::from(limit));
+        let rows = query.all(&mut connection).await?;
         load(&mut connection, rows).await
     }
 }

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use crate::{
     Reservation, Store, StoreError,
+    database::Statement,
     entry::Entry,
     error::Result,
     rows,
     runs::unreadable_row,
-    statement::Statement,
     store::off_runtime,
     table::{Hash, Row as _, row},
 };
@@ -95,8 +95,7 @@ impl Store {
     /// Stores a job and reserves its credits, both or neither. Returns once that is durable.
     pub async fn add_job(&self, job: &Job, task: String, idempotency: Option<&Idempotency>) -> Result<()> {
         let sql = "INSERT INTO jobs (id, account, agent_name, agent_version, agent_digest, network, task, reservation,
-                                     idempotency_key, fingerprint, submitted_at, status)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'queued')";
+                                     idempotency_key, fingerprint, submitted_at, status) {rows}";
         let Job { run, account, agent, network, reservation, submitted_at } = job;
         let add = Statement::new(sql)
             .bind(run.to_string())
@@ -109,7 +108,8 @@ impl Store {
             .bind(reservation.as_ref().map(serde_json::to_string).transpose().map_err(StoreError::invalid)?)
             .bind(idempotency.map(|given| &given.key))
             .bind(idempotency.map(|given| given.fingerprint))
-            .bind(*submitted_at);
+            .bind(*submitted_at)
+            .bind("queued");
         let reserve = reservation.iter().flat_map(|reservation| reservation.reserve(*run));
         self.writer()?.execute([add].into_iter().chain(reserve).collect()).await
     }
@@ -125,9 +125,10 @@ impl Store {
             Ending::Failed(error) => ("failed", None, None, Some(error)),
             Ending::Cancelled => ("cancelled", None, None, None),
         };
-        let sql = "UPDATE jobs SET status = $2, ended_at = $3, charged = $4, error = $5, task = NULL,
-                                   network = coalesce($6, network)
-                   WHERE id = $1 AND status = 'queued'";
+        let sql =
+            "UPDATE jobs SET status = column2, ended_at = column3, charged = column4, error = column5, task = NULL,
+                                   network = coalesce(column6, network)
+                   FROM ({rows}) AS endings WHERE id = column1 AND ended_at IS NULL";
         let reservation = job.reservation.as_ref();
         let end = Statement::new(sql)
             .bind(job.run.to_string())
@@ -154,24 +155,25 @@ impl Store {
 
     /// A job of any account.
     pub async fn job(&self, run: RunId) -> Result<Option<StoredJob>> {
-        let mut query = JobRow::select();
-        query.push("WHERE id = ").push_bind(run.to_string());
-        query.build_query_as().fetch_optional(&self.pool).await?.map(JobRow::into_job).transpose()
+        JobRow::select("WHERE id = $1")
+            .bind(run.to_string())
+            .optional(&self.pool)
+            .await?
+            .map(JobRow::into_job)
+            .transpose()
     }
 
     /// The account's run under this key, and the fingerprint of its request.
     pub async fn job_under_key(&self, account: &str, key: &str) -> Result<Option<(RunId, Digest)>> {
         let sql = "SELECT id, fingerprint FROM jobs WHERE account = $1 AND idempotency_key = $2";
-        let row: Option<(String, Hash)> =
-            sqlx::query_as(sql).bind(account).bind(key).fetch_optional(&self.pool).await?;
+        let row: Option<(String, Hash)> = Statement::new(sql).bind(account).bind(key).optional(&self.pool).await?;
         row.map(|(id, fingerprint)| Ok((id.parse().map_err(|_| unreadable_row(&id))?, fingerprint.0))).transpose()
     }
 
     /// Every job that has not ended, oldest first.
     pub async fn unfinished_jobs(&self) -> Result<Vec<StoredJob>> {
-        let mut query = JobRow::select();
-        query.push("WHERE status = 'queued' ORDER BY id");
-        query.build_query_as().fetch_all(&self.pool).await?.into_iter().map(JobRow::into_job).collect()
+        let query = JobRow::select("WHERE status = 'queued' ORDER BY id");
+        query.all(&self.pool).await?.into_iter().map(JobRow::into_job).collect()
     }
 
     /// An account's jobs before one of them, newest first.
@@ -184,8 +186,7 @@ impl Store {
         limit: u32,
     ) -> Result<Vec<StoredJob>> {
         let before = before.map(|run| run.to_string());
-        let mut query = JobRow::select();
-        query.push("WHERE account = ").push_bind(account);
+        let mut query = JobRow::select("WHERE account = $1").bind(account);
         for (test, value) in
             [(" AND status = ", status), (" AND agent_name = ", agent), (" AND id < ", before.as_deref())]
         {
@@ -194,7 +195,7 @@ impl Store {
             }
         }
         query.push(" ORDER BY id DESC LIMIT ").push_bind(i64::from(limit));
-        query.build_query_as().fetch_all(&self.pool).await?.into_iter().map(JobRow::into_job).collect()
+        query.all(&self.pool).await?.into_iter().map(JobRow::into_job).collect()
     }
 }
 

@@ -10,9 +10,9 @@ use inquest_evidence::{
 
 use crate::{
     StoreError,
+    database::{Connection, Statement},
     error::Result,
     rows::{CheckpointRow, LeafRow, TreeRow},
-    sqlite::Connection,
     table::{self, Hash, Row as _},
 };
 
@@ -27,7 +27,13 @@ pub(crate) fn no_checkpoint() -> StoreError {
 }
 
 pub(crate) async fn latest(connection: &mut Connection) -> Result<Option<CheckpointRow>> {
-    Ok(CheckpointRow::select().push("ORDER BY size DESC LIMIT 1").build_query_as().fetch_optional(connection).await?)
+    CheckpointRow::select("ORDER BY size DESC LIMIT 1").optional(connection).await
+}
+
+/// The key that the latest checkpoint names.
+pub(crate) async fn signer(connection: &mut Connection) -> Result<Option<VerifyingKey>> {
+    let damaged = |_| StoreError::Damaged("the latest checkpoint names no valid key".into());
+    latest(connection).await?.map(|latest| latest.signer.parse().map_err(damaged)).transpose()
 }
 
 /// The checkpoint of this size, or the latest.
@@ -51,7 +57,8 @@ async fn head_at(connection: &mut Connection, key: &VerifyingKey, size: Option<u
 
 /// One more than the last leaf's position.
 pub(crate) async fn leaf_count(connection: &mut Connection) -> Result<u64> {
-    let last: Option<i64> = sqlx::query_scalar("SELECT max(leaf) FROM leaves").fetch_one(connection).await?;
+    let last: Option<i64> =
+        Statement::new("SELECT leaf FROM leaves ORDER BY leaf DESC LIMIT 1").value(connection).await?;
     Ok(last.map_or(0, |last| last.cast_unsigned().saturating_add(1)))
 }
 

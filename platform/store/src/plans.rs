@@ -2,7 +2,7 @@
 
 use inquest_evidence::Event;
 
-use crate::{Store, StoreError, error::Result, statement::Statement};
+use crate::{Store, StoreError, database::Statement, error::Result};
 
 const UNCHANGED: &str = "the plan has no newer event";
 const UNUSED: &str = "the receipt has settled no step";
@@ -44,6 +44,6 @@ impl Store {
     /// The ids of an account's plans before this one, newest first.
     pub async fn plans(&self, account: &str, before: Option<&str>, limit: u32) -> Result<Vec<String>> {
         let sql = "SELECT id FROM plans WHERE account = $1 AND ($2 IS NULL OR id < $2) ORDER BY id DESC LIMIT $3";
-        Ok(sqlx::query_scalar(sql).bind(account).bind(before).bind(i64::from(limit)).fetch_all(&self.pool).await?)
+        Statement::new(sql).bind(account).bind(before).bind(i64::from(limit)).column(&self.pool).await
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Store, StoreError,
+    database::Statement,
     entry::Entry,
     error::Result,
     rows::{self, AgentRow},
@@ -96,24 +97,22 @@ impl Store {
     pub async fn releases(&self, account: &str, name: Option<&str>) -> Result<Vec<Release>> {
         let sql =
             format!("{RELEASES} WHERE {VISIBLE} {} ORDER BY leaf", if name.is_some() { "AND name = $2" } else { "" });
-        let query = name
-            .into_iter()
-            .fold(sqlx::query_as(sqlx::AssertSqlSafe(sql)).bind(account), |query, name| query.bind(name));
-        let rows: Vec<ReleaseRow> = query.fetch_all(&self.pool).await?;
+        let query = name.into_iter().fold(Statement::new(sql).bind(account), |query, name| query.bind(name));
+        let rows: Vec<ReleaseRow> = query.all(&self.pool).await?;
         Ok(rows.into_iter().map(Release::from).collect())
     }
 
     /// Every account's versions, private ones too, of one name or of all, in the order published.
     pub async fn all_releases(&self, name: Option<&str>) -> Result<Vec<Release>> {
         let sql = format!("{RELEASES} WHERE name = coalesce($1, name) ORDER BY leaf");
-        let rows: Vec<ReleaseRow> = sqlx::query_as(sqlx::AssertSqlSafe(sql)).bind(name).fetch_all(&self.pool).await?;
+        let rows: Vec<ReleaseRow> = Statement::new(sql).bind(name).all(&self.pool).await?;
         Ok(rows.into_iter().map(Release::from).collect())
     }
 
     /// Fails if the name is another account's in public.
     pub async fn require_public_name(&self, account: &str, name: &str) -> Result<()> {
         let sql = public_owner_of!("$1");
-        match sqlx::query_scalar::<_, String>(sql).bind(name).fetch_optional(&self.pool).await? {
+        match Statement::new(sql).bind(name).value::<String>(&self.pool).await? {
             Some(owner) if owner != account => Err(StoreError::NameTaken(name.to_owned())),
             _ => Ok(()),
         }

@@ -3,11 +3,11 @@ use inquest_evidence::{Bundle, Inclusion, Item, ItemId, RunId, RunRecord, Sealed
 use crate::{
     Store, StoreError,
     bodies::Bodies,
+    database::{Connection, Statement},
     entry::Entry,
     error::Result,
     log,
     rows::LeafRow,
-    sqlite::{self, Connection},
     store::off_runtime,
     table::Row as _,
 };
@@ -24,14 +24,14 @@ impl Store {
             outcome => return outcome,
         };
         self.require_account(&account).await?;
-        let is_stored = leaf_of(&mut *self.pool.acquire().await?, &account, id).await?.is_some();
+        let is_stored = leaf_of(&mut self.pool.acquire().await?, &account, id).await?.is_some();
         Err(if is_stored { StoreError::RunExists(id) } else { refusal })
     }
 
     /// Up to five of the account's runs whose ids start or end with `id_fragment`, the last stored first.
     pub async fn find_runs(&self, account: &str, id_fragment: &str) -> Result<Vec<RunId>> {
         if let Ok(id) = id_fragment.parse() {
-            let leaf = leaf_of(&mut *self.pool.acquire().await?, account, id).await?;
+            let leaf = leaf_of(&mut self.pool.acquire().await?, account, id).await?;
             return Ok(leaf.map(|_| id).into_iter().collect());
         }
         // Also keeps the wildcards of `LIKE` out.
@@ -40,21 +40,21 @@ impl Store {
         }
         let fragment = id_fragment.to_ascii_lowercase();
         let sql = "SELECT id FROM runs WHERE account = $1 AND (id LIKE $2 OR id LIKE $3) ORDER BY leaf DESC LIMIT $4";
-        let query = sqlx::query_scalar(sql).bind(account).bind(format!("{fragment}%")).bind(format!("%{fragment}"));
-        let ids: Vec<String> = query.bind(MAX_MATCHES).fetch_all(&self.pool).await?;
+        let query = Statement::new(sql).bind(account).bind(format!("{fragment}%")).bind(format!("%{fragment}"));
+        let ids: Vec<String> = query.bind(MAX_MATCHES).column(&self.pool).await?;
         ids.iter().map(|id| id.parse().map_err(|_| unreadable_row(id))).collect()
     }
 
     /// One of the account's runs, with every body checked against its hash.
     pub async fn run(&self, account: &str, id: RunId) -> Result<Option<SealedRun>> {
-        let mut snapshot = sqlite::begin_snapshot(&self.pool).await?;
+        let mut snapshot = self.pool.begin_snapshot().await?;
         let Some(row) = leaf_of(&mut snapshot, account, id).await? else { return Ok(None) };
         load(&mut snapshot, account, id, &row).await.map(Some)
     }
 
     /// One item of one of the account's runs. The other bodies are not read.
     pub async fn item(&self, account: &str, run: RunId, id: ItemId) -> Result<Option<Item>> {
-        let mut snapshot = sqlite::begin_snapshot(&self.pool).await?;
+        let mut snapshot = self.pool.begin_snapshot().await?;
         let Some(row) = leaf_of(&mut snapshot, account, run).await? else { return Ok(None) };
         let (record, _) = load_record(&mut snapshot, account, run, &row).await?;
         let Some(header) = record.items.into_iter().find(|item| item.id == id) else { return Ok(None) };
@@ -74,7 +74,7 @@ impl Store {
         id: RunId,
         size: Option<u64>,
     ) -> Result<Option<(SealedRun, Inclusion)>> {
-        let mut snapshot = sqlite::begin_snapshot(&self.pool).await?;
+        let mut snapshot = self.pool.begin_snapshot().await?;
         let Some(row) = leaf_of(&mut snapshot, account, id).await? else { return Ok(None) };
         let leaf = row.to_leaf().ok_or_else(|| unreadable_row(&id.to_string()))?;
         let inclusion = log::prove(&mut snapshot, &self.key, size, row.leaf.cast_unsigned(), leaf).await?;
@@ -83,21 +83,20 @@ impl Store {
 
     /// The account whose run this is, if it is in the log.
     pub async fn run_owner(&self, id: RunId) -> Result<Option<String>> {
-        let query = sqlx::query_scalar("SELECT account FROM runs WHERE id = $1").bind(id.to_string());
-        Ok(query.fetch_optional(&self.pool).await?)
+        let query = Statement::new("SELECT account FROM runs WHERE id = $1").bind(id.to_string());
+        query.value(&self.pool).await
     }
 
     /// The size and the note of the checkpoint of this size, or of the latest.
     pub async fn checkpoint_at(&self, size: Option<u64>) -> Result<Option<(u64, String)>> {
-        let row = log::checkpoint_at(&mut *self.pool.acquire().await?, size).await?;
+        let row = log::checkpoint_at(&mut self.pool.acquire().await?, size).await?;
         Ok(row.map(|row| (row.size.cast_unsigned(), row.note)))
     }
 }
 
 async fn leaf_of(connection: &mut Connection, account: &str, id: RunId) -> Result<Option<LeafRow>> {
-    let mut query = LeafRow::select();
-    query.push("WHERE leaf = (SELECT leaf FROM runs WHERE id = $1 AND account = $2)");
-    Ok(sqlx::query_as(query.into_sql()).bind(id.to_string()).bind(account).fetch_optional(connection).await?)
+    let query = LeafRow::select("WHERE leaf = (SELECT leaf FROM runs WHERE id = $1 AND account = $2)");
+    query.bind(id.to_string()).bind(account).optional(connection).await
 }
 
 async fn load_record(

@@ -6,14 +6,14 @@ use std::cmp::Reverse;
 
 use inquest_evidence::{AgentId, Digest, ItemId, RunId, Status};
 use jiff::Timestamp;
-use sqlx::{FromRow, QueryBuilder};
+use sqlx::FromRow;
 
 use crate::{
     Store,
+    database::{Readable, Statement},
     error::Result,
     rows::{self, RunRow},
     runs::unreadable_row,
-    sqlite::{Db, DbRow},
     table::{Hash, Row as _},
 };
 
@@ -154,11 +154,11 @@ impl Store {
     /// Each account has its own stretch of an index, so each is asked by itself and the answers are merged.
     async fn search<C, T>(&self, search: &Search, sought: Sought<'_>, read: fn(C) -> Option<T>) -> Result<Vec<Found<T>>>
     where
-        C: for<'r> FromRow<'r, DbRow> + Send + Unpin,
+        Hit<C>: Readable,
     {
         let mut hits: Vec<Hit<C>> = Vec::new();
         for account in &search.accounts {
-            hits.extend(search.query(account, sought).build_query_as().fetch_all(&self.pool).await?);
+            hits.extend(search.query(account, sought).all(&self.pool).await?);
             hits.sort_by_key(|hit| (Reverse((hit.run.started_at, hit.run.leaf)), hit.number));
             hits.truncate(search.limit as usize);
         }
@@ -172,7 +172,7 @@ impl Store {
 }
 
 impl Search {
-    fn query(&self, account: &str, sought: Sought<'_>) -> QueryBuilder<Db> {
+    fn query(&self, account: &str, sought: Sought<'_>) -> Statement {
         let (details, columns, number) = match sought {
             Sought::Runs => (None, "", "CAST(0 AS BIGINT)"),
             Sought::Items { .. } => (Some("items"), ", d.id AS item, d.source, d.received_at, d.body", "d.number"),
@@ -189,9 +189,9 @@ impl Search {
         let mut tables = Vec::from_iter(subjects.into_iter().chain([("runs", "r")]).chain(details.zip(Some("d"))));
         tables.sort_by_key(|(_, alias)| *alias != lead);
 
-        // SQLite keeps the order of a `CROSS JOIN`, so the plan does not depend on statistics.
+        // Both databases keep the order of a `CROSS JOIN`, so the plan does not depend on statistics.
         let from: Vec<_> = tables.iter().map(|(table, alias)| format!("{table} {alias}")).collect();
-        let mut query = QueryBuilder::new(format!(
+        let mut query = Statement::new(format!(
             "SELECT r.{}, {number} AS number{columns} FROM {} WHERE {lead}.account = ",
             RunRow::COLUMNS.join(", r."),
             from.join(" CROSS JOIN ")
@@ -207,7 +207,7 @@ impl Search {
         query
     }
 
-    fn push_filters(&self, query: &mut QueryBuilder<Db>, sought: Sought<'_>) {
+    fn push_filters(&self, query: &mut Statement, sought: Sought<'_>) {
         let rule = if let Sought::Refusals { rule } = sought { rule } else { None };
         for (column, value) in [
             ("r.id", self.run.map(|run| run.to_string())),
@@ -224,7 +224,7 @@ impl Search {
         }
     }
 
-    fn push_range(&self, query: &mut QueryBuilder<Db>, lead: &str, number: &str) {
+    fn push_range(&self, query: &mut Statement, lead: &str, number: &str) {
         // One upper bound, since an index can start from only one.
         let until = self.until.map(|until| rows::nanoseconds(until).saturating_sub(1));
         let last = until.into_iter().chain(self.after.map(|after| after.started_at)).min().unwrap_or(i64::MAX);
@@ -258,15 +258,13 @@ fn stored_run(row: &RunRow) -> Option<StoredRun> {
 
 #[cfg(test)]
 mod tests {
-    use sqlx::Execute as _;
-
     use super::*;
 
     /// A scan, or a sort of the whole answer, would make a page cost more as the store grows.
     #[tokio::test]
     async fn every_search_walks_an_index_in_its_order() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).await.unwrap();
+        let store = Store::open(&crate::Location::sqlite(folder.path())).await.unwrap();
         let after = Some(Position { started_at: 9, leaf: 9, number: 9 });
         let all = Search { after, log_size: Some(9), limit: 9, ..Search::default() };
         let of_agent = Search { agent: Some("a/b".into()), ..all.clone() };
@@ -284,11 +282,8 @@ mod tests {
             (&of_address, refusals, "subjects_by_address"),
             (&of_address, Sought::Items { hash: Some(Digest::of("")) }, "items_by_hash"),
         ] {
-            let mut query = search.query("local", sought);
-            let sql = sqlx::AssertSqlSafe(format!("EXPLAIN QUERY PLAN {}", query.sql().as_str()));
-            let arguments = query.build().take_arguments().unwrap().unwrap();
-            let plan: Vec<(i64, i64, i64, String)> =
-                sqlx::query_as_with(sql, arguments).fetch_all(&store.pool).await.unwrap();
+            let plan = search.query("local", sought).explained();
+            let plan: Vec<(i64, i64, i64, String)> = plan.all(&store.pool).await.unwrap();
             assert!(plan[0].3.contains(index), "{index}: {plan:?}");
             let is_slow = |step: &str| step.starts_with("SCAN") || step == "USE TEMP B-TREE FOR ORDER BY";
             assert!(!plan.iter().any(|step| is_slow(&step.3)), "{index}: {plan:?}");

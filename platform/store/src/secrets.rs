@@ -7,7 +7,7 @@ use ring::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Store, StoreError, error::Result, folder, rows, store::off_runtime};
+use crate::{Store, StoreError, database::Statement, error::Result, folder, rows, store::off_runtime};
 
 /// All of a secret but its value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,31 +25,24 @@ impl Store {
     pub async fn set_secret(&self, account: &str, name: &str, host: &str, value: &str) -> Result<SecretEntry> {
         self.require_account(account).await?;
         let (sealed, set_at) = (self.seal([account, name, host], value).await?, Timestamp::now());
-        sqlx::query(
-            "INSERT INTO secrets (account, name, host, sealed, set_at) VALUES ($1, $2, $3, $4, $5) \
-             ON CONFLICT (account, name) DO UPDATE SET host = $3, sealed = $4, set_at = $5",
-        )
-        .bind(account)
-        .bind(name)
-        .bind(host)
-        .bind(sealed)
-        .bind(rows::nanoseconds(set_at))
-        .execute(&self.pool)
-        .await?;
+        let sql = "INSERT INTO secrets (account, name, host, sealed, set_at) VALUES ($1, $2, $3, $4, $5)
+                   ON CONFLICT (account, name) DO UPDATE SET host = $3, sealed = $4, set_at = $5";
+        let set = Statement::new(sql).bind(account).bind(name).bind(host).bind(sealed).bind(set_at);
+        self.writer()?.execute(vec![set]).await?;
         Ok(SecretEntry { name: name.to_owned(), host: host.to_owned(), set_at })
     }
 
     /// The account's secrets, by name.
     pub async fn secrets(&self, account: &str) -> Result<Vec<SecretEntry>> {
-        let query = sqlx::query_as("SELECT name, host, set_at FROM secrets WHERE account = $1 ORDER BY name");
+        let query = Statement::new("SELECT name, host, set_at FROM secrets WHERE account = $1 ORDER BY name");
         let entry = |(name, host, set_at)| SecretEntry { name, host, set_at: rows::timestamp(set_at) };
-        Ok(query.bind(account).fetch_all(&self.pool).await?.into_iter().map(entry).collect())
+        Ok(query.bind(account).all(&self.pool).await?.into_iter().map(entry).collect())
     }
 
     /// A secret's value, if it is set for this very host.
     pub async fn secret(&self, account: &str, name: &str, host: &str) -> Result<Option<String>> {
-        let query = sqlx::query_scalar("SELECT sealed FROM secrets WHERE account = $1 AND name = $2 AND host = $3");
-        let stored: Option<Vec<u8>> = query.bind(account).bind(name).bind(host).fetch_optional(&self.pool).await?;
+        let query = Statement::new("SELECT sealed FROM secrets WHERE account = $1 AND name = $2 AND host = $3");
+        let stored: Option<Vec<u8>> = query.bind(account).bind(name).bind(host).value(&self.pool).await?;
         stored.map(|stored| self.unseal([account, name, host], stored)).transpose()
     }
 
@@ -74,8 +67,8 @@ impl Store {
 
     /// Whether there was such a secret.
     pub async fn remove_secret(&self, account: &str, name: &str) -> Result<bool> {
-        let query = sqlx::query("DELETE FROM secrets WHERE account = $1 AND name = $2");
-        Ok(query.bind(account).bind(name).execute(&self.pool).await?.rows_affected() > 0)
+        let query = Statement::new("DELETE FROM secrets WHERE account = $1 AND name = $2");
+        self.changes(query.bind(account).bind(name), []).await
     }
 }
 

@@ -3,7 +3,7 @@
 use inquest_evidence::{Digest, Event, RunId};
 use jiff::Timestamp;
 
-use crate::{Store, StoreError, error::Result, rows, statement::Statement};
+use crate::{Store, StoreError, database::Statement, error::Result, rows};
 
 const CHANGED: &str = "a link was made or revoked";
 
@@ -48,15 +48,14 @@ impl Store {
     /// A run's links, oldest first.
     pub async fn shares(&self, account: &str, run: RunId) -> Result<Vec<Share>> {
         let sql = "SELECT id, created_at FROM shares WHERE account = $1 AND run = $2 ORDER BY created_at";
-        let found: Vec<(String, i64)> =
-            sqlx::query_as(sql).bind(account).bind(run.to_string()).fetch_all(&self.pool).await?;
+        let found: Vec<(String, i64)> = Statement::new(sql).bind(account).bind(run.to_string()).all(&self.pool).await?;
         Ok(found.into_iter().map(|(id, time)| Share { id, created_at: rows::timestamp(time) }).collect())
     }
 
     /// The account and the run behind the link whose secret has this hash.
     pub async fn shared(&self, hash: Digest) -> Result<Option<(String, RunId)>> {
-        let query = sqlx::query_as("SELECT account, run FROM shares WHERE hash = $1").bind(hash.0.to_vec());
-        let found: Option<(String, String)> = query.fetch_optional(&self.pool).await?;
+        let query = Statement::new("SELECT account, run FROM shares WHERE hash = $1").bind(hash);
+        let found: Option<(String, String)> = query.optional(&self.pool).await?;
         let damaged = |_| StoreError::Damaged("a link names no run".into());
         found.map(|(account, run)| Ok((account, run.parse().map_err(damaged)?))).transpose()
     }

@@ -6,17 +6,17 @@ use std::{
 use inquest_evidence::{VerifyingKey, tile::Tile, tree::Frontier};
 
 use crate::{
-    StoreError,
+    Location, StoreError,
+    database::{Pool, Statement},
     error::Result,
     folder, log,
-    sqlite::{self, Pool},
     writer::Writer,
 };
 
 /// The one account of a command line with no server.
 pub const LOCAL_ACCOUNT: &str = "local";
 
-/// A data folder's database. Clones share connections and one writer; any number of processes may open one folder.
+/// The database and its log. Clones share connections and one writer; any number of processes may open one store.
 #[derive(Clone, Debug)]
 pub struct Store {
     pub(crate) folder: PathBuf,
@@ -27,11 +27,11 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens the store in `folder`. The first use creates the folder, the database and the signing key.
-    pub async fn open(folder: &Path) -> Result<Self> {
-        let owned = folder.to_owned();
+    /// Opens a store. The first use creates the folder, the tables and the signing key.
+    pub async fn open(location: &Location) -> Result<Self> {
+        let (folder, owned) = (&location.folder, location.folder.clone());
         let _lock = off_runtime(move || folder::lock(&owned)).await?;
-        let pool = sqlite::open(folder).await?;
+        let pool = Pool::open(location).await?;
         let key = log_key(&pool, folder).await?;
         let writer = folder::key_for(folder, &key).map(|signing_key| Writer::start(pool.clone(), signing_key));
         Ok(Self { folder: folder.to_owned(), pool, key: Arc::new(key), writer })
@@ -57,32 +57,45 @@ impl Store {
 
     /// The latest signed checkpoint.
     pub async fn checkpoint(&self) -> Result<String> {
-        Ok(log::head(&mut *self.pool.acquire().await?, &self.key).await?.note)
+        Ok(log::head(&mut self.pool.acquire().await?, &self.key).await?.note)
     }
 
     /// A tile of the log, if it is complete.
     pub async fn tile(&self, tile: Tile) -> Result<Option<Vec<u8>>> {
-        log::tile(&mut *self.pool.acquire().await?, &self.key, tile).await
+        log::tile(&mut self.pool.acquire().await?, &self.key, tile).await
     }
 
     pub(crate) fn writer(&self) -> Result<&Writer> {
         self.writer.as_ref().map_err(Clone::clone)
     }
 
+    /// Whether `first` changed a row. Only then is the rest stored with it.
+    pub(crate) async fn changes(&self, first: Statement, rest: impl IntoIterator<Item = Statement>) -> Result<bool> {
+        const MATCHES: &str = "the row is as it was read";
+        let statements = [first.or_unmet(MATCHES)].into_iter().chain(rest).collect();
+        match self.writer()?.execute(statements).await {
+            Err(StoreError::Unmet(MATCHES)) => Ok(false),
+            written => written.map(|()| true),
+        }
+    }
+
     /// Names the cause when a write broke a constraint because its account does not exist.
     pub(crate) async fn require_account(&self, account: &str) -> Result<()> {
         let found =
-            sqlx::query("SELECT 1 FROM accounts WHERE id = $1").bind(account).fetch_optional(&self.pool).await?;
+            Statement::new("SELECT id FROM accounts WHERE id = $1").bind(account).value::<String>(&self.pool).await?;
         found.map(drop).ok_or_else(|| StoreError::UnknownAccount(account.to_owned()))
     }
 }
 
 /// The key that signs the log. A new log gets its key and its first checkpoint here.
 async fn log_key(pool: &Pool, folder: &Path) -> Result<VerifyingKey> {
-    let mut connection = pool.acquire().await?;
-    if let Some(latest) = log::latest(&mut connection).await? {
-        let damaged = |_| StoreError::Damaged("the latest checkpoint names no valid key".into());
-        return latest.signer.parse().map_err(damaged);
+    if let Some(key) = log::signer(&mut pool.acquire().await?).await? {
+        return Ok(key);
+    }
+    // Another node may be starting too.
+    let mut connection = pool.begin_write().await?;
+    if let Some(key) = log::signer(&mut connection).await? {
+        return Ok(key);
     }
     if log::leaf_count(&mut connection).await? > 0 {
         return Store::trusted_key(folder)?.ok_or_else(log::no_checkpoint);
@@ -90,6 +103,7 @@ async fn log_key(pool: &Pool, folder: &Path) -> Result<VerifyingKey> {
     let owned = folder.to_owned();
     let key = off_runtime(move || folder::first_key(&owned)).await?;
     log::sign(&mut connection, &key, &Frontier::default()).await?;
+    connection.commit().await?;
     Ok(key.verifying_key().clone())
 }
 

@@ -1,29 +1,24 @@
 //! Reading and writing many rows of any table.
 
 use inquest_evidence::Digest;
-use sqlx::{
-    Database, Decode, Encode, FromRow, QueryBuilder, Type, encode::IsNull, error::BoxDynError, query_builder::Separated,
-};
+use sqlx::{Database, Decode, Type, error::BoxDynError};
 
 use crate::{
+    database::{Argument, Connection, Readable, Rows, Statement},
     error::Result,
-    sqlite::{Connection, Db, DbRow},
 };
 
-/// With the widest table's 12 columns, far below the 32,766 parameters that a statement may have.
-const ROWS_PER_STATEMENT: usize = 256;
-
 /// A row of one table.
-pub(crate) trait Row: for<'r> FromRow<'r, DbRow> + Send + Sync + Unpin {
+pub(crate) trait Row: Readable + Sync {
     const TABLE: &str;
     const COLUMNS: &[&str];
 
-    /// Binds a value for each of [`Self::COLUMNS`].
-    fn bind(&self, values: Separated<'_, Db, &'static str>);
+    /// A value for each of [`Self::COLUMNS`].
+    fn values(&self) -> Vec<Argument>;
 
-    /// A query for whole rows, ready for its `WHERE` clause.
-    fn select() -> QueryBuilder<Db> {
-        QueryBuilder::new(format!("SELECT {} FROM {} ", Self::COLUMNS.join(", "), Self::TABLE))
+    /// A query for whole rows, with these clauses after its `FROM`.
+    fn select(clauses: &str) -> Statement {
+        Statement::new(select::<Self>(clauses))
     }
 }
 
@@ -39,8 +34,8 @@ macro_rules! row {
             const TABLE: &str = $table;
             const COLUMNS: &[&str] = &[$(stringify!($column)),+];
 
-            fn bind(&self, mut values: sqlx::query_builder::Separated<'_, $crate::sqlite::Db, &'static str>) {
-                $(values.push_bind(&self.$column);)+
+            fn values(&self) -> Vec<$crate::database::Argument> {
+                vec![$(self.$column.clone().into()),+]
             }
         }
     };
@@ -51,21 +46,21 @@ pub(crate) use row;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Hash(pub(crate) Digest);
 
-impl Type<Db> for Hash {
-    fn type_info() -> <Db as Database>::TypeInfo {
-        <Vec<u8> as Type<Db>>::type_info()
+impl<D: Database> Type<D> for Hash
+where
+    Vec<u8>: Type<D>,
+{
+    fn type_info() -> D::TypeInfo {
+        Vec::<u8>::type_info()
     }
 }
 
-impl Encode<'_, Db> for Hash {
-    fn encode_by_ref(&self, buffer: &mut <Db as Database>::ArgumentBuffer) -> Result<IsNull, BoxDynError> {
-        Encode::<Db>::encode(self.0.0.to_vec(), buffer)
-    }
-}
-
-impl<'r> Decode<'r, Db> for Hash {
-    fn decode(value: <Db as Database>::ValueRef<'r>) -> Result<Self, BoxDynError> {
-        Ok(Self(Digest(<&[u8] as Decode<Db>>::decode(value)?.try_into()?)))
+impl<'r, D: Database> Decode<'r, D> for Hash
+where
+    &'r [u8]: Decode<'r, D>,
+{
+    fn decode(value: D::ValueRef<'r>) -> Result<Self, BoxDynError> {
+        Ok(Self(Digest(<&[u8]>::decode(value)?.try_into()?)))
     }
 }
 
@@ -73,33 +68,19 @@ pub(crate) async fn insert<R: Row>(connection: &mut Connection, rows: &[R]) -> R
     insert_with(connection, &rows.iter().collect::<Vec<_>>(), "").await
 }
 
-/// Inserts `rows`, with `on_conflict` at the end of each statement.
+/// Inserts `rows`, with `on_conflict` at the end of the statement.
 pub(crate) async fn insert_with<R: Row>(connection: &mut Connection, rows: &[&R], on_conflict: &str) -> Result<()> {
-    for chunk in rows.chunks(ROWS_PER_STATEMENT) {
-        let mut query = QueryBuilder::new(format!("INSERT INTO {} ({}) ", R::TABLE, R::COLUMNS.join(", ")));
-        query.push_values(chunk, |values, row| row.bind(values)).push(on_conflict);
-        query.build().persistent(is_common(chunk.len())).execute(&mut *connection).await?;
-    }
-    Ok(())
+    let sql = format!("INSERT INTO {} ({}) {{rows}} {on_conflict}", R::TABLE, R::COLUMNS.join(", "));
+    Rows::new(sql, rows.iter().map(|row| row.values())).execute(connection).await
 }
 
 /// The rows whose first column is one of `keys`.
-pub(crate) async fn fetch<R: Row, K>(connection: &mut Connection, keys: &[K]) -> Result<Vec<R>>
-where
-    K: for<'q> Encode<'q, Db> + Type<Db> + Copy + Sync,
-{
-    let mut rows = Vec::with_capacity(keys.len());
-    for chunk in keys.chunks(ROWS_PER_STATEMENT) {
-        let mut query = R::select();
-        query.push(format_args!("WHERE {} IN (", key_column::<R>()));
-        let mut list = query.separated(", ");
-        for key in chunk {
-            list.push_bind(*key);
-        }
-        let query = query.push(")").build_query_as().persistent(is_common(chunk.len()));
-        rows.extend(query.fetch_all(&mut *connection).await?);
-    }
-    Ok(rows)
+pub(crate) async fn fetch<R: Row, K: Into<Argument> + Copy + Sync>(
+    connection: &mut Connection,
+    keys: &[K],
+) -> Result<Vec<R>> {
+    let sql = select::<R>(&format!("WHERE {} IN ({{rows}})", key_column::<R>()));
+    Rows::new(sql, keys.iter().map(|key| vec![(*key).into()])).all(connection).await
 }
 
 /// A table's first column, which leads its primary key.
@@ -107,7 +88,6 @@ pub(crate) fn key_column<R: Row>() -> &'static str {
     R::COLUMNS.first().copied().unwrap_or_default()
 }
 
-/// Each length is another statement, and the rare ones would push the rest out of the statement cache.
-fn is_common(length: usize) -> bool {
-    length <= 4 || length == ROWS_PER_STATEMENT
+fn select<R: Row>(clauses: &str) -> String {
+    format!("SELECT {} FROM {} {clauses}", R::COLUMNS.join(", "), R::TABLE)
 }

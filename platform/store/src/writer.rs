@@ -3,12 +3,11 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::{
     StoreError, bodies,
+    database::{Connection, Pool, Rows, Statement},
     entry::Entry,
     error::Result,
     log,
     rows::IndexRows,
-    sqlite::{self, Connection, Pool},
-    statement::Statement,
     table,
 };
 
@@ -113,16 +112,22 @@ async fn settle(pool: &Pool, key: &SigningKey, jobs: Vec<Job>) {
 }
 
 /// Writes the jobs in one transaction, and gives the position of the first entry.
+///
+/// The entries come first, then the statements that can be merged, then the others in their order.
 async fn commit(pool: &Pool, key: &SigningKey, jobs: &[Job]) -> Result<u64> {
-    let mut transaction = sqlite::begin_append(pool).await?;
+    let mut transaction = pool.begin_write().await?;
     let entries: Vec<_> = jobs.iter().filter_map(|job| job.entry.as_ref()).collect();
     let first = if entries.is_empty() { 0 } else { append(&mut transaction, key, &entries).await? };
     let mut leaves = first.cast_signed()..;
-    for job in jobs {
+    let (merged, others) = Rows::merge(jobs.iter().flat_map(|job| {
         let leaf = job.entry.as_ref().and_then(|_| leaves.next());
-        for statement in &job.statements {
-            statement.execute(&mut transaction, leaf).await?;
-        }
+        job.statements.iter().map(move |statement| statement.at_leaf(leaf))
+    }));
+    for rows in merged {
+        rows.execute(&mut transaction).await?;
+    }
+    for statement in others {
+        statement.execute(&mut transaction).await?;
     }
     transaction.commit().await?;
     Ok(first)

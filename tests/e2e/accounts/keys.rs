@@ -1,12 +1,10 @@
 //! Keys, scopes and namespaces, and that the log accounts for each change.
 
-use std::fs;
-
 use inquest_tests::{Agent, Inquest};
 use serde_json::json;
 
 use super::{balance_run, column, new_key, publish, submit};
-use crate::log::{backup, database};
+use crate::log::backup;
 
 #[test]
 fn a_key_made_beside_a_running_server_works_until_it_is_revoked() {
@@ -15,11 +13,7 @@ fn a_key_made_beside_a_running_server_works_until_it_is_revoked() {
     let (key, id) = (issued["key"].as_str().unwrap(), issued["id"].as_str().unwrap());
     assert_eq!(issued["scopes"], json!(["run", "publish"]));
     assert_eq!(submit(&served, key, &balance_run()).is(200)["status"], "complete");
-    for entry in fs::read_dir(served.inquest.home()).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file())
-    {
-        let secret = key.rsplit('_').next().unwrap();
-        assert!(!String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).contains(secret), "{entry:?}");
-    }
+    assert!(!served.inquest.storage().contents().contains(key.rsplit('_').next().unwrap()));
 
     let second = new_key(&served, &["key", "alice"]);
     assert_eq!(served.inquest.json(&["account", "revoke", key])["id"], id);
@@ -97,8 +91,8 @@ fn bad_requests_name_their_cause_and_log_nothing() {
     assert_eq!(inquest.json(&["log", "audit"])["events"], 2);
 }
 
-#[tokio::test]
-async fn the_audit_finds_what_was_changed_without_the_log() {
+#[test]
+fn the_audit_finds_what_was_changed_without_the_log() {
     let inquest = Inquest::new();
     let key = inquest.json(&["account", "create", "alice", "--credits", "5"]);
     inquest.json(&["account", "revoke", key["id"].as_str().unwrap()]);
@@ -118,7 +112,7 @@ async fn the_audit_finds_what_was_changed_without_the_log() {
         ("DELETE FROM events WHERE leaf = 0", "the row of an event is missing"),
     ] {
         let damaged = backup(&inquest);
-        sqlx::query(sql).execute(&mut database(damaged.home()).await).await.unwrap();
+        damaged.storage().tamper(sql);
         damaged.run(&["log", "audit"]).exits(1).says(problem);
     }
 }

@@ -1,18 +1,14 @@
-use inquest_service::{Caller, LOCAL_ACCOUNT, Scaffold, Service, ServiceError, Upload, Visibility};
+use inquest_service::{
+    Caller, DatabaseUrl, LOCAL_ACCOUNT, Location, Scaffold, Service, ServiceError, Upload, Visibility,
+};
 use inquest_tests::{Agent, Inquest};
 use serde_json::{Value, json};
-use sqlx::{ConnectOptions as _, sqlite::SqliteConnectOptions};
 
 use crate::fixtures::{TOKEN, assert_holds};
 
 fn publish(inquest: &Inquest, version: &str) -> Value {
     inquest.write("probe.json", Agent::new().slots(1).set("version", version).text());
     inquest.json(&["agent", "publish", "probe.json"])
-}
-
-async fn execute(inquest: &Inquest, sql: &'static str) {
-    let options = SqliteConnectOptions::new().filename(inquest.home().join("inquest.db"));
-    assert!(sqlx::query(sql).execute(&mut options.connect().await.unwrap()).await.unwrap().rows_affected() > 0);
 }
 
 #[test]
@@ -68,8 +64,8 @@ async fn a_withdrawn_version_stops_running_and_keeps_its_evidence() {
     inquest.run(&["verify", &inquest.export(&report)]).exits(0);
 
     inquest.run(&["log", "audit"]).exits(0).says("2 publications, 2 amendments");
-    execute(&inquest, "DELETE FROM amendments WHERE kind = 'withdrawn'").await;
-    execute(&inquest, "UPDATE amendments SET version = '1.0.0'").await;
+    inquest.storage().tamper("DELETE FROM amendments WHERE kind = 'withdrawn'");
+    inquest.storage().tamper("UPDATE amendments SET version = '1.0.0'");
     inquest.run(&["log", "audit"]).exits(1).says("acme/probe is missing").says("acme/probe was changed");
 }
 
@@ -77,7 +73,11 @@ async fn a_withdrawn_version_stops_running_and_keeps_its_evidence() {
 async fn another_accounts_private_agent_is_exactly_like_a_missing_one() {
     let inquest = Inquest::new();
     inquest.json(&["account", "create", "other"]);
-    let service = Service::open(inquest.home()).unwrap();
+    let service = Service::open(Location {
+        database_url: inquest.storage().database_url().map(DatabaseUrl),
+        ..Location::sqlite(inquest.home())
+    })
+    .unwrap();
     let agent = |template| Scaffold::from_template(template, Some("acme/whale")).unwrap().agent;
     let upload = |template, public| Upload { public, ..agent(template).into() };
     let (local, other) = (Caller::local(), service.on_behalf_of("other").await.unwrap());

@@ -125,8 +125,7 @@ fn the_door_refuses_bad_runs_and_drops_signatures() {
     let closed = rig.gate.write();
     let run =
         rig.submit(&json!({"agent": "inquest/transaction", "inputs": {"transaction": signed}, "max_credits": CREDITS}));
-    let stored = std::fs::read(served.inquest.home().join("inquest.db-wal")).unwrap();
-    let stored = String::from_utf8_lossy(&stored);
+    let stored = served.inquest.storage().contents();
     assert!(stored.contains(&run) && !stored.contains(signature));
     drop(closed);
     assert_eq!(rig.end_of(&run)["status"], "complete");

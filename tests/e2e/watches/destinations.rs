@@ -55,9 +55,7 @@ fn urls_and_signing_secrets_are_stored_encrypted() {
     tower.verified("https://hooks.slack.com/services/token-in-a-path");
     let mut kept = tower.cli(&["destination", "list"]).to_string();
     tower.served.kill();
-    for file in std::fs::read_dir(tower.served.inquest.home()).unwrap() {
-        kept += &String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap_or_default());
-    }
+    kept += &tower.served.inquest.storage().contents();
     assert!(kept.matches(id(&hook)).count() > 1);
     assert!(!kept.contains("token-in-a-path") && !kept.contains(hook["secret"].as_str().unwrap()));
 }

@@ -1,10 +1,7 @@
 //! Publishers' and operators' keys: where they go, and where they never show.
 
-use std::fs;
-
 use inquest_tests::{Inquest, Reply, WebServer, step_output};
 use serde_json::{Value, json};
-use sqlx::{Connection, SqliteConnection};
 
 use super::{HOST, OTHER, agent, assert_failed, getting, installation, run, server};
 
@@ -30,9 +27,7 @@ fn in_header(path: &str) -> Value {
 
 #[track_caller]
 fn assert_hidden(inquest: &Inquest, report: &Value) {
-    let files = fs::read_dir(inquest.home()).unwrap().filter_map(|entry| fs::read(entry.unwrap().path()).ok());
-    let texts = files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    for text in texts.chain([report.to_string(), inquest.read(&inquest.export(report))]) {
+    for text in [inquest.storage().contents(), report.to_string(), inquest.read(&inquest.export(report))] {
         assert!(!text.contains(STEM), "{text}");
     }
 }
@@ -109,8 +104,8 @@ fn a_secret_follows_no_redirect() {
     assert_eq!(server.requests().iter().map(carries).collect::<Vec<_>>(), [true, false, true, false, true]);
 }
 
-#[tokio::test]
-async fn a_secret_serves_no_other_publisher_or_host_even_if_its_row_is_edited() {
+#[test]
+fn a_secret_serves_no_other_publisher_or_host_even_if_its_row_is_edited() {
     let server = server(|_| Reply::text(200, "1"));
     let inquest = with_secret(&server);
     let mut strangers = in_header("/v1");
@@ -120,9 +115,7 @@ async fn a_secret_serves_no_other_publisher_or_host_even_if_its_row_is_edited() 
     elsewhere["permissions"]["web"] = json!({OTHER: {"secret": {"name": "key", "query": "k"}}});
     assert_failed(&run(&inquest, &elsewhere, &[]), "no secret acme/key is set for cdn.example.com");
 
-    let url = format!("sqlite://{}", inquest.home().join("inquest.db").display());
-    let mut database = SqliteConnection::connect(&url).await.unwrap();
-    sqlx::query("UPDATE secrets SET host = $1").bind(OTHER).execute(&mut database).await.unwrap();
+    inquest.storage().tamper(&format!("UPDATE secrets SET host = '{OTHER}'"));
     assert_failed(&run(&inquest, &elsewhere, &[]), "cannot be decrypted");
     assert!(server.requests().is_empty());
 }

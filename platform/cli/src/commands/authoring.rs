@@ -3,7 +3,7 @@
 use std::path::{Path, is_separator};
 
 use inquest_declaration::{declaration_schema, test_file_schema};
-use inquest_service::{LOCAL_ACCOUNT, Scaffold, Service, TestSuite, engine};
+use inquest_service::{LOCAL_ACCOUNT, Location, Scaffold, Service, TestSuite, engine};
 use serde_json::json;
 
 use super::{Ended, read_agent};
@@ -62,7 +62,7 @@ pub(super) async fn test(
     let suite = built_in.unwrap_or_else(|| TestSuite::from_file(&cases.unwrap_or(beside), &agent))?;
     let suite = suite.only(only.as_deref().unwrap_or_default())?;
     // Cases run on snapshots, so on this machine even with --server.
-    let results = Service::open(home)?.test(LOCAL_ACCOUNT, &agent, &suite, trace).await?;
+    let results = Service::open(Location::from_environment(home))?.test(LOCAL_ACCOUNT, &agent, &suite, trace).await?;
     output.page(&results)?;
     Ok(if results.failed == 0 { Exit::Success } else { Exit::Failure })
 }

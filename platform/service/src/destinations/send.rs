@@ -119,7 +119,7 @@ impl Service {
             return Err(ServiceError::new(ErrorCode::NotAllowed, "this installation has no mail server")
                 .with_hint(format!("its operator names one under [smtp] in {CONFIG_FILE}")));
         };
-        let wrong = |cause: String| misconfigured(&self.home.join(CONFIG_FILE), format!("smtp: {cause}"));
+        let wrong = |cause: String| misconfigured(&self.location.folder.join(CONFIG_FILE), format!("smtp: {cause}"));
         let expand = |text: &str| expand(text, |name| std::env::var(name).ok(), &mut Vec::new()).map_err(wrong);
         let login = match (user, password) {
             (Some(user), Some(password)) => Some((expand(user)?, expand(password)?)),

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{LOCAL_ACCOUNT, MAX_CREDITS, Store, StoreError, error::Result, statement::Statement};
+use crate::{LOCAL_ACCOUNT, MAX_CREDITS, Store, StoreError, database::Statement, error::Result};
 
 /// A change to one account.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

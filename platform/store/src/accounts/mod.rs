@@ -6,7 +6,7 @@ use inquest_evidence::Digest;
 use jiff::Timestamp;
 
 pub use self::change::{AccountChange, NewKey};
-use crate::{Store, error::Result, rows, statement::Statement, table::Hash};
+use crate::{Store, database::Statement, error::Result, rows};
 
 /// The account that all callers without a key share.
 pub const GUEST_ACCOUNT: &str = "guest";
@@ -59,31 +59,31 @@ macro_rules! keys_where {
 impl Store {
     /// The key whose secret has this hash, revoked or not.
     pub async fn key_by_hash(&self, hash: Digest) -> Result<Option<StoredKey>> {
-        let query = sqlx::query_as(keys_where!("k.hash = $1")).bind(Hash(hash));
-        Ok(query.fetch_optional(&self.pool).await?.map(stored_key))
+        let query = Statement::new(keys_where!("k.hash = $1")).bind(hash);
+        Ok(query.optional(&self.pool).await?.map(stored_key))
     }
 
     /// The key with this id, revoked or not.
     pub async fn key(&self, id: &str) -> Result<Option<StoredKey>> {
-        Ok(sqlx::query_as(keys_where!("k.id = $1")).bind(id).fetch_optional(&self.pool).await?.map(stored_key))
+        Ok(Statement::new(keys_where!("k.id = $1")).bind(id).optional(&self.pool).await?.map(stored_key))
     }
 
     /// An account's keys, oldest first.
     pub async fn keys(&self, account: &str) -> Result<Vec<StoredKey>> {
-        let query = sqlx::query_as(keys_where!("k.account = $1 ORDER BY k.created_at")).bind(account);
-        Ok(query.fetch_all(&self.pool).await?.into_iter().map(stored_key).collect())
+        let query = Statement::new(keys_where!("k.account = $1 ORDER BY k.created_at")).bind(account);
+        Ok(query.all(&self.pool).await?.into_iter().map(stored_key).collect())
     }
 
     /// The account of this name.
     pub async fn account(&self, id: &str) -> Result<Option<StoredAccount>> {
         let sql = "SELECT id, scopes, balance, reserved, spent FROM accounts WHERE id = $1";
-        Ok(sqlx::query_as(sql).bind(id).fetch_optional(&self.pool).await?)
+        Statement::new(sql).bind(id).optional(&self.pool).await
     }
 
     /// The accounts whose names come after `after`, by name.
     pub async fn accounts(&self, after: &str, limit: u32) -> Result<Vec<StoredAccount>> {
         let sql = "SELECT id, scopes, balance, reserved, spent FROM accounts WHERE id > $1 ORDER BY id LIMIT $2";
-        Ok(sqlx::query_as(sql).bind(after).bind(i64::from(limit)).fetch_all(&self.pool).await?)
+        Statement::new(sql).bind(after).bind(i64::from(limit)).all(&self.pool).await
     }
 
     /// The accounts that are granted to an auditor, by name.
@@ -119,12 +119,12 @@ impl Store {
 
     /// Whether the account has consented to the version with this digest.
     pub async fn has_consented(&self, account: &str, digest: Digest) -> Result<bool> {
-        let query = sqlx::query("SELECT 1 FROM consents WHERE account = $1 AND digest = $2");
-        Ok(query.bind(account).bind(Hash(digest)).fetch_optional(&self.pool).await?.is_some())
+        let query = Statement::new("SELECT account FROM consents WHERE account = $1 AND digest = $2");
+        Ok(query.bind(account).bind(digest).value::<String>(&self.pool).await?.is_some())
     }
 
     async fn names(&self, sql: &'static str, argument: &str) -> Result<Vec<String>> {
-        Ok(sqlx::query_scalar(sql).bind(argument).fetch_all(&self.pool).await?)
+        Statement::new(sql).bind(argument).column(&self.pool).await
     }
 }
 

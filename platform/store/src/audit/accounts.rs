@@ -7,7 +7,12 @@ use inquest_evidence::Event;
 use serde::{Deserialize, Serialize};
 
 use super::{Problems, compare::Difference};
-use crate::{AccountChange, GUEST_ACCOUNT, LOCAL_ACCOUNT, NewKey, error::Result, sqlite::Connection, table::Hash};
+use crate::{
+    AccountChange, GUEST_ACCOUNT, LOCAL_ACCOUNT, NewKey,
+    database::{Connection, Statement},
+    error::Result,
+    table::Hash,
+};
 
 /// The ledger, added up over all accounts. `granted` is the sum of the other three.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,27 +76,28 @@ impl Facts {
 
     async fn stored(connection: &mut Connection) -> Result<Self> {
         let mut facts = Self::default();
-        let accounts = sqlx::query_as::<_, (String, String)>("SELECT id, scopes FROM accounts");
-        for (account, scopes) in accounts.fetch_all(&mut *connection).await? {
+        let accounts = Statement::new("SELECT id, scopes FROM accounts");
+        for (account, scopes) in accounts.all::<(String, String)>(&mut *connection).await? {
             facts.account(&account, scopes);
         }
-        let keys = "SELECT id, account, hash, scopes, revoked_at FROM keys";
-        let keys = sqlx::query_as::<_, (String, String, Hash, Option<String>, Option<i64>)>(keys);
-        for (id, account, hash, scopes, revoked_at) in keys.fetch_all(&mut *connection).await? {
+        let keys = Statement::new("SELECT id, account, hash, scopes, revoked_at FROM keys");
+        for (id, account, hash, scopes, revoked_at) in
+            keys.all::<(String, String, Hash, Option<String>, Option<i64>)>(&mut *connection).await?
+        {
             facts.key(&id, &account, hash, scopes.as_deref());
             revoked_at.into_iter().for_each(|_| facts.add(revocation(&id)));
         }
-        let grants = sqlx::query_as::<_, (String, String)>("SELECT account, auditor FROM audit_grants");
-        for (account, auditor) in grants.fetch_all(&mut *connection).await? {
+        let grants = Statement::new("SELECT account, auditor FROM audit_grants");
+        for (account, auditor) in grants.all::<(String, String)>(&mut *connection).await? {
             facts.add(audit_grant(&account, &auditor));
         }
-        let consents = sqlx::query_as::<_, (String, Hash)>("SELECT account, digest FROM consents");
-        for (account, digest) in consents.fetch_all(&mut *connection).await? {
+        let consents = Statement::new("SELECT account, digest FROM consents");
+        for (account, digest) in consents.all::<(String, Hash)>(&mut *connection).await? {
             facts.add(consent(&account, digest));
         }
         let credits =
             "SELECT leaf, account, CAST(sum(amount) AS BIGINT) FROM ledger WHERE kind = 'grant' GROUP BY leaf, account";
-        for (leaf, account, amount) in sqlx::query_as::<_, (i64, String, i64)>(credits).fetch_all(connection).await? {
+        for (leaf, account, amount) in Statement::new(credits).all::<(i64, String, i64)>(connection).await? {
             facts.grant(leaf, &account, amount);
         }
         Ok(facts)
@@ -137,8 +143,8 @@ pub(super) async fn check_ledger(connection: &mut Connection, problems: &mut Pro
                LEFT JOIN ledger o ON o.run = l.run AND o.kind <> l.kind AND o.account = l.account
                LEFT JOIN runs r ON r.id = l.run AND r.account = l.account";
     let mut sums: BTreeMap<String, CreditTotals> = BTreeMap::new();
-    let mut entries = sqlx::query_as::<_, (String, String, i64, Option<String>, Option<i64>, Option<i64>)>(sql)
-        .fetch(&mut *connection);
+    let mut entries =
+        Statement::new(sql).stream::<(String, String, i64, Option<String>, Option<i64>, Option<i64>)>(&mut *connection);
     while let Some((account, kind, amount, run, other, leaf)) = entries.try_next().await? {
         let mut report =
             |fault| problems.add(format!("run {}: {fault}", run.as_deref().unwrap_or_default().escape_debug()));
@@ -165,8 +171,8 @@ pub(super) async fn check_ledger(connection: &mut Connection, problems: &mut Pro
     drop(entries);
 
     let mut totals = CreditTotals::default();
-    let accounts = sqlx::query_as::<_, (String, i64, i64, i64)>("SELECT id, balance, reserved, spent FROM accounts");
-    for (account, balance, reserved, spent) in accounts.fetch_all(connection).await? {
+    let accounts = Statement::new("SELECT id, balance, reserved, spent FROM accounts");
+    for (account, balance, reserved, spent) in accounts.all::<(String, i64, i64, i64)>(connection).await? {
         let sum = sums.remove(&account).unwrap_or_default();
         if (sum.balance, sum.reserved, sum.spent) != (balance, reserved, spent) {
             problems.add(format!(

@@ -5,9 +5,9 @@ use std::{borrow::Cow, collections::BTreeMap, fmt};
 use futures::TryStreamExt as _;
 
 use crate::{
+    database::{Connection, Statement, storable},
     error::Result,
     rows::{AgentRow, AmendmentRow, EventRow, ItemRow, RefusalRow, RunRow, SubjectRow, TreeRow},
-    sqlite::{Connection, Db},
     table::{self, Row},
 };
 
@@ -26,11 +26,9 @@ pub(super) enum Difference {
 }
 
 /// A query for the rows whose first column is in `first..=last`.
-pub(super) fn between<R: Row>(first: i64, last: i64) -> sqlx::QueryBuilder<Db> {
-    let (mut query, column) = (R::select(), table::key_column::<R>());
-    query.push(format_args!("WHERE {column} >= ")).push_bind(first);
-    query.push(format_args!(" AND {column} <= ")).push_bind(last).push(format_args!(" ORDER BY {column}"));
-    query
+pub(super) fn between<R: Row>(first: i64, last: i64) -> Statement {
+    let column = table::key_column::<R>();
+    R::select(&format!("WHERE {column} BETWEEN $1 AND $2 ORDER BY {column}")).bind(first).bind(last)
 }
 
 /// Reports each difference between `expected` and the stored rows whose first column is in `first..=last`.
@@ -43,14 +41,14 @@ pub(super) async fn compare<R: Derived>(
     let mut unseen: BTreeMap<i64, BTreeMap<Cow<'_, str>, &R>> = BTreeMap::new();
     for row in expected {
         let (number, text) = row.key();
-        unseen.entry(number).or_default().insert(text, row);
+        unseen.entry(number).or_default().insert(storable(text), row);
     }
-    let mut query = between::<R>(first, last);
-    let mut rows = query.build_query_as::<R>().fetch(connection);
+    let mut rows = between::<R>(first, last).stream::<R>(connection);
     while let Some(stored) = rows.try_next().await? {
         let (number, text) = stored.key();
         match unseen.get_mut(&number).and_then(|rows| rows.remove(&*text)) {
-            Some(row) if *row == stored => {}
+            // What is stored has a symbol for each NUL.
+            Some(row) if *row == stored || row.values() == stored.values() => {}
             Some(row) => report(row, Difference::Changed),
             None => report(&stored, Difference::Extra),
         }

@@ -16,10 +16,10 @@ use self::{accounts::Facts, tree::TreeAudit};
 use crate::{
     Store, StoreError,
     bodies::{BodyFault, Unpacker},
+    database::{Connection, Statement},
     error::Result,
     log,
     rows::{BodyRow, LeafRow},
-    sqlite::{self, Connection},
     table::{Hash, Row as _},
 };
 
@@ -85,7 +85,7 @@ impl Store {
     /// With a checkpoint saved `earlier`, also checks that the log still extends it. Only that can show
     /// that the store was rolled back, or rewritten by someone who holds its key.
     pub async fn audit(&self, earlier: Option<&str>) -> Result<Audit> {
-        let mut snapshot = sqlite::begin_snapshot(&self.pool).await?;
+        let mut snapshot = self.pool.begin_snapshot().await?;
         let (mut audit, mut problems) = (Audit::default(), Problems::default());
         // A missing key only stops writes. Another key may mean that the whole log was signed anew.
         if let Err(error @ StoreError::KeyMismatch(_)) = &self.writer {
@@ -121,7 +121,7 @@ async fn check_bodies(
 ) -> Result<BTreeSet<Digest>> {
     let (mut changed, mut unpacker) = (BTreeSet::new(), Unpacker::default());
     // No order is asked for, so the table is read as it lies on the disk.
-    let mut rows = sqlx::query_as::<_, BodyRow>(BodyRow::select().into_sql()).fetch(connection);
+    let mut rows = BodyRow::select("").stream(connection);
     while let Some(row) = rows.try_next().await? {
         audit.bodies += 1;
         match unpacker.unpack(&row) {
@@ -142,7 +142,7 @@ impl Page {
                    LEFT JOIN runs r ON r.leaf = l.leaf
                    LEFT JOIN agents a ON a.leaf = l.leaf
                    WHERE l.leaf >= $1 ORDER BY l.leaf LIMIT $2";
-        let mut rows = sqlx::query_as::<_, PageLeaf>(sql).bind(first).bind(PAGE_LEAVES).fetch(connection);
+        let mut rows = Statement::new(sql).bind(first).bind(PAGE_LEAVES).stream::<PageLeaf>(connection);
         let (mut leaves, mut bytes) = (Vec::new(), 0);
         while bytes < PAGE_BYTES
             && let Some(leaf) = rows.try_next().await?

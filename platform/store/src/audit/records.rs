@@ -7,9 +7,9 @@ use inquest_evidence::{Amendment, Digest, Event, LeafKind, Publication, RunRecor
 use super::{Audit, Facts, Page, PageLeaf, Problems, compare::compare};
 use crate::{
     bodies::{Bodies, BodyFault},
+    database::Connection,
     error::Result,
     rows::{BodyKey, IndexRows},
-    sqlite::Connection,
     table::{self, Hash},
 };
 

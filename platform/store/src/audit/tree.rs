@@ -9,7 +9,7 @@ use super::{
     Page, Problems,
     compare::{between, compare},
 };
-use crate::{error::Result, log, rows::CheckpointRow, sqlite::Connection};
+use crate::{database::Connection, error::Result, log, rows::CheckpointRow};
 
 pub(super) struct TreeAudit<'k> {
     key: &'k VerifyingKey,
@@ -76,8 +76,8 @@ impl<'k> TreeAudit<'k> {
         }
 
         // The checkpoint of size n ends with leaf n - 1.
-        let mut query = between::<CheckpointRow>(page.first.saturating_add(1), page.last.saturating_add(1));
-        let mut rows = query.build_query_as::<CheckpointRow>().fetch(connection);
+        let query = between::<CheckpointRow>(page.first.saturating_add(1), page.last.saturating_add(1));
+        let mut rows = query.stream::<CheckpointRow>(connection);
         while let Some(row) = rows.try_next().await? {
             if let Some(fault) = self.fault_of(&row, &roots) {
                 problems.add(format!("the checkpoint of size {}: {fault}", row.size));

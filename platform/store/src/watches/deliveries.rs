@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::Nanoseconds;
-use crate::{Store, error::Result, rows, statement::Statement};
+use crate::{Store, database::Statement, error::Result};
 
 /// One notice on its way to one destination.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -46,7 +46,7 @@ impl Store {
         let sql = "SELECT * FROM deliveries WHERE id IN (
                      SELECT min(id) FROM deliveries WHERE status = 'pending' AND at <= $1 GROUP BY destination)
                    ORDER BY at LIMIT $2";
-        Ok(sqlx::query_as(sql).bind(rows::nanoseconds(now)).bind(i64::from(limit)).fetch_all(&self.pool).await?)
+        Statement::new(sql).bind(now).bind(i64::from(limit)).all(&self.pool).await
     }
 
     /// Whether the next attempt is the caller's. If it never reports back, the delivery is due again at `until`.
@@ -70,6 +70,6 @@ impl Store {
     /// A watch's deliveries before an id, newest first.
     pub async fn deliveries(&self, watch: &str, before: Option<&str>, limit: u32) -> Result<Vec<StoredDelivery>> {
         let sql = "SELECT * FROM deliveries WHERE watch = $1 AND ($2 IS NULL OR id < $2) ORDER BY id DESC LIMIT $3";
-        Ok(sqlx::query_as(sql).bind(watch).bind(before).bind(i64::from(limit)).fetch_all(&self.pool).await?)
+        Statement::new(sql).bind(watch).bind(before).bind(i64::from(limit)).all(&self.pool).await
     }
 }

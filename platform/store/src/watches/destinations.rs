@@ -4,7 +4,7 @@ use inquest_evidence::Digest;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Nanoseconds;
-use crate::{Store, error::Result, rows, statement::Statement};
+use crate::{Store, database::Statement, error::Result, rows};
 
 /// A destination as it is kept.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -104,9 +104,9 @@ impl Store {
                      SELECT min(sent_at) AS oldest FROM challenges WHERE account = $1 HAVING count(*) >= $3 UNION ALL
                      SELECT min(sent_at) FROM challenges WHERE account = $1 AND recipient = $2
                      HAVING count(*) >= $4) AS reached";
-        let query = sqlx::query_scalar(sql).bind(account).bind(recipient.0.to_vec());
+        let query = Statement::new(sql).bind(account).bind(recipient);
         let query = query.bind(Challenge::MAX_PER_ACCOUNT).bind(Challenge::MAX_SHARE);
-        let oldest: Option<i64> = query.fetch_one(&self.pool).await?;
+        let oldest: Option<i64> = query.value(&self.pool).await?.flatten();
         Ok(oldest.map_or_else(Timestamp::now, rows::timestamp) + Challenge::LIFETIME)
     }
 
@@ -131,14 +131,14 @@ impl Store {
 
     /// All of an account's destinations, oldest first.
     pub async fn destinations(&self, account: &str) -> Result<Vec<StoredDestination>> {
-        let query = sqlx::query_as("SELECT * FROM destinations WHERE account = $1 ORDER BY id");
-        Ok(query.bind(account).fetch_all(&self.pool).await?)
+        let query = Statement::new("SELECT * FROM destinations WHERE account = $1 ORDER BY id");
+        query.bind(account).all(&self.pool).await
     }
 
     /// One of an account's destinations.
     pub async fn destination(&self, account: &str, id: &str) -> Result<Option<StoredDestination>> {
-        let query = sqlx::query_as("SELECT * FROM destinations WHERE account = $1 AND id = $2");
-        Ok(query.bind(account).bind(id).fetch_optional(&self.pool).await?)
+        let query = Statement::new("SELECT * FROM destinations WHERE account = $1 AND id = $2");
+        query.bind(account).bind(id).optional(&self.pool).await
     }
 
     /// What was encrypted of a destination.

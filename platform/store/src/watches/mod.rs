@@ -9,7 +9,7 @@ pub use self::{
     deliveries::{Attempted, StoredDelivery},
     destinations::{Challenge, StoredDestination},
 };
-use crate::{Store, StoreError, error::Result, rows, statement::Statement};
+use crate::{Store, database::Statement, error::Result, rows};
 
 /// A watch as it is kept. The store does not look into its JSON.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -100,14 +100,14 @@ impl Store {
 
     /// One of an account's watches.
     pub async fn watch(&self, account: &str, id: &str) -> Result<Option<StoredWatch>> {
-        let query = sqlx::query_as("SELECT * FROM watches WHERE account = $1 AND id = $2");
-        Ok(query.bind(account).bind(id).fetch_optional(&self.pool).await?)
+        let query = Statement::new("SELECT * FROM watches WHERE account = $1 AND id = $2");
+        query.bind(account).bind(id).optional(&self.pool).await
     }
 
     /// An account's watches after an id, oldest first.
     pub async fn watches(&self, account: &str, after: &str, limit: u32) -> Result<Vec<StoredWatch>> {
-        let query = sqlx::query_as("SELECT * FROM watches WHERE account = $1 AND id > $2 ORDER BY id LIMIT $3");
-        Ok(query.bind(account).bind(after).bind(i64::from(limit)).fetch_all(&self.pool).await?)
+        let query = Statement::new("SELECT * FROM watches WHERE account = $1 AND id > $2 ORDER BY id LIMIT $3");
+        query.bind(account).bind(after).bind(i64::from(limit)).all(&self.pool).await
     }
 
     /// Starts no more ticks of an active watch. One that is open still ends.
@@ -140,8 +140,8 @@ impl Store {
                      WHERE status = 'active' AND claimed_at IS NULL AND next_at <= $1
                      UNION ALL SELECT id, 0 FROM watches WHERE claimed_at < $2
                    ) AS due JOIN watches USING (id) ORDER BY turn, next_at LIMIT $3";
-        let query = sqlx::query_as(sql).bind(rows::nanoseconds(now)).bind(rows::nanoseconds(abandoned));
-        Ok(query.bind(i64::from(limit)).fetch_all(&self.pool).await?)
+        let query = Statement::new(sql).bind(now).bind(abandoned);
+        query.bind(i64::from(limit)).all(&self.pool).await
     }
 
     /// Opens the next tick of a due watch, or takes over its abandoned one. Gives its number to one caller only.
@@ -183,16 +183,6 @@ impl Store {
     /// The lines of a watch's history before a tick, newest first.
     pub async fn ticks(&self, watch: &str, before: i64, limit: u32) -> Result<Vec<String>> {
         let sql = "SELECT entry FROM ticks WHERE watch = $1 AND tick < $2 ORDER BY tick DESC LIMIT $3";
-        Ok(sqlx::query_scalar(sql).bind(watch).bind(before).bind(i64::from(limit)).fetch_all(&self.pool).await?)
-    }
-
-    /// Whether `first` changed a row. Only then is the rest stored with it.
-    async fn changes(&self, first: Statement, rest: impl IntoIterator<Item = Statement>) -> Result<bool> {
-        const MATCHES: &str = "the row is as it was read";
-        let statements = [first.or_unmet(MATCHES)].into_iter().chain(rest).collect();
-        match self.writer()?.execute(statements).await {
-            Err(StoreError::Unmet(MATCHES)) => Ok(false),
-            written => written.map(|()| true),
-        }
+        Statement::new(sql).bind(watch).bind(before).bind(i64::from(limit)).column(&self.pool).await
     }
 }

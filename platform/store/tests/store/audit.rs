@@ -1,13 +1,11 @@
-use std::fs;
-
 use inquest_evidence::{Digest, SealedRun, SigningKey};
 use inquest_store::{LOCAL_ACCOUNT, Store, StoreError};
-use tempfile::TempDir;
+use inquest_tests::Home;
 
 use crate::fixture::*;
 
 /// Runs at leaves 0 to 2 and a publication at leaf 3, each with its own checkpoint. The store is closed.
-async fn filled() -> (TempDir, [SealedRun; 3]) {
+async fn filled() -> (Home, [SealedRun; 3]) {
     let (folder, store) = fresh().await;
     let runs = ["first", "second", "third"].map(run);
     for run in &runs {
@@ -18,18 +16,10 @@ async fn filled() -> (TempDir, [SealedRun; 3]) {
     (folder, runs)
 }
 
-fn copy_of(folder: &TempDir) -> TempDir {
-    let copy = TempDir::new().unwrap();
-    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
-        fs::copy(entry.path(), copy.path().join(entry.file_name())).unwrap();
-    }
-    copy
-}
-
 #[tokio::test]
 async fn an_intact_store_is_counted() {
     let (folder, runs) = filled().await;
-    let store = Store::open(folder.path()).await.unwrap();
+    let store = open(&folder).await;
     let audit = store.audit(None).await.unwrap();
     // Three records, reports and replies of their own; one shared reply and declaration; three for the publication.
     assert_eq!((audit.leaves, audit.runs, audit.publications, audit.bodies), (4, 3, 1, 14));
@@ -99,20 +89,30 @@ async fn each_kind_of_tampering_is_named() {
         DELETE FROM checkpoints => the log has no checkpoint";
     for case in cases.trim().lines() {
         let (sql, expected) = case.split_once(" => ").unwrap();
-        let folder = copy_of(&original);
-        execute(folder.path(), &fill(sql)).await;
-        let problems = Store::open(folder.path()).await.unwrap().audit(None).await.unwrap().problems;
+        let folder = original.copy();
+        folder.tamper(&fill(sql));
+        let problems = open(&folder).await.audit(None).await.unwrap().problems;
         assert!(problems.iter().any(|problem| problem.contains(&fill(expected))), "{case}\n{problems:#?}");
     }
+}
+
+#[tokio::test]
+async fn a_nul_in_a_record_is_stored_and_passes_the_audit() {
+    let (_folder, store) = fresh().await;
+    let stored = run_of(LOCAL_ACCOUNT, "acme/one", "a\0b", vec!["reply".into()]);
+    append(&store, &stored).await;
+    assert_eq!(store.run(LOCAL_ACCOUNT, stored.record.run).await.unwrap().unwrap().record.subjects, ["a\0b"]);
+    assert_eq!(store.account("a\0b").await.unwrap(), None);
+    assert_intact(&store, 1).await;
 }
 
 #[tokio::test]
 async fn a_changed_tree_is_never_signed() {
     let (original, _) = filled().await;
     for sql in ["UPDATE tree_hashes SET hash = zeroblob(32)", "DELETE FROM checkpoints WHERE size = 4"] {
-        let folder = copy_of(&original);
-        execute(folder.path(), sql).await;
-        let outcome = Store::open(folder.path()).await.unwrap().append_run(run("more")).await;
+        let folder = original.copy();
+        folder.tamper(sql);
+        let outcome = open(&folder).await.append_run(run("more")).await;
         assert!(matches!(outcome, Err(StoreError::Damaged(_))), "{sql}: {outcome:?}");
     }
 }
@@ -120,8 +120,8 @@ async fn a_changed_tree_is_never_signed() {
 #[tokio::test]
 async fn an_earlier_checkpoint_shows_a_rollback() {
     let (folder, _) = filled().await;
-    let backup = copy_of(&folder);
-    let store = Store::open(folder.path()).await.unwrap();
+    let backup = folder.copy();
+    let store = open(&folder).await;
     append(&store, &run("later denied")).await;
     let saved = store.checkpoint().await.unwrap();
     append(&store, &run("more")).await;
@@ -131,7 +131,7 @@ async fn an_earlier_checkpoint_shows_a_rollback() {
     }
 
     let problems = async |store: &Store, earlier: &str| store.audit(Some(earlier)).await.unwrap().problems.join("\n");
-    let restored = Store::open(backup.path()).await.unwrap();
+    let restored = open(&backup).await;
     assert_intact(&restored, 4).await;
     assert!(problems(&restored, &saved).await.starts_with("the log was truncated"));
     append(&restored, &run("in its place")).await;

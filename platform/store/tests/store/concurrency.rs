@@ -1,17 +1,17 @@
 use futures::future::join_all;
-use inquest_store::{LOCAL_ACCOUNT, Published, Store, StoreError};
-use tempfile::TempDir;
+use inquest_store::{LOCAL_ACCOUNT, Location, Published, Store, StoreError};
+use inquest_tests::Home;
 
 use crate::fixture::*;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn stores_that_start_together_share_one_key_and_one_sequence() {
-    let folder = TempDir::new().unwrap();
-    let path = folder.path().join("new/home");
+    let home = Home::new();
+    let place = Location { folder: home.path().join("new/home"), ..location(&home) };
     let commands = (0..12).map(|command| {
-        let path = path.clone();
+        let place = place.clone();
         tokio::spawn(async move {
-            let store = Store::open(&path).await.unwrap();
+            let store = Store::open(&place).await.unwrap();
             let runs: Vec<_> = (0..100).map(|index| run(&format!("{command} {index}"))).collect();
             let positions = join_all(runs.iter().map(|run| append(&store, run))).await;
             let key = store.verifying_key();
@@ -29,18 +29,18 @@ async fn stores_that_start_together_share_one_key_and_one_sequence() {
     let mut positions = positions.concat();
     positions.sort_unstable();
     assert_eq!(positions, Vec::from_iter(0..1200));
-    assert_eq!(keys, vec![Store::trusted_key(&path).unwrap().unwrap(); 12]);
-    assert_intact(&Store::open(&path).await.unwrap(), 1200).await;
+    assert_eq!(keys, vec![Store::trusted_key(&place.folder).unwrap().unwrap(); 12]);
+    assert_intact(&Store::open(&place).await.unwrap(), 1200).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_race_to_publish_a_version_has_one_winner() {
     let (folder, store) = fresh().await;
     let racers = (0..8).map(|racer| {
-        let path = folder.path().to_owned();
+        let place = location(&folder);
         tokio::spawn(async move {
             let canonical = (racer % 2).to_string();
-            let store = Store::open(&path).await.unwrap();
+            let store = Store::open(&place).await.unwrap();
             store.publish(LOCAL_ACCOUNT, agent("acme/one", &canonical), &canonical, "source", &NO_MODULES).await
         })
     });
@@ -82,5 +82,5 @@ async fn closing_finishes_what_is_queued_and_refuses_the_rest() {
     let (published, ()) = futures::join!(publish, store.clone().close());
     assert_eq!(published.unwrap(), Published::New);
     assert!(matches!(store.append_run(run("late")).await, Err(StoreError::Closed)));
-    assert_intact(&Store::open(folder.path()).await.unwrap(), 1).await;
+    assert_intact(&open(&folder).await, 1).await;
 }

@@ -1,19 +1,24 @@
-use std::path::Path;
-
 use bytes::Bytes;
 use inquest_evidence::{AgentId, Digest, ItemHeader, ItemId, RunId, RunRecord, SealedRun};
-use inquest_store::{LOCAL_ACCOUNT, Store};
+use inquest_store::{DatabaseUrl, LOCAL_ACCOUNT, Location, Store};
+use inquest_tests::Home;
 use serde_json::json;
-use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection as _, sqlite::SqliteConnectOptions};
-use tempfile::TempDir;
 
 pub(crate) const ADDRESS: &str = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed";
 pub(crate) const TIME: &str = "2026-03-04T05:06:07.123456789Z";
 
-pub(crate) async fn fresh() -> (TempDir, Store) {
-    let folder = TempDir::new().unwrap();
-    let store = Store::open(folder.path()).await.unwrap();
-    (folder, store)
+pub(crate) fn location(home: &Home) -> Location {
+    Location { database_url: home.database_url().map(DatabaseUrl), ..Location::sqlite(home.path()) }
+}
+
+pub(crate) async fn open(home: &Home) -> Store {
+    Store::open(&location(home)).await.unwrap()
+}
+
+pub(crate) async fn fresh() -> (Home, Store) {
+    let home = Home::new();
+    let store = open(&home).await;
+    (home, store)
 }
 
 pub(crate) fn agent(name: &str, canonical: &str) -> AgentId {
@@ -54,15 +59,6 @@ pub(crate) fn run(reply: &str) -> SealedRun {
 
 pub(crate) async fn append(store: &Store, run: &SealedRun) -> u64 {
     store.append_run(run.clone()).await.unwrap()
-}
-
-/// Changes the database behind the store's back.
-pub(crate) async fn execute(folder: &Path, sql: &str) {
-    let options = SqliteConnectOptions::new().filename(folder.join("inquest.db")).foreign_keys(false);
-    let mut connection = options.connect().await.unwrap();
-    let done = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
-    assert!(done.rows_affected() > 0, "{sql} changed nothing");
-    connection.close().await.unwrap();
 }
 
 pub(crate) async fn assert_intact(store: &Store, leaves: u64) {

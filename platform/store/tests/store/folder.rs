@@ -1,7 +1,8 @@
 use std::fs;
 
 use inquest_evidence::{Checkpoint, Digest, SigningKey};
-use inquest_store::{LOCAL_ACCOUNT, Store, StoreError};
+use inquest_store::{DatabaseUrl, LOCAL_ACCOUNT, Location, Store, StoreError};
+use inquest_tests::{Home, dead_url};
 use tempfile::TempDir;
 
 use crate::fixture::*;
@@ -13,7 +14,7 @@ async fn a_new_folder_is_private_and_signs_the_empty_log() {
     assert_eq!(Store::trusted_key(&folder).unwrap(), None);
     assert!(!folder.exists());
 
-    let store = Store::open(&folder).await.unwrap();
+    let store = Store::open(&Location::sqlite(&folder)).await.unwrap();
     let (checkpoint, _) = Checkpoint::open(&store.checkpoint().await.unwrap(), &[store.verifying_key()]).unwrap();
     assert_eq!((checkpoint.size, checkpoint.root), (0, Digest::of("")));
     #[cfg(unix)]
@@ -39,7 +40,7 @@ async fn without_its_key_a_log_can_only_be_read() {
         if let Some(text) = &text {
             fs::write(&key_file, text).unwrap();
         }
-        let store = Store::open(folder.path()).await.unwrap();
+        let store = open(&folder).await;
         let error = store.append_run(run("more")).await.unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
         assert_eq!(fs::read_to_string(&key_file).ok(), text);
@@ -55,15 +56,34 @@ async fn a_folder_that_cannot_be_used_is_named_with_the_cause() {
     store.close().await;
     let later = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
                  VALUES (9999, 'later', true, x'', 0)";
-    execute(folder.path(), later).await;
-    assert!(matches!(Store::open(folder.path()).await, Err(StoreError::NewerRelease(9999))));
+    folder.tamper(later);
+    assert!(matches!(Store::open(&location(&folder)).await, Err(StoreError::NewerRelease(9999))));
 
+    let folder = TempDir::new().unwrap();
     let database = folder.path().join("inquest.db");
     fs::write(&database, "not a database ".repeat(100)).unwrap();
-    let error = Store::open(folder.path()).await.unwrap_err().to_string();
+    let error = Store::open(&Location::sqlite(folder.path())).await.unwrap_err().to_string();
     assert!(error.contains("inquest.db") && error.contains("file is not a database"), "{error}");
-    let error = Store::open(&database).await.unwrap_err().to_string();
+    let error = Store::open(&Location::sqlite(&database)).await.unwrap_err().to_string();
     assert!(error.ends_with("inquest.db: it is not a folder"), "{error}");
+}
+
+#[tokio::test]
+async fn a_database_that_cannot_be_used_is_named_with_the_cause_and_without_its_password() {
+    let home = Home::on_postgres();
+    let real = home.database_url().unwrap();
+    for (url, cause) in [
+        (dead_url().replace("http://", "postgres://me:s3cret@") + "/books", "Connection refused"),
+        (format!("{real}_absent?password=s3cret"), "does not exist"),
+        ("postgres://me:s3cret/x@127.0.0.1/books".into(), "percent-encoded"),
+        (real.replace("postgres://", "mysql://"), "must look like postgres://"),
+        ("inquest.db".into(), "must look like postgres://"),
+    ] {
+        let location = Location { database_url: Some(DatabaseUrl(url)), ..location(&home) };
+        let error = format!("{} {location:?}", Store::open(&location).await.unwrap_err());
+        assert!(error.contains(cause) && !error.contains("s3cret"), "{error}");
+    }
+    assert_eq!(Store::trusted_key(home.path()).unwrap(), None);
 }
 
 /// A database refuses to open if a migration that it has applied changes by one byte.

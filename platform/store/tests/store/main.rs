@@ -1,4 +1,4 @@
-//! The store against real SQLite in temporary folders.
+//! The store against real SQLite, or real PostgreSQL: `tests/run` does both.
 #![cfg(test)]
 
 mod audit;

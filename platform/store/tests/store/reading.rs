@@ -20,7 +20,7 @@ async fn every_bundle_opens_with_the_exact_bytes() {
     }
     store.close().await;
 
-    let store = Store::open(folder.path()).await.unwrap();
+    let store = open(&folder).await;
     let trusted = [Store::trusted_key(folder.path()).unwrap().unwrap()];
     for (position, run) in (0..).zip(&runs) {
         let bundle = store.bundle(LOCAL_ACCOUNT, run.record.run).await.unwrap().unwrap();
@@ -80,7 +80,7 @@ async fn runs_are_found_by_agent_address_and_part_of_an_id() {
 #[tokio::test]
 async fn another_account_sees_nothing() {
     let (folder, store) = fresh().await;
-    execute(folder.path(), "INSERT INTO accounts (id) VALUES ('other')").await;
+    folder.tamper("INSERT INTO accounts (id) VALUES ('other')");
     let run = run("reply");
     let id = run.record.run;
     append(&store, &run).await;
@@ -141,7 +141,7 @@ async fn a_changed_body_is_never_returned_and_spoils_no_later_run() {
     let sql = format!(
         "UPDATE bodies SET (size, zstd) = (SELECT size, zstd FROM bodies WHERE hash = x'{shared}') WHERE hash = x'{reply}'"
     );
-    execute(folder.path(), &sql).await;
+    folder.tamper(&sql);
     for error in [store.run(LOCAL_ACCOUNT, id).await.unwrap_err(), store.bundle(LOCAL_ACCOUNT, id).await.unwrap_err()] {
         assert!(error.to_string().contains(&format!("item e2 of run {id} was changed")), "{error}");
     }
