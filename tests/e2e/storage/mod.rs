@@ -1,0 +1,1 @@
+//! Keys, retention, backups and saved formats, on either database.
