@@ -42,15 +42,20 @@ impl Inquest {
     /// The same, with further options.
     pub fn serve_with(self, options: &[&str]) -> Served {
         let options: Vec<_> = options.iter().map(ToString::to_string).collect();
-        let (process, url, key) = start(&self, &options);
+        let (process, url, key) = start(&self, "serve", &options);
         Served { inquest: self, url, admin: key.unwrap_or_default(), options, process }
     }
 }
 
-fn start(inquest: &Inquest, options: &[String]) -> (Child, String, Option<String>) {
+pub(crate) fn signal(pid: u32, name: &str) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status().unwrap().success());
+}
+
+/// Starts `serve` or `worker`, and gives its URL and the key that it printed.
+pub(crate) fn start(inquest: &Inquest, role: &str, options: &[String]) -> (Child, String, Option<String>) {
     let path = inquest.home().join(LOG_FILE);
     let log = File::options().create(true).append(true).open(&path).unwrap();
-    let mut command = inquest.command(&["serve", "--listen", "127.0.0.1:0", "--json"]);
+    let mut command = inquest.command(&[role, "--listen", "127.0.0.1:0", "--json"]);
     let mut process = command.args(options).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
     let printed = serde_json::Deserializer::from_reader(process.stdout.as_mut().unwrap()).into_iter().next();
     let printed: Value = printed.and_then(Result::ok).unwrap_or_default();
@@ -158,7 +163,7 @@ impl Served {
 
     /// Asks it to stop, and returns its exit code.
     pub fn stop(&mut self) -> Option<i32> {
-        assert!(Command::new("sh").args(["-c", &format!("kill -TERM {}", self.pid())]).status().unwrap().success());
+        signal(self.pid(), "TERM");
         self.process.wait().unwrap().code()
     }
 
@@ -166,7 +171,7 @@ impl Served {
     pub fn restart(&mut self) {
         self.kill();
         let key;
-        (self.process, self.url, key) = start(&self.inquest, &self.options);
+        (self.process, self.url, key) = start(&self.inquest, "serve", &self.options);
         assert_eq!(key, None, "the admin key is printed once");
     }
 }
