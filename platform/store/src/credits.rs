@@ -121,9 +121,9 @@ impl Store {
 
     /// An account's movements before an entry, newest first.
     pub async fn ledger(&self, account: &str, before: i64, limit: u32) -> Result<Vec<Movement>> {
-        let sql = "SELECT entry, kind, amount, run, made_at FROM ledger WHERE account = $1 AND entry < $2
-                   ORDER BY entry DESC LIMIT $3";
-        let rows = Statement::new(sql).bind(account).bind(before).bind(i64::from(limit)).all(&self.pool).await?;
+        let mut query = Statement::new("SELECT entry, kind, amount, run, made_at FROM ledger WHERE ");
+        query.push_page(("account", account), ("entry", before), limit);
+        let rows = query.all(&self.pool).await?;
         let movement = |(entry, kind, amount, run, made_at)| Movement {
             entry,
             kind,

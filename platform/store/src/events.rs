@@ -19,8 +19,9 @@ impl Store {
 
     /// An account's events about one subject, oldest first, with their leaves' positions.
     pub async fn events_about(&self, account: &str, subject: &str) -> Result<Vec<(u64, Event)>> {
+        // As a range, the subject stays in the order, which only its own index can then give.
         let sql = "SELECT e.leaf, l.record FROM events e JOIN leaves l ON l.leaf = e.leaf
-                   WHERE e.account = $1 AND e.subject = $2 ORDER BY e.leaf";
+                   WHERE e.account = $1 AND e.subject BETWEEN $2 AND $2 ORDER BY e.subject, e.leaf";
         let mut connection = self.pool.acquire().await?;
         let rows = Statement::new(sql).bind(account).bind(subject).all(&mut connection).await?;
         load(&mut connection, rows).await
@@ -28,16 +29,15 @@ impl Store {
 
     /// An account's events before a leaf, newest first, with their leaves' positions.
     pub async fn events(&self, account: &str, before: i64, limit: u32) -> Result<Vec<(u64, Event)>> {
-        let sql = "SELECT e.leaf, l.record FROM events e JOIN leaves l ON l.leaf = e.leaf
-                   WHERE e.account = $1 AND e.leaf < $2 ORDER BY e.leaf DESC LIMIT $3";
+        let mut query = Statement::new("SELECT e.leaf, l.record FROM events e JOIN leaves l ON l.leaf = e.leaf WHERE ");
+        query.push_page(("e.account", account), ("e.leaf", before), limit);
         let mut connection = self.pool.acquire().await?;
-        let query = Statement::new(sql).bind(account).bind(before).bind(i64::from(limit));
         let rows = query.all(&mut connection).await?;
         load(&mut connection, rows).await
     }
 }
 
-async fn load(connection: &mut Connection, rows: Vec<(i64, Hash)>) -> Result<Vec<(u64, Event)>> {
+pub(crate) async fn load(connection: &mut Connection, rows: Vec<(i64, Hash)>) -> Result<Vec<(u64, Event)>> {
     let mut records = Bodies::fetch(connection, rows.iter().map(|(_, record)| record.0).collect()).await?;
     let read = |(leaf, record): (i64, Hash)| {
         let name = format!("the event at leaf {leaf}");

@@ -185,18 +185,34 @@ impl Store {
         before: Option<RunId>,
         limit: u32,
     ) -> Result<Vec<StoredJob>> {
-        let before = before.map(|run| run.to_string());
-        let mut query = JobRow::select("WHERE account = $1").bind(account);
-        for (test, value) in
-            [(" AND status = ", status), (" AND agent_name = ", agent), (" AND id < ", before.as_deref())]
-        {
-            if let Some(value) = value {
-                query.push(test).push_bind(value);
-            }
-        }
-        query.push(" ORDER BY id DESC LIMIT ").push_bind(i64::from(limit));
-        query.all(&self.pool).await?.into_iter().map(JobRow::into_job).collect()
+        let mut rows: Vec<JobRow> = listing(account, status, agent, before, limit).all(&self.pool).await?;
+        rows.sort_unstable_by(|one, other| other.id.cmp(&one.id));
+        rows.into_iter().map(JobRow::into_job).collect()
     }
+}
+
+/// A page of jobs, unordered. Each status has its own stretch of an index, so their newest are merged.
+pub(crate) fn listing(
+    account: &str,
+    status: Option<&str>,
+    agent: Option<&str>,
+    before: Option<RunId>,
+    limit: u32,
+) -> Statement {
+    let before = before.map_or_else(|| crate::database::AFTER_EVERY_ID.to_owned(), |run| run.to_string());
+    let statuses = status.map_or_else(|| vec!["queued", "complete", "partial", "failed", "cancelled"], |one| vec![one]);
+    let mut query = JobRow::select("WHERE id IN (SELECT id FROM (");
+    for (place, status) in statuses.into_iter().enumerate() {
+        query.push(if place == 0 { "" } else { " UNION ALL " });
+        query.push("SELECT id FROM (SELECT id FROM jobs WHERE account = ").push_bind(account).push(" AND ");
+        if agent.is_some() {
+            query.push("status || '' = ").push_bind(status).push(" AND ");
+        }
+        let group = agent.map_or(("status", status), |agent| ("agent_name", agent));
+        query.push_page(group, ("id", &before), limit).push(") AS stretch");
+    }
+    query.push(") AS stretches ORDER BY id DESC LIMIT ").push_bind(i64::from(limit)).push(")");
+    query
 }
 
 impl JobRow {

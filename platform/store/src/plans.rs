@@ -43,7 +43,8 @@ impl Store {
 
     /// The ids of an account's plans before this one, newest first.
     pub async fn plans(&self, account: &str, before: Option<&str>, limit: u32) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM plans WHERE account = $1 AND ($2 IS NULL OR id < $2) ORDER BY id DESC LIMIT $3";
-        Statement::new(sql).bind(account).bind(before).bind(i64::from(limit)).column(&self.pool).await
+        let mut query = Statement::new("SELECT id FROM plans WHERE ");
+        query.push_page(("account", account), ("id", before.unwrap_or(crate::database::AFTER_EVERY_ID)), limit);
+        query.column(&self.pool).await
     }
 }

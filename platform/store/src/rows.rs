@@ -10,8 +10,8 @@ use crate::{
     table::{Hash, row},
 };
 
-row!(BodyRow in "bodies" { hash: Hash, size: i64, zstd: Vec<u8> });
-row!(BodyKey in "bodies" { hash: Hash });
+row!(BodyRow in "bodies" { hash: Hash, size: i64, zstd: Vec<u8>, kept: i64 });
+row!(BodyKey in "bodies" { hash: Hash, kept: i64 });
 row!(LeafRow in "leaves" { leaf: i64, account: String, kind: String, salt: Hash, record: Hash });
 row!(TreeRow in "tree_hashes" { node: i64, hash: Hash });
 row!(CheckpointRow in "checkpoints" { size: i64, signer: String, note: String });
@@ -24,6 +24,7 @@ row!(ItemRow in "items" {
     body: Hash,
     number: i64,
     started_at: i64,
+    expired: i64,
 });
 row!(RefusalRow in "refusals" {
     leaf: i64,
@@ -33,9 +34,13 @@ row!(RefusalRow in "refusals" {
     step: Option<String>,
     rule: String,
     message: String,
+    agent_name: String,
 });
 row!(AccountRow in "accounts" { id: String, scopes: String });
 row!(EventRow in "events" { leaf: i64, account: String, kind: String, subject: String });
+row!(ExpiryRow in "expiries" { leaf: i64, run: String, expired_at: i64 });
+row!(HoldRow in "holds" { leaf: i64, run: String, account: String, holder: String });
+row!(GrantRow in "ledger" { leaf: i64, account: String, amount: i64 });
 row!(SubjectRow in "subjects" { leaf: i64, address: String, account: String, started_at: i64 });
 row!(RunRow in "runs" {
     leaf: i64,
@@ -50,6 +55,7 @@ row!(RunRow in "runs" {
     report: Hash,
     subjects: String,
     items: i64,
+    expired_at: Option<i64>,
 });
 row!(AgentRow in "agents" {
     leaf: i64,
@@ -93,6 +99,7 @@ impl IndexRows {
             report: Hash(record.report),
             subjects: serde_json::Value::from(subjects).to_string(),
             items: record.items.len() as i64,
+            expired_at: None,
         });
         self.items.extend((0..).zip(&record.items).map(|(number, item)| ItemRow {
             leaf,
@@ -103,6 +110,7 @@ impl IndexRows {
             body: Hash(item.sha256),
             number,
             started_at,
+            expired: 0,
         }));
         self.refusals.extend((0..).zip(&record.refusals).map(|(number, refusal)| RefusalRow {
             leaf,
@@ -112,6 +120,7 @@ impl IndexRows {
             step: refusal.step.clone(),
             rule: serde_json::json!(refusal.rule).as_str().unwrap_or_default().to_owned(),
             message: refusal.message.clone(),
+            agent_name: record.agent.name.clone(),
         }));
         let addresses: BTreeSet<_> = subjects.iter().map(|subject| search_key(subject)).collect();
         self.subjects.extend(addresses.into_iter().map(|address| SubjectRow {

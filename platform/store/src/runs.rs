@@ -1,19 +1,16 @@
 use inquest_evidence::{Bundle, Inclusion, Item, ItemId, RunId, RunRecord, SealedRun};
 
 use crate::{
-    Store, StoreError,
+    RemainingItem, Remains, Store, StoreError,
     bodies::Bodies,
     database::{Connection, Statement},
     entry::Entry,
     error::Result,
     log,
-    rows::LeafRow,
+    rows::{self, LeafRow},
     store::off_runtime,
     table::Row as _,
 };
-
-/// Enough to show that a fragment of an id is ambiguous, and what it could mean.
-const MAX_MATCHES: i64 = 5;
 
 impl Store {
     /// Enters a run in the log, and gives its leaf's position once it is durable.
@@ -26,23 +23,6 @@ impl Store {
         self.require_account(&account).await?;
         let is_stored = leaf_of(&mut self.pool.acquire().await?, &account, id).await?.is_some();
         Err(if is_stored { StoreError::RunExists(id) } else { refusal })
-    }
-
-    /// Up to five of the account's runs whose ids start or end with `id_fragment`, the last stored first.
-    pub async fn find_runs(&self, account: &str, id_fragment: &str) -> Result<Vec<RunId>> {
-        if let Ok(id) = id_fragment.parse() {
-            let leaf = leaf_of(&mut self.pool.acquire().await?, account, id).await?;
-            return Ok(leaf.map(|_| id).into_iter().collect());
-        }
-        // Also keeps the wildcards of `LIKE` out.
-        if id_fragment.is_empty() || !id_fragment.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-') {
-            return Ok(Vec::new());
-        }
-        let fragment = id_fragment.to_ascii_lowercase();
-        let sql = "SELECT id FROM runs WHERE account = $1 AND (id LIKE $2 OR id LIKE $3) ORDER BY leaf DESC LIMIT $4";
-        let query = Statement::new(sql).bind(account).bind(format!("{fragment}%")).bind(format!("%{fragment}"));
-        let ids: Vec<String> = query.bind(MAX_MATCHES).column(&self.pool).await?;
-        ids.iter().map(|id| id.parse().map_err(|_| unreadable_row(id))).collect()
     }
 
     /// One of the account's runs, with every body checked against its hash.
@@ -77,8 +57,15 @@ impl Store {
         let mut snapshot = self.pool.begin_snapshot().await?;
         let Some(row) = leaf_of(&mut snapshot, account, id).await? else { return Ok(None) };
         let leaf = row.to_leaf().ok_or_else(|| unreadable_row(&id.to_string()))?;
-        let inclusion = log::prove(&mut snapshot, &self.key, size, row.leaf.cast_unsigned(), leaf).await?;
+        let inclusion = log::prove(&mut snapshot, size, row.leaf.cast_unsigned(), leaf).await?;
         Ok(Some((load(&mut snapshot, account, id, &row).await?, inclusion)))
+    }
+
+    /// Fails with [`StoreError::Expired`] if this run of the account has expired.
+    pub async fn require_unexpired(&self, account: &str, id: RunId) -> Result<()> {
+        let mut snapshot = self.pool.begin_snapshot().await?;
+        let Some(row) = leaf_of(&mut snapshot, account, id).await? else { return Ok(()) };
+        load_record(&mut snapshot, account, id, &row).await.map(drop)
     }
 
     /// The account whose run this is, if it is in the log.
@@ -99,6 +86,7 @@ async fn leaf_of(connection: &mut Connection, account: &str, id: RunId) -> Resul
     query.bind(id.to_string()).bind(account).optional(connection).await
 }
 
+/// An expired run fails here even if others keep all its bodies, so that it tells nothing of them.
 async fn load_record(
     connection: &mut Connection,
     account: &str,
@@ -111,7 +99,13 @@ async fn load_record(
     let record = record.filter(|record| record.run == id && record.account == account);
     let record =
         record.ok_or_else(|| StoreError::Damaged(format!("leaf {} is not the record of run {id}", leaf.leaf)))?;
-    Ok((record, record_json))
+    let expiry = Statement::new("SELECT expired_at FROM runs WHERE leaf = $1").bind(leaf.leaf);
+    let Some(expired_at) = expiry.value::<Option<i64>>(connection).await?.flatten().map(rows::timestamp) else {
+        return Ok((record, record_json));
+    };
+    let items = record.items.iter().map(|item| RemainingItem { id: item.id, sha256: item.sha256 }).collect();
+    let remains = Remains { run: id, expired_at, record: leaf.record.0, report: record.report, items };
+    Err(StoreError::Expired(Box::new(remains)))
 }
 
 async fn load(connection: &mut Connection, account: &str, id: RunId, leaf: &LeafRow) -> Result<SealedRun> {

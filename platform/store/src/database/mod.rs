@@ -1,6 +1,7 @@
 //! SQLite and PostgreSQL behind one interface. The rest of the store writes SQL that both accept.
 
 mod argument;
+mod file;
 mod postgres;
 mod rows;
 mod sqlite;
@@ -12,8 +13,10 @@ use sqlx::{Database, PgPool, Postgres, Sqlite, SqlitePool, Transaction, migrate:
 
 pub(crate) use self::{
     argument::{Argument, storable},
+    postgres::name as postgres_name,
     rows::Rows,
-    statement::{Readable, Statement},
+    sqlite::DATABASE_FILE as SQLITE_FILE,
+    statement::{AFTER_EVERY_ID, Readable, Statement},
 };
 use crate::{Location, StoreError, error::Result};
 
@@ -76,6 +79,14 @@ impl Pool {
             Self::Sqlite(pool) => Connection::Sqlite(Lease::Transaction(pool.begin_with(on_sqlite).await?)),
             Self::Postgres(pool) => Connection::Postgres(Lease::Transaction(pool.begin_with(on_postgres).await?)),
         })
+    }
+
+    /// Drops the copies of deleted rows that SQLite still has. PostgreSQL's autovacuum and WAL are its operator's.
+    pub(crate) async fn erase_journal(&self) -> Result<()> {
+        match self {
+            Self::Sqlite(pool) => sqlite::erase_journal(pool).await,
+            Self::Postgres(_) => Ok(()),
+        }
     }
 
     pub(crate) async fn close(&self) {

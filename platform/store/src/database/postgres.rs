@@ -20,7 +20,7 @@ pub(super) const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
 
 /// Every query is written for an index and a join order, so that no plan depends on statistics, which lag behind a
 /// growing table. An acknowledged write must be on the disk, whatever the server's default.
-const SESSION: &str = "SET enable_seqscan = off; SET join_collapse_limit = 1; SET jit = off;
+const SESSION: &str = "SET enable_seqscan = off; SET enable_sort = off; SET join_collapse_limit = 1; SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 const MAX_CONNECTIONS: u32 = 10;
@@ -59,9 +59,12 @@ async fn prepare(connection: &mut PgConnection) -> sqlx::Result<()> {
     sqlx::raw_sql(SESSION).execute(connection).await.map(drop)
 }
 
-/// Names the database without its password.
 fn unusable(options: &PgConnectOptions, cause: impl ToString) -> StoreError {
+    StoreError::Postgres { database: name(options), cause: cause.to_string() }
+}
+
+/// Names the database without its password.
+pub(crate) fn name(options: &PgConnectOptions) -> String {
     let name = options.get_database().unwrap_or(options.get_username());
-    let database = format!("{name} at {}:{}", options.get_host(), options.get_port());
-    StoreError::Postgres { database, cause: cause.to_string() }
+    format!("{name} at {}:{}", options.get_host(), options.get_port())
 }

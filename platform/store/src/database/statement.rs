@@ -8,6 +8,9 @@ use sqlx::{AssertSqlSafe, FromRow, Postgres, Sqlite, postgres::PgRow, sqlite::Sq
 use super::{Argument, Connection, Pool, argument::encode};
 use crate::{StoreError, error::Result};
 
+/// A bound above every id.
+pub(crate) const AFTER_EVERY_ID: &str = "~";
+
 /// What a row of either database can be read as.
 pub(crate) trait Readable:
     for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin + 'static
@@ -65,6 +68,21 @@ impl Statement {
         self.push(format_args!("${number}"))
     }
 
+    /// Appends the condition, order and limit of a page: one group's rows whose key is below a bound, highest first.
+    ///
+    /// The group is asked for as a range, so that only an index that ends with these two columns gives the order. With
+    /// `=`, PostgreSQL may walk the key's own index through the rows of every other group.
+    pub(crate) fn push_page(
+        &mut self,
+        (group, value): (&str, &str),
+        (key, bound): (&str, impl Into<Argument>),
+        limit: u32,
+    ) -> &mut Self {
+        self.push(format_args!("{group} >= ")).push_bind(value);
+        self.push(format_args!(" AND ({group}, {key}) < (")).push_bind(value).push(", ").push_bind(bound);
+        self.push(format_args!(") ORDER BY {group} DESC, {key} DESC LIMIT ")).push_bind(i64::from(limit))
+    }
+
     /// A copy for a write whose leaf is at this position.
     pub(crate) fn at_leaf(&self, leaf: Option<i64>) -> Self {
         let mut copy = self.clone();
@@ -74,10 +92,23 @@ impl Statement {
         copy
     }
 
-    /// The statement that gives SQLite's plan for this one.
+    /// SQLite's plan for it, or PostgreSQL's two: the one for these arguments, and the one for any.
     #[cfg(test)]
-    pub(crate) fn explained(self) -> Self {
-        Self { sql: format!("EXPLAIN QUERY PLAN {}", self.sql).into(), ..self }
+    pub(crate) async fn plans(&self, pool: &Pool) -> Result<Vec<String>> {
+        let explained = |how| Self { sql: format!("{how} {}", self.sql).into(), ..self.clone() };
+        if let Pool::Sqlite(_) = pool {
+            let steps: Vec<(i64, i64, i64, String)> = explained("EXPLAIN QUERY PLAN").all(pool).await?;
+            return Ok(vec![steps.into_iter().map(|step| step.3 + "\n").collect()]);
+        }
+        let connection = &mut pool.begin_snapshot().await?;
+        let custom: Vec<String> = explained("EXPLAIN").column(&mut *connection).await?;
+        Self::new("SET LOCAL plan_cache_mode = force_generic_plan").execute(connection).await?;
+        self.clone().execute(connection).await?;
+        let prepared = Self::new("SELECT name FROM pg_prepared_statements WHERE statement = $1").bind(&*self.sql);
+        let name: String = prepared.value(&mut *connection).await?.unwrap_or_default();
+        let nulls = vec!["NULL"; self.arguments.len()].join(", ");
+        let generic: Vec<String> = Self::new(format!("EXPLAIN EXECUTE {name}({nulls})")).column(connection).await?;
+        Ok(vec![custom.join("\n"), generic.join("\n")])
     }
 
     /// Gives the number of rows changed.

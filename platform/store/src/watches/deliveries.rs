@@ -1,9 +1,11 @@
 //! The outbox: each notice, for each destination, until it is delivered or given up.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::Nanoseconds;
-use crate::{Store, database::Statement, error::Result};
+use crate::{Store, database::{Rows, Statement}, error::Result};
 
 /// One notice on its way to one destination.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -41,35 +43,43 @@ pub enum Attempted {
 }
 
 impl Store {
-    /// The deliveries whose turn has come: the oldest of each destination, so that a slow one holds up no other.
-    pub async fn due_deliveries(&self, now: Timestamp, limit: u32) -> Result<Vec<StoredDelivery>> {
+    /// Starts an attempt at the oldest due delivery of each destination, so that a slow one holds up no other.
+    ///
+    /// Gives each to one caller only. If that never reports back, the delivery is due again after `lease`.
+    pub async fn claim_deliveries(&self, lease: Duration, limit: u32) -> Result<Vec<StoredDelivery>> {
         let sql = "SELECT * FROM deliveries WHERE id IN (
                      SELECT min(id) FROM deliveries WHERE status = 'pending' AND at <= $1 GROUP BY destination)
                    ORDER BY at LIMIT $2";
-        Statement::new(sql).bind(now).bind(i64::from(limit)).all(&self.pool).await
+        let due = |now| Statement::new(sql).bind(now).bind(i64::from(limit));
+        let Some((mut transaction, due)) = self.lock_due(due).await? else { return Ok(Vec::new()) };
+        let at = Timestamp::now() + lease;
+        let claimed = |delivery: StoredDelivery| StoredDelivery { attempts: delivery.attempts + 1, at, ..delivery };
+        let claimed: Vec<_> = due.into_iter().map(claimed).collect();
+        let claim = "UPDATE deliveries SET attempts = attempts + 1, at = column2
+                     FROM ({rows}) AS claims WHERE id = column1";
+        let claims = Rows::new(claim, claimed.iter().map(|delivery| vec![(&delivery.id).into(), at.into()]));
+        claims.execute(&mut transaction).await?;
+        transaction.commit().await?;
+        Ok(claimed)
     }
 
-    /// Whether the next attempt is the caller's. If it never reports back, the delivery is due again at `until`.
-    pub async fn claim_delivery(&self, delivery: &StoredDelivery, until: Timestamp) -> Result<bool> {
-        let sql = "UPDATE deliveries SET attempts = attempts + 1, at = $3
-                   WHERE id = $1 AND attempts = $2 AND status = 'pending'";
-        self.changes(Statement::new(sql).bind(&delivery.id).bind(delivery.attempts).bind(until), []).await
-    }
-
-    /// Records how an attempt ended.
-    pub async fn end_attempt(&self, id: &str, attempted: Attempted) -> Result<()> {
+    /// Records how an attempt ended. Once a later one has started, only its success still counts.
+    pub async fn end_attempt(&self, delivery: &StoredDelivery, attempted: Attempted) -> Result<()> {
         let (status, error, at) = match attempted {
             Attempted::Delivered => ("delivered", None, Timestamp::now()),
             Attempted::Again(error, at) => ("pending", Some(error), at),
             Attempted::Failed(error) => ("failed", Some(error), Timestamp::now()),
         };
-        let sql = "UPDATE deliveries SET status = $2, error = $3, at = $4 WHERE id = $1 AND status = 'pending'";
-        self.writer()?.execute(vec![Statement::new(sql).bind(id).bind(status).bind(error).bind(at)]).await
+        let sql = "UPDATE deliveries SET status = $2, error = $3, at = $4
+                   WHERE id = $1 AND status = 'pending' AND (attempts = $5 OR $2 = 'delivered')";
+        let end = Statement::new(sql).bind(&delivery.id).bind(status).bind(error).bind(at);
+        self.writer()?.execute(vec![end.bind(delivery.attempts)]).await
     }
 
     /// A watch's deliveries before an id, newest first.
     pub async fn deliveries(&self, watch: &str, before: Option<&str>, limit: u32) -> Result<Vec<StoredDelivery>> {
-        let sql = "SELECT * FROM deliveries WHERE watch = $1 AND ($2 IS NULL OR id < $2) ORDER BY id DESC LIMIT $3";
-        Statement::new(sql).bind(watch).bind(before).bind(i64::from(limit)).all(&self.pool).await
+        let mut query = Statement::new("SELECT * FROM deliveries WHERE ");
+        query.push_page(("watch", watch), ("id", before.unwrap_or(crate::database::AFTER_EVERY_ID)), limit);
+        query.all(&self.pool).await
     }
 }
