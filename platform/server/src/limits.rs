@@ -25,7 +25,7 @@ const BODY_BYTES: usize = 4 << 20;
 /// Eight modules of 4 MiB, in base64, or a bundle to verify.
 pub(crate) const UPLOAD_BYTES: usize = 48 << 20;
 const ANSWER_TIME: Duration = Duration::from_secs(60);
-/// For a request that waits for a run or an audit.
+/// For a request that waits for a run, an audit or an expiry.
 const WAITING_TIME: Duration = Duration::from_secs(15 * 60);
 /// How long a request waits for a run, so that it is answered within that time.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(14 * 60);
@@ -65,5 +65,9 @@ fn size_limit(request: &Request) -> usize {
 
 fn time_limit(request: &Request) -> Duration {
     let waits = request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "wait=true"));
-    if waits || matches!(request.uri().path(), "/mcp" | "/v1/log/audit") { WAITING_TIME } else { ANSWER_TIME }
+    if waits || matches!(request.uri().path(), "/mcp" | "/v1/log/audit" | "/v1/log/expire") {
+        WAITING_TIME
+    } else {
+        ANSWER_TIME
+    }
 }

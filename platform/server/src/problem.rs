@@ -6,7 +6,7 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use inquest_service::{ErrorCode, ServiceError};
+use inquest_service::{ErrorCode, Remains, ServiceError};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -26,10 +26,14 @@ pub struct Problem {
     detail: Box<str>,
     code: ErrorCode,
     /// What to do.
-    hint: Option<String>,
+    hint: Option<Box<str>>,
     /// For a declaration, each fault with its place.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     problems: Vec<Fault>,
+    /// For an expired run: `run`, `expired_at`, and the hashes `record`, `report` and `items`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    expired: Option<Box<Remains>>,
     #[serde(skip)]
     retry_after: Option<Duration>,
 }
@@ -77,7 +81,7 @@ pub(crate) fn status(code: ErrorCode) -> StatusCode {
         | ErrorCode::QuoteInvalid
         | ErrorCode::PlanMismatch
         | ErrorCode::PlanClosed => StatusCode::CONFLICT,
-        ErrorCode::Withdrawn => StatusCode::GONE,
+        ErrorCode::Withdrawn | ErrorCode::Expired => StatusCode::GONE,
         ErrorCode::InvalidDeclaration => StatusCode::UNPROCESSABLE_ENTITY,
         ErrorCode::RateLimited => StatusCode::TOO_MANY_REQUESTS,
         ErrorCode::Internal | ErrorCode::InvalidConfiguration | ErrorCode::VerificationFailed => {
@@ -87,6 +91,11 @@ pub(crate) fn status(code: ErrorCode) -> StatusCode {
         ErrorCode::Upstream => StatusCode::BAD_GATEWAY,
         ErrorCode::Storage | ErrorCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
     }
+}
+
+/// Whole seconds, rounded up.
+pub(crate) fn retry_after(wait: Duration) -> HeaderValue {
+    (wait.as_secs() + u64::from(wait.subsec_nanos() > 0)).max(1).into()
 }
 
 impl From<ServiceError> for Problem {
@@ -104,7 +113,8 @@ impl From<ServiceError> for Problem {
             problems: faults.collect(),
             detail: error.message.into(),
             code: error.code,
-            hint: error.hint,
+            hint: error.hint.map(Into::into),
+            expired: error.expired,
             retry_after: error.retry_after,
         };
         problem.with_status(status(error.code))
@@ -112,11 +122,12 @@ impl From<ServiceError> for Problem {
 }
 
 impl From<Problem> for ServiceError {
-    fn from(Problem { code, detail, hint, problems, .. }: Problem) -> Self {
+    fn from(Problem { code, detail, hint, problems, expired, .. }: Problem) -> Self {
         let describe =
             |Fault { line, column, message, help }| format!("\nline {line}, column {column}: {message}; {help}");
         Self {
-            hint,
+            hint: hint.map(Into::into),
+            expired,
             ..Self::new(code, problems.into_iter().map(describe).fold(detail.into_string(), |text, line| text + &line))
         }
     }
@@ -127,8 +138,7 @@ impl IntoResponse for Problem {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let mut response = (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], axum::Json(&self)).into_response();
         if let Some(wait) = self.retry_after {
-            let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
-            response.headers_mut().insert(header::RETRY_AFTER, seconds.max(1).into());
+            response.headers_mut().insert(header::RETRY_AFTER, retry_after(wait));
         }
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

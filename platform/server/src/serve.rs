@@ -9,7 +9,7 @@ use hyper_util::{
     server::graceful::GracefulShutdown,
     service::TowerToHyperService,
 };
-use inquest_service::{ErrorCode, ServiceError};
+use inquest_service::{ErrorCode, Role, ServiceError, Watchtower};
 use tokio::{net::TcpListener, sync::Semaphore};
 use tokio_util::sync::CancellationToken;
 use tower::Layer as _;
@@ -24,7 +24,6 @@ const MAX_CONNECTIONS: usize = 4096;
 /// How long answers may still take once the runs have ended.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
-const TIDY_INTERVAL: Duration = Duration::from_secs(10);
 
 /// What the operator chose.
 #[derive(Clone, Debug)]
@@ -37,6 +36,8 @@ pub struct Settings {
     pub rate: u32,
     /// Whether a proxy in front tells the client's address in `X-Forwarded-For`.
     pub behind_proxy: bool,
+    /// Whether it leaves all runs to workers.
+    pub no_worker: bool,
 }
 
 /// A server that has its port, and does not answer yet.
@@ -50,12 +51,11 @@ pub struct Server {
 impl Server {
     /// Takes the port.
     pub async fn bind(service: Shared, settings: Settings) -> Result<Self, ServiceError> {
-        let refused = |error| {
-            ServiceError::new(ErrorCode::InvalidInput, format!("cannot listen on {}: {error}", settings.listen))
-                .with_hint("give a free port with --listen, like 127.0.0.1:8080")
-        };
-        let listener = TcpListener::bind(&settings.listen).await.map_err(refused)?;
-        let address = listener.local_addr().map_err(refused)?;
+        if settings.no_worker {
+            service.require_cluster("--no-worker")?;
+        }
+        service.require_keys().await?;
+        let (listener, address) = bind(&settings.listen).await?;
         Ok(Self { service, settings, listener, address })
     }
 
@@ -69,19 +69,21 @@ impl Server {
         let Self { service, settings, listener, address } = self;
         let (metrics, admission) = (Arc::new(Metrics::new()), Arc::new(Admission::new(service.clone(), &settings)));
         let (stopping, connections) = (CancellationToken::new(), GracefulShutdown::new());
-        let app = app(&service, &settings.hosts, admission.clone(), metrics.clone(), &stopping);
-        let resumed = service.resume_runs().await?;
+        let app = app(&service, &settings.hosts, admission, metrics.clone(), &stopping);
+        let resumed = service.resume_runs(if settings.no_worker { Role::Bystander } else { Role::Worker }).await?;
         tracing::info!(%address, resumed, "listening");
+        let mut watchtower = Watchtower::new(service.clone());
         tokio::select! {
             () = stop => {}
             () = accept(listener, app, &connections, &metrics) => {}
-            () = tidy(&admission) => {}
-            () = service.watchtower() => {}
+            () = service.keep_tidy() => {}
+            () = watchtower.run() => {}
+            () = service.apply_retention() => {}
         }
         tracing::info!("stopping");
         let drained = tokio::spawn(connections.shutdown());
         // This also releases the requests that wait for a run.
-        service.stop_runs().await;
+        tokio::join!(service.stop_runs(), watchtower.finish());
         stopping.cancel();
         if tokio::time::timeout(DRAIN_TIME, drained).await.is_err() {
             tracing::warn!("some answers were cut off");
@@ -90,8 +92,18 @@ impl Server {
     }
 }
 
+pub(crate) async fn bind(listen: &str) -> Result<(TcpListener, SocketAddr), ServiceError> {
+    let refused = |error| {
+        ServiceError::new(ErrorCode::InvalidInput, format!("cannot listen on {listen}: {error}"))
+            .with_hint("give a free port with --listen, like 127.0.0.1:8080")
+    };
+    let listener = TcpListener::bind(listen).await.map_err(refused)?;
+    let address = listener.local_addr().map_err(refused)?;
+    Ok((listener, address))
+}
+
 /// `axum::serve` bounds neither the number of connections nor how long one may take over its headers.
-async fn accept(listener: TcpListener, app: Router, connections: &GracefulShutdown, metrics: &Metrics) {
+pub(crate) async fn accept(listener: TcpListener, app: Router, connections: &GracefulShutdown, metrics: &Metrics) {
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).max_buf_size(HEADER_BYTES);
@@ -113,12 +125,5 @@ async fn accept(listener: TcpListener, app: Router, connections: &GracefulShutdo
             open.dec();
             drop(place);
         });
-    }
-}
-
-async fn tidy(admission: &Admission) {
-    loop {
-        tokio::time::sleep(TIDY_INTERVAL).await;
-        admission.tidy();
     }
 }

@@ -85,6 +85,8 @@ pub(crate) struct SecretEntry {
 pub(crate) struct Audit {
     leaves: u64,
     runs: u64,
+    /// How many of the runs have expired.
+    expired: u64,
     bytes: u64,
     checkpoint: String,
     /// Empty if the store is intact.

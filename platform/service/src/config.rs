@@ -23,8 +23,9 @@ pub(crate) struct Config {
     pub(crate) scheduler: crate::scheduler::Settings,
     pub(crate) watches: crate::watches::WatchesEntry,
     pub(crate) smtp: Option<crate::destinations::SmtpEntry>,
+    pub(crate) retention: crate::retention::RetentionEntry,
     pub(crate) prices: crate::quotes::PricesEntry,
-    pub(crate) guests: Option<crate::accounts::Guests>,
+    pub(crate) guests: Option<crate::accounts::GuestsEntry>,
 }
 
 #[derive(Deserialize)]
@@ -43,8 +44,10 @@ struct ConfigFile {
     watches: crate::watches::WatchesEntry,
     smtp: Option<crate::destinations::SmtpEntry>,
     #[serde(default)]
+    retention: crate::retention::RetentionEntry,
+    #[serde(default)]
     prices: crate::quotes::PricesEntry,
-    guests: Option<crate::accounts::Guests>,
+    guests: Option<crate::accounts::GuestsEntry>,
 }
 
 #[derive(Deserialize)]
@@ -88,6 +91,7 @@ impl Config {
             scheduler: file.scheduler,
             smtp: file.smtp,
             watches: file.watches,
+            retention: file.retention,
             prices: file.prices,
             guests: file.guests,
             web: file.web,

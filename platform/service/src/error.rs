@@ -3,7 +3,7 @@ use std::time::Duration;
 use inquest_declaration::Problems;
 use inquest_engine::{InputError, RunError};
 use inquest_policies::UnknownNetworkError;
-use inquest_store::{Reservation, StoreError};
+use inquest_store::{Remains, Reservation, StoreError};
 use serde::Serialize;
 
 use crate::Intent;
@@ -27,6 +27,9 @@ pub struct ServiceError {
     /// For an agent that needs an approved plan, what it was asked to do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub intent: Option<Box<Intent>>,
+    /// For an expired run, the date and the hashes that remain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expired: Option<Box<Remains>>,
 }
 
 /// The kinds of failure. Their names never change.
@@ -49,6 +52,8 @@ pub enum ErrorCode {
     VersionExists,
     /// Its publisher or the operator withdrew that version.
     Withdrawn,
+    /// Retention removed the run's report and replies.
+    Expired,
     /// There is no key, or it is unknown or revoked.
     Unauthenticated,
     /// The key lacks a scope.
@@ -88,7 +93,15 @@ pub enum ErrorCode {
 impl ServiceError {
     /// An error with no hint yet.
     pub fn new(code: ErrorCode, message: impl ToString) -> Self {
-        Self { code, message: message.to_string(), hint: None, problems: None, retry_after: None, intent: None }
+        Self {
+            code,
+            message: message.to_string(),
+            hint: None,
+            problems: None,
+            retry_after: None,
+            intent: None,
+            expired: None,
+        }
     }
 
     /// Adds when to try again.
@@ -157,6 +170,14 @@ impl From<StoreError> for ServiceError {
                 );
             }
             StoreError::Unmet(Reservation::QUOTE_IS_OPEN) => return crate::quotes::unknown_quote(),
+            _ if error.is_unreachable() => return Self::outage(error),
+            StoreError::Expired(ref remains) => {
+                let hint = "a bundle that was exported earlier still verifies; for a fresh report, run the agent again";
+                return Self {
+                    expired: Some(remains.clone()),
+                    ..Self::new(ErrorCode::Expired, &error).with_hint(hint)
+                };
+            }
             StoreError::Unmet(_) => ErrorCode::Conflict,
             StoreError::VersionExists { .. } => ErrorCode::VersionExists,
             StoreError::NameTaken(_) => ErrorCode::NotAllowed,

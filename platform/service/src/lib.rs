@@ -8,6 +8,7 @@ mod caller;
 mod catalogue;
 mod compare;
 mod config;
+mod database;
 mod describe;
 mod destinations;
 mod error;
@@ -18,10 +19,13 @@ mod foresight;
 mod guests;
 mod inspect;
 mod links;
+mod keys;
 mod locate;
 mod lookup;
 mod model;
 mod names;
+mod outage;
+mod pacing;
 mod package;
 mod paging;
 mod plans;
@@ -29,6 +33,7 @@ mod question;
 mod quotes;
 mod reference;
 pub mod render;
+mod retention;
 mod run;
 mod runs;
 mod scaffold;
@@ -58,12 +63,13 @@ pub use compare::{Change, ChangeKind, Comparison, FieldChange, Gist};
 pub use describe::Description;
 pub use destinations::{Challenged, Destination, DestinationKind, DestinationStatus, NewDestination};
 pub use error::{ErrorCode, ServiceError};
+pub use inquest_gateway::{Limits, Quota};
 pub use evidence::read_checkpoint;
 pub use expect::{Expectation, Verdict, VerdictOutcome};
 pub use inquest_evm::AbiFunction;
 pub use inquest_evm::function_name;
 pub use inquest_store::{
-    Audit, CreditTotals, DatabaseUrl, LOCAL_ACCOUNT, Location, SecretEntry, Share, Standing, Visibility,
+    Audit, Copied, CreditTotals, DatabaseUrl, LOCAL_ACCOUNT, Location, Remains, SecretEntry, Share, Standing, Visibility, new_secrets_key, save_key,
 };
 pub use inspect::{Inspected, InspectionRequest, IntendedEffects, read_transaction};
 pub use locate::{NodeChoice, Whereabouts};
@@ -78,17 +84,18 @@ pub use plans::{
     ReceiptRequest, StartRequest, StepOutcome, Write,
 };
 pub use quotes::{Consent, Payment, Prices, Quote, QuoteRequest, Recipient, RecipientRole};
+pub use retention::{Hold, RunHolds, Sweep};
 pub use run::Stage;
 pub use runs::{NewRun, RunFailure, RunListQuery, RunProgress, RunState, RunStatus, RunView};
 pub use scaffold::{Scaffold, TemplateSummary, templates};
-pub use scheduler::Load;
+pub use scheduler::{Load, Role};
 pub use secrets::SecretSlot;
 pub use service::{Service, engine};
 pub use testing::{CaseResult, Difference, TestResults, TestSuite};
 pub use trace::Traced;
 pub use verify::{Verification, verify};
 pub use versions::VersionChange;
-pub use watches::{
+pub use watches::{Watchtower, 
     Budget, Delivery, DeliveryStatus, NewWatch, NoticeKind, Schedule, Tick, TickOutcome, Used, Watch, WatchDefinition,
     WatchStatus, describe_change,
 };

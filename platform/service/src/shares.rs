@@ -14,6 +14,7 @@ impl Service {
     /// Makes a link to one of the caller's own runs, and gives its secret, which is never shown again.
     pub async fn share(&self, caller: &Caller, run: &str) -> Result<(RunId, String), ServiceError> {
         let (run, id, secret) = (self.own_run(caller, run).await?, random_hex(ID_DIGITS)?, random_hex(SECRET_DIGITS)?);
+        self.store().await?.require_unexpired(caller.account(), run).await?;
         let event = caller.event("share.created", caller.account(), &run.to_string(), json!({ "link": id }));
         if !self.store().await?.add_share(event, &id, Digest::of(&secret)).await? {
             let message = format!("this run has {} links already", Share::MAX_PER_RUN);

@@ -81,9 +81,7 @@ impl Service {
         reason: &str,
     ) -> Result<VersionChange, ServiceError> {
         caller.require_any(&[Scope::Publish, Scope::Admin])?;
-        if reason.chars().count() > MAX_REASON_CHARS {
-            return Err(invalid(format!("the reason is longer than {MAX_REASON_CHARS} characters")));
-        }
+        require_short_reason(reason)?;
         let Release { publication, mut standing } = match caller.has(Scope::Admin) {
             true => self.any_release(reference).await?,
             false => self.own_release(caller.account(), reference).await?,
@@ -260,6 +258,13 @@ fn no_such_version(reference: &str, versions: &[String]) -> ServiceError {
     let has_pre_release = versions.iter().any(|version| version.contains('-'));
     let note = if has_pre_release { "; a pre-release has to be asked for" } else { "" };
     not_found(reference).with_hint(format!("its versions are {}{note}", versions.join(", ")))
+}
+
+pub(crate) fn require_short_reason(reason: &str) -> Result<(), ServiceError> {
+    if reason.chars().count() > MAX_REASON_CHARS {
+        return Err(invalid(format!("the reason is longer than {MAX_REASON_CHARS} characters")));
+    }
+    Ok(())
 }
 
 fn withdrawn(AgentId { name, version, .. }: &AgentId, reason: &str) -> ServiceError {

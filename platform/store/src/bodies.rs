@@ -1,6 +1,9 @@
 //! Bytes stored compressed under their hash.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet, HashMap},
+};
 
 use bytes::Bytes;
 use inquest_evidence::{Digest, Modules};
@@ -16,6 +19,16 @@ use crate::{
 
 /// Half of what a column can hold. Also bounds what a damaged row can make us allocate.
 const MAX_BODY_SIZE: usize = 512 << 20;
+
+/// What keeps a body, as its column `kept` has it. An unexpired item that has the same bytes always does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kept {
+    ByItems = 0,
+    /// Until its one run expires.
+    AsReport = 1,
+    /// Records, declarations, their sources and modules.
+    ForGood = 2,
+}
 
 /// Compresses the bodies of one entry, each distinct body once.
 #[derive(Default)]
@@ -41,17 +54,21 @@ pub(crate) enum BodyFault {
     Missing,
     #[error("was changed: its stored bytes do not match its hash")]
     Changed,
+    #[error("is marked as free to expire, which it is not")]
+    Unkept,
 }
 
 impl Packer {
-    pub(crate) fn add(&mut self, body: &[u8]) -> Result<Digest> {
+    pub(crate) fn add(&mut self, body: &[u8], kept: Kept) -> Result<Digest> {
         if body.len() > MAX_BODY_SIZE {
             return Err(StoreError::Invalid(format!("a body has {} bytes; the limit is {MAX_BODY_SIZE}", body.len())));
         }
         let digest = Digest::of(body);
-        if !self.rows.contains_key(&digest) {
+        if let Some(row) = self.rows.get_mut(&digest) {
+            row.kept = kept_by_both(row.kept, kept as i64);
+        } else {
             let zstd = self.compressor.compress(body).map_err(StoreError::invalid)?;
-            self.rows.insert(digest, BodyRow { hash: Hash(digest), size: body.len() as i64, zstd });
+            self.rows.insert(digest, BodyRow { hash: Hash(digest), size: body.len() as i64, zstd, kept: kept as i64 });
         }
         Ok(digest)
     }
@@ -80,6 +97,11 @@ impl Bodies {
         self.unpacker.unpack(self.rows.get(&digest).ok_or(BodyFault::Missing)?)
     }
 
+    /// Its column `kept`, if it is stored.
+    pub(crate) fn kept(&self, digest: Digest) -> Option<i64> {
+        self.rows.get(&digest).map(|row| row.kept)
+    }
+
     /// The body, or an error that calls it `name`.
     pub(crate) fn bytes(&mut self, digest: Digest, name: &str) -> Result<Bytes> {
         self.get(digest).map(Bytes::from).map_err(|fault| StoreError::Damaged(format!("{name} {fault}")))
@@ -99,8 +121,20 @@ impl Bodies {
 /// Stores bodies. A stored copy that differs is replaced, so that a new run never rests on a damaged one.
 pub(crate) async fn insert(connection: &mut Connection, mut rows: Vec<&BodyRow>) -> Result<()> {
     rows.sort_unstable_by_key(|row| row.hash);
-    rows.dedup_by_key(|row| row.hash);
-    let on_conflict = "ON CONFLICT (hash) DO UPDATE SET size = excluded.size, zstd = excluded.zstd \
-                       WHERE bodies.size <> excluded.size OR bodies.zstd <> excluded.zstd";
-    table::insert_with(connection, &rows, on_conflict).await
+    let merged = rows.chunk_by(|one, other| one.hash == other.hash).filter_map(|copies| {
+        let kept = copies.iter().map(|row| row.kept).reduce(kept_by_both)?;
+        let row = *copies.first()?;
+        Some(if row.kept == kept { Cow::Borrowed(row) } else { Cow::Owned(BodyRow { kept, ..row.clone() }) })
+    });
+    let rows: Vec<_> = merged.collect();
+    let on_conflict = "ON CONFLICT (hash) DO UPDATE SET size = excluded.size, zstd = excluded.zstd,
+                       kept = CASE WHEN bodies.kept + excluded.kept > 2 THEN 2 ELSE bodies.kept + excluded.kept END
+                       WHERE bodies.size <> excluded.size OR bodies.zstd <> excluded.zstd
+                       OR (excluded.kept > 0 AND bodies.kept < 2)";
+    table::insert_with(connection, &rows.iter().map(AsRef::as_ref).collect::<Vec<_>>(), on_conflict).await
+}
+
+/// The stronger of two claims. The report of two runs is kept for good, since neither knows of the other.
+fn kept_by_both(one: i64, other: i64) -> i64 {
+    (one + other).min(Kept::ForGood as i64)
 }

@@ -4,7 +4,7 @@ use inquest_evidence::{Amendment, Digest, Event, Leaf, LeafKind, Modules, Public
 
 use crate::{
     StoreError,
-    bodies::Packer,
+    bodies::{Kept, Packer},
     error::Result,
     rows::{BodyRow, IndexRows, LeafRow},
     table::Hash,
@@ -38,11 +38,11 @@ impl Entry {
             )));
         }
         let mut packer = Packer::default();
-        packer.add(run.record_json.as_bytes())?;
-        add_as(&mut packer, run.declaration.as_bytes(), record.agent.digest, "the declaration")?;
-        add_as(&mut packer, run.report_json.as_bytes(), record.report, "the report")?;
+        packer.add(run.record_json.as_bytes(), Kept::ForGood)?;
+        add_as(&mut packer, run.declaration.as_bytes(), record.agent.digest, Kept::ForGood, "the declaration")?;
+        add_as(&mut packer, run.report_json.as_bytes(), record.report, Kept::AsReport, "the report")?;
         for (item, body) in record.items.iter().zip(&run.bodies) {
-            add_as(&mut packer, body, item.sha256, &format!("item {}", item.id))?;
+            add_as(&mut packer, body, item.sha256, Kept::ByItems, &format!("item {}", item.id))?;
         }
         add_modules(&mut packer, &run.modules, &record.guests.modules)?;
         let leaf = Leaf::new(LeafKind::Run, run.record_json.as_bytes())?;
@@ -57,10 +57,10 @@ impl Entry {
     ) -> Result<Self> {
         let record = serde_json::to_vec(&publication).map_err(StoreError::invalid)?;
         let mut packer = Packer::default();
-        packer.add(&record)?;
-        add_as(&mut packer, canonical.as_bytes(), publication.agent.digest, "the declaration")?;
+        packer.add(&record, Kept::ForGood)?;
+        add_as(&mut packer, canonical.as_bytes(), publication.agent.digest, Kept::ForGood, "the declaration")?;
         add_modules(&mut packer, modules, &inquest_evidence::pinned_modules(canonical))?;
-        let content = Content::Publication { publication, source: packer.add(source.as_bytes())? };
+        let content = Content::Publication { publication, source: packer.add(source.as_bytes(), Kept::ForGood)? };
         Ok(Self { leaf: Leaf::new(LeafKind::Publication, &record)?, bodies: packer.finish(), content })
     }
 
@@ -75,7 +75,7 @@ impl Entry {
     /// An entry whose only body is its record.
     fn of_record(kind: LeafKind, record: serde_json::Result<Vec<u8>>, content: Content) -> Result<Self> {
         let (record, mut packer) = (record.map_err(StoreError::invalid)?, Packer::default());
-        packer.add(&record)?;
+        packer.add(&record, Kept::ForGood)?;
         Ok(Self { leaf: Leaf::new(kind, &record)?, bodies: packer.finish(), content })
     }
 
@@ -106,11 +106,11 @@ impl Entry {
 
 fn add_modules(packer: &mut Packer, files: &Modules, recorded: &BTreeSet<Digest>) -> Result<()> {
     let file = |digest| files.get(digest).map(AsRef::as_ref).unwrap_or_default();
-    recorded.iter().try_for_each(|digest| add_as(packer, file(digest), *digest, "a module"))
+    recorded.iter().try_for_each(|digest| add_as(packer, file(digest), *digest, Kept::ForGood, "a module"))
 }
 
-fn add_as(packer: &mut Packer, body: &[u8], recorded: Digest, name: &str) -> Result<()> {
-    let is_recorded = packer.add(body)? == recorded;
+fn add_as(packer: &mut Packer, body: &[u8], recorded: Digest, kept: Kept, name: &str) -> Result<()> {
+    let is_recorded = packer.add(body, kept)? == recorded;
     is_recorded
         .then_some(())
         .ok_or_else(|| StoreError::Invalid(format!("{name} does not match the record's hash of it")))

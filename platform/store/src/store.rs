@@ -1,15 +1,13 @@
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-use inquest_evidence::{VerifyingKey, tile::Tile, tree::Frontier};
+use inquest_evidence::{TrustedKeys, VerifyingKey, tile::Tile};
 
 use crate::{
     Location, StoreError,
     database::{Pool, Statement},
     error::Result,
-    folder, log,
+    keys::{History, Signer},
+    log, transfer,
     writer::Writer,
 };
 
@@ -19,22 +17,23 @@ pub const LOCAL_ACCOUNT: &str = "local";
 /// The database and its log. Clones share connections and one writer; any number of processes may open one store.
 #[derive(Clone, Debug)]
 pub struct Store {
-    pub(crate) folder: PathBuf,
+    pub(crate) location: Arc<Location>,
     pub(crate) pool: Pool,
+    /// The log's key when the store was opened.
     pub(crate) key: Arc<VerifyingKey>,
     /// Without the signing key there is no writer, only the reason.
     pub(crate) writer: Result<Writer>,
 }
 
 impl Store {
-    /// Opens a store. The first use creates the folder, the tables and the signing key.
+    /// Opens a store. The first use creates the tables, and the folder and the keys unless they are given.
     pub async fn open(location: &Location) -> Result<Self> {
-        let (folder, owned) = (&location.folder, location.folder.clone());
-        let _lock = off_runtime(move || folder::lock(&owned)).await?;
-        let pool = Pool::open(location).await?;
-        let key = log_key(&pool, folder).await?;
-        let writer = folder::key_for(folder, &key).map(|signing_key| Writer::start(pool.clone(), signing_key));
-        Ok(Self { folder: folder.to_owned(), pool, key: Arc::new(key), writer })
+        let pool = location.open_database().await?;
+        transfer::refuse_second_log(location, &pool).await?;
+        let key = log_key(&pool, location).await?;
+        transfer::mark_folder(location);
+        let writer = Signer::new(&location.log_key, &key).map(|signer| Writer::start(pool.clone(), signer));
+        Ok(Self { location: Arc::new(location.clone()), pool, key: Arc::new(key), writer })
     }
 
     /// Finishes the queued writes and closes the database, for every clone.
@@ -45,24 +44,24 @@ impl Store {
         self.pool.close().await;
     }
 
-    /// The public half of the folder's signing key, if it has one. Creates nothing, and opens no database.
-    pub fn trusted_key(folder: &Path) -> Result<Option<VerifyingKey>> {
-        Ok(folder::read_key(folder)?.map(|key| key.verifying_key().clone()))
+    /// The log's name, which outlasts its keys.
+    pub fn origin(&self) -> &str {
+        self.key.name()
     }
 
-    /// The key that checks this log's checkpoints.
-    pub fn verifying_key(&self) -> VerifyingKey {
-        VerifyingKey::clone(&self.key)
+    /// The keys that check this log's checkpoints: the one in force, then the retired ones.
+    pub async fn trusted_keys(&self) -> Result<TrustedKeys> {
+        Ok(History::read(&mut self.pool.begin_snapshot().await?).await?.trusted())
     }
 
     /// The latest signed checkpoint.
     pub async fn checkpoint(&self) -> Result<String> {
-        Ok(log::head(&mut self.pool.acquire().await?, &self.key).await?.note)
+        Ok(log::head(&mut self.pool.acquire().await?).await?.note)
     }
 
     /// A tile of the log, if it is complete.
     pub async fn tile(&self, tile: Tile) -> Result<Option<Vec<u8>>> {
-        log::tile(&mut self.pool.acquire().await?, &self.key, tile).await
+        log::tile(&mut self.pool.acquire().await?, tile).await
     }
 
     pub(crate) fn writer(&self) -> Result<&Writer> {
@@ -88,7 +87,7 @@ impl Store {
 }
 
 /// The key that signs the log. A new log gets its key and its first checkpoint here.
-async fn log_key(pool: &Pool, folder: &Path) -> Result<VerifyingKey> {
+async fn log_key(pool: &Pool, location: &Location) -> Result<VerifyingKey> {
     if let Some(key) = log::signer(&mut pool.acquire().await?).await? {
         return Ok(key);
     }
@@ -98,19 +97,23 @@ async fn log_key(pool: &Pool, folder: &Path) -> Result<VerifyingKey> {
         return Ok(key);
     }
     if log::leaf_count(&mut connection).await? > 0 {
-        return Store::trusted_key(folder)?.ok_or_else(log::no_checkpoint);
+        return Signer::newest_key(&location.log_key)?.ok_or_else(log::no_checkpoint);
     }
-    let owned = folder.to_owned();
-    let key = off_runtime(move || folder::first_key(&owned)).await?;
-    log::sign(&mut connection, &key, &Frontier::default()).await?;
+    location.start_secrets_key(&mut connection).await?;
+    let key = Signer::start_log(&mut connection, &location.log_key).await?;
     connection.commit().await?;
-    Ok(key.verifying_key().clone())
+    Ok(key)
 }
 
-/// Runs blocking or heavy work off the async threads.
-pub(crate) async fn off_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| match error.try_into_panic() {
-        Ok(panic) => std::panic::resume_unwind(panic),
-        Err(_) => Err(StoreError::Closed),
-    })
+/// Runs blocking or heavy work off the async threads. It starts at once, awaited or not.
+pub(crate) fn off_runtime<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> impl Future<Output = Result<T>> {
+    let task = tokio::task::spawn_blocking(work);
+    async {
+        task.await.unwrap_or_else(|error| match error.try_into_panic() {
+            Ok(panic) => std::panic::resume_unwind(panic),
+            Err(_) => Err(StoreError::Closed),
+        })
+    }
 }

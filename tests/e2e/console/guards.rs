@@ -3,10 +3,10 @@
 use inquest_tests::{Answer, Inquest, Served};
 use serde_json::json;
 
-use crate::fixtures::STRANGER;
+use crate::{fixtures::STRANGER, watches::eventually};
 
 /// A browser's cookie, and the token of its pages.
-struct Session<'a> {
+pub(crate) struct Session<'a> {
     served: &'a Served,
     cookie: String,
     token: String,
@@ -20,19 +20,24 @@ impl<'a> Session<'a> {
         Self { served, cookie, token }
     }
 
-    fn new(served: &'a Served) -> Self {
+    pub(super) fn new(served: &'a Served) -> Self {
         Self::of(served, &served.get("", "/sign-in"))
     }
 
-    fn signed_in(served: &'a Served, key: &str) -> Self {
+    pub(crate) fn signed_in(served: &'a Served, key: &str) -> Self {
         Self::of(served, &Self::new(served).post("/sign-in", &format!("key={key}")))
     }
 
-    fn get(&self, path: &str) -> Answer {
+    /// The same browser at another server.
+    pub(super) fn at(&self, served: &'a Served) -> Self {
+        Self { served, cookie: self.cookie.clone(), token: self.token.clone() }
+    }
+
+    pub(crate) fn get(&self, path: &str) -> Answer {
         self.served.send("GET", path, &[("cookie", &self.cookie)], "")
     }
 
-    fn post(&self, path: &str, form: &str) -> Answer {
+    pub(crate) fn post(&self, path: &str, form: &str) -> Answer {
         self.served.send("POST", path, &[("cookie", &self.cookie)], format!("csrf={}&{form}", self.token))
     }
 }
@@ -77,6 +82,22 @@ fn signing_out_or_revoking_the_key_ends_a_session() {
     assert_eq!((first.get("/runs").status, second.get("/runs").status), (303, 200));
     served.inquest.run(&["account", "revoke", &key]).exits(0);
     assert_eq!(second.get("/runs").header("location"), Some("/sign-in?next=%2Fruns"));
+}
+
+#[test]
+fn sessions_outlast_a_restart_hold_no_secret_are_bounded_and_expire() {
+    let mut served = Inquest::new().serve();
+    let key = served.account("alice", "run");
+    let cookies = [(); 101].map(|()| Session::signed_in(&served, &key).cookie);
+    let (stored, secret) = (served.inquest.storage().contents(), cookies[100].split_once('=').unwrap().1);
+    assert!(!stored.contains(secret) && !stored.contains(&key));
+    let status = |served: &Served, at: usize| served.send("GET", "/runs", &[("cookie", &cookies[at])], "").status;
+    served.restart();
+    assert_eq!([0, 1, 100].map(|at| status(&served, at)), [303, 200, 200]);
+    served.inquest.storage().tamper("UPDATE sessions SET expires_at = 1");
+    assert_eq!(status(&served, 100), 303);
+    served.restart();
+    eventually(|| served.inquest.storage().query::<(String,)>("SELECT key FROM sessions").is_empty().then_some(()));
 }
 
 #[test]

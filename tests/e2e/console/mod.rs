@@ -1,8 +1,9 @@
 //! The console in Chromium. Each walk is a script in `tests/browser`.
 
 mod builder;
+mod cluster;
 mod desk;
-mod guards;
+pub(crate) mod guards;
 mod reports;
 
 use inquest_tests::browse;

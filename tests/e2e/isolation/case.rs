@@ -88,7 +88,7 @@ impl Case {
     }
 }
 
-pub(super) fn call_mcp(served: &Served, key: &str, method: &str, params: Value) -> Answer {
+pub(crate) fn call_mcp(served: &Served, key: &str, method: &str, params: Value) -> Answer {
     let bearer = format!("Bearer {key}");
     let mut headers = vec![
         ("content-type", "application/json"),

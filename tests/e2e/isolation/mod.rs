@@ -4,7 +4,7 @@
 //! A new route or tool fails this test until a [`Case`] covers it.
 
 mod accounts;
-mod case;
+pub(crate) mod case;
 mod plans;
 mod runs;
 mod tools;

@@ -9,6 +9,7 @@ use crate::fixtures::TOKEN;
 pub(super) fn cases(World { served, owner, run, agent }: &World) -> Vec<Case> {
     let secret = json!({"host": "api.example.com", "value": "a-long-secret"});
     served.put(owner, "/v1/secrets/owner/key", &secret).is(200);
+    served.put(owner, &format!("/v1/runs/{run}/hold"), &json!({})).is(200);
     let spare = Agent::new().slots(1).set("name", "owner/spare");
     let digest = served.publish(owner, &spare.text())["digest"].as_str().unwrap().to_owned();
     let (spare, upload) = (["owner", "spare@1.0.0"], json!({"source": spare.text()}));
@@ -26,6 +27,10 @@ pub(super) fn cases(World { served, owner, run, agent }: &World) -> Vec<Case> {
         Case::hidden("GET /v1/runs/{run}/diff", &[run]).query(&format!("from={run}")),
         Case::hidden("POST /v1/runs/{run}/expect", &[run]).body(json!({"expect": ["nothing"]})),
         Case::hidden("POST /v1/runs/{run}/cancel", &[run]),
+        Case::same("GET /v1/holds"),
+        Case::hidden("PUT /v1/runs/{run}/hold", &[run]).body(json!({})),
+        Case::hidden("DELETE /v1/runs/{run}/hold", &[run]),
+        Case::scoped("POST /v1/log/expire", &[]).body(json!({})),
         Case::same("GET /v1/agents"),
         Case::scoped("POST /v1/agents", &[]).body(upload.clone()),
         Case::same("POST /v1/agents/check").body(upload),

@@ -118,8 +118,13 @@ pub(crate) enum Command {
     /// Read and audit the signed log
     #[command(subcommand)]
     Log(LogCommand),
+    /// Move the database to PostgreSQL, back it up and restore it
+    #[command(subcommand)]
+    Database(crate::commands::database::DatabaseCommand),
     /// Serve the HTTP API and MCP
     Serve(crate::commands::serve::ServeOptions),
+    /// Work on the runs that servers queue in PostgreSQL
+    Worker(crate::commands::serve::WorkerOptions),
     /// Offer the agents to an AI assistant, as an MCP server on standard input and output
     Mcp,
 }
@@ -165,8 +170,21 @@ pub(crate) struct RunOptions {
 pub(crate) enum LogCommand {
     /// Print the public key that `verify --key` takes
     Key,
+    /// Make a signing key, for INQUEST_LOG_KEY or INQUEST_LOG_KEY_FILE
+    NewKey(crate::commands::keys::NewKey),
+    /// Hand the log over to a new signing key
+    Rotate(crate::commands::keys::Rotation),
     /// Print the latest signed checkpoint
     Checkpoint,
+    /// Remove the reports and replies of runs older than the retention period, unless they are held
+    Expire {
+        /// Only count them
+        #[arg(long)]
+        dry_run: bool,
+        /// Then rewrite the database without its free space; nothing can be stored meanwhile
+        #[arg(long, conflicts_with = "dry_run")]
+        compact: bool,
+    },
     /// Check every stored byte against the signed log
     Audit {
         /// Also check that the log extends this checkpoint, saved earlier

@@ -18,10 +18,10 @@ pub(super) async fn archive(client: &Client, folder: &Path, query: &RunQuery, ou
         let error = ServiceError::new(ErrorCode::InvalidInput, format!("{} is not empty", folder.display()));
         return Err(error.with_hint("name a new folder"));
     }
-    let (mut runs, mut cursor) = (Vec::new(), None);
+    let (mut runs, mut expired, mut cursor) = (Vec::new(), Vec::new(), None);
     let checkpoint = loop {
         let path = route(["v1", "evidence", "export"]).query(query).query(&json!({ "cursor": cursor }));
-        let Export { checkpoint, items, next } = client.get(path).await?;
+        let Export { checkpoint, items, expired: gone, next } = client.get(path).await?;
         fs::create_dir_all(folder).map_err(|error| {
             ServiceError::new(ErrorCode::Storage, format!("cannot make {}: {error}", folder.display()))
         })?;
@@ -29,6 +29,7 @@ pub(super) async fn archive(client: &Client, folder: &Path, query: &RunQuery, ou
             write_file(&folder.join(format!("{}.json", run.heading.run)), &json_text(&run.bundle)?)?;
             runs.push(IndexEntry { heading: run.heading, refusals: run.refusals });
         }
+        expired.extend(gone);
         cursor = next;
         if cursor.is_none() {
             break checkpoint;
@@ -36,11 +37,14 @@ pub(super) async fn archive(client: &Client, folder: &Path, query: &RunQuery, ou
     };
     write_file(&folder.join("checkpoint"), &checkpoint)?;
     // Written last, so that an archive which was cut short has none.
-    let index = json!({ "query": query, "checkpoint": checkpoint, "runs": runs });
+    let index = json!({ "query": query, "checkpoint": checkpoint, "runs": runs, "expired": expired });
     write_file(&folder.join("index.json"), &json_text(&index)?)?;
     let name = folder.display().to_string();
     let line = format!("Wrote {} to {name}, with their checkpoint and index.json.", count(runs.len(), "bundle"));
-    output.lines(&json!({ "folder": name, "runs": runs.len(), "checkpoint": checkpoint }), [line])
+    let gone = (!expired.is_empty())
+        .then(|| format!("Of {} that expired, index.json has only the hashes.", count(expired.len(), "more run")));
+    let summary = json!({ "folder": name, "runs": runs.len(), "expired": expired.len(), "checkpoint": checkpoint });
+    output.lines(&summary, [line].into_iter().chain(gone))
 }
 
 #[derive(serde::Serialize)]

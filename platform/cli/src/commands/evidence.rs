@@ -9,7 +9,7 @@ use inquest_service::{
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
-use super::{Ended, archive::archive};
+use super::{Ended, archive::archive, retention};
 use crate::{
     Exit,
     client::{Client, Route, route},
@@ -69,6 +69,24 @@ pub(crate) enum EvidenceCommand {
         #[command(flatten)]
         filter: Filter,
     },
+    /// Keep a run from expiring
+    Hold {
+        /// A run's id, its last characters, or `latest`
+        run: String,
+        /// Why, for the log
+        #[arg(long, default_value = "", hide_default_value = true)]
+        reason: String,
+    },
+    /// End your hold on a run
+    Release {
+        /// A run's id, its last characters, or `latest`
+        run: String,
+        /// As an admin, end this account's hold
+        #[arg(long, value_name = "ACCOUNT")]
+        holder: Option<String>,
+    },
+    /// List holds, newest first
+    Holds,
 }
 
 #[derive(Args)]
@@ -136,6 +154,9 @@ pub(super) async fn dispatch(client: &Client, command: EvidenceCommand, output: 
         }
         EvidenceCommand::Export { run, output: file } => export(client, &run, file.as_deref(), output).await,
         EvidenceCommand::Archive { folder, filter } => archive(client, &folder, &filter.into(), output).await,
+        EvidenceCommand::Hold { run, reason } => retention::hold(client, &run, &reason, output).await,
+        EvidenceCommand::Release { run, holder } => retention::release(client, &run, holder.as_deref(), output).await,
+        EvidenceCommand::Holds => retention::list(client, output).await,
     }?;
     Ok(Exit::Success)
 }
@@ -162,15 +183,21 @@ fn version(RunHeading { agent, .. }: &RunHeading) -> String {
     format!("{}@{}", agent.name, agent.version)
 }
 
+fn expiry(heading: &RunHeading) -> Option<String> {
+    heading.expired_at.map(|time| format!("expired {}", time.strftime("%F")))
+}
+
 fn run_row(FoundRun { heading, subjects, .. }: &FoundRun) -> [String; 6] {
     let more = (subjects.len() > SUBJECTS_SHOWN).then(|| format!("and {} more", subjects.len() - SUBJECTS_SHOWN));
     let subjects: Vec<_> = subjects.iter().take(SUBJECTS_SHOWN).cloned().chain(more).collect();
-    let (time, status) = (format!("{:.0}", heading.started_at), heading.status.as_str().to_owned());
+    let status = expiry(heading).unwrap_or_else(|| heading.status.as_str().to_owned());
+    let time = format!("{:.0}", heading.started_at);
     [heading.run.to_string(), time, version(heading), heading.network.clone(), status, subjects.join(" ")]
 }
 
 fn item_row(FoundItem { heading, id, sha256, source, time }: &FoundItem) -> [String; 5] {
-    [heading.run.to_string(), id.to_string(), format!("{time:.0}"), source.clone(), sha256.to_string()]
+    let item = expiry(heading).map_or_else(|| id.to_string(), |expiry| format!("{id} ({expiry})"));
+    [heading.run.to_string(), item, format!("{time:.0}"), source.clone(), sha256.to_string()]
 }
 
 fn refusal_row(FoundRefusal { heading, step, rule, message }: &FoundRefusal) -> [String; 5] {

@@ -16,10 +16,13 @@ pub(super) async fn dispatch(client: &Client, command: LogCommand, output: Outpu
             let key = client.text(route(["v1", "log", "key"])).await?;
             output.lines(&json!({ "key": key }), [&key])?;
         }
+        LogCommand::NewKey(key) => key.for_log(output)?,
+        LogCommand::Rotate(rotation) => rotation.run(client, output).await?,
         LogCommand::Checkpoint => {
             let checkpoint = client.text(route(["v1", "log", "checkpoint"])).await?;
             output.lines(&json!({ "checkpoint": checkpoint }), checkpoint.lines())?;
         }
+        LogCommand::Expire { dry_run, compact } => super::retention::expire(client, dry_run, compact, output).await?,
         LogCommand::Audit { since } => {
             let since = since.as_deref().map(read_checkpoint).transpose()?;
             let audit: Audit = client.post(route(["v1", "log", "audit"]), &json!({ "since": since })).await?;
@@ -44,7 +47,10 @@ pub(super) async fn dispatch(client: &Client, command: LogCommand, output: Outpu
                     count(audit.events as usize, "event")
                 )
             });
-            output.lines(&audit, [intact].into_iter().chain(accounts).chain(extends))?;
+            let expired = (audit.expired > 0).then(|| {
+                format!("{} expired, as the log records; their hashes remain.", count(audit.expired as usize, "run"))
+            });
+            output.lines(&audit, [intact].into_iter().chain(expired).chain(accounts).chain(extends))?;
         }
     }
     Ok(Exit::Success)

@@ -2,12 +2,15 @@ pub(crate) mod account;
 mod agent;
 mod archive;
 mod authoring;
+pub(crate) mod database;
 mod destination;
 pub(crate) mod evidence;
+pub(crate) mod keys;
 mod log;
 pub(crate) mod plan;
 pub(crate) mod quote;
 mod remote;
+mod retention;
 mod run;
 pub(crate) mod secret;
 pub(crate) mod serve;
@@ -58,12 +61,14 @@ async fn with_client(client: &Client, command: Command, home: &Path, output: Out
         Command::Secret(command) => secret::dispatch(client, command, output).await,
         Command::Watch(command) => watch::dispatch(client, command, output).await,
         Command::Log(command) => log::dispatch(client, command, output).await,
+        Command::Database(command) => database::dispatch(client, command, output).await,
         Command::Mcp => {
             let hint = "a server's own MCP is at its /mcp; for your data folder, leave out --server and INQUEST_SERVER";
             let service = client.require_local("`inquest mcp`").map_err(|error| error.with_hint(hint))?;
             inquest_server::serve_stdio(service.clone()).await.map(|()| Exit::Success)
         }
         Command::Serve(options) => serve::serve(client, options, output).await,
+        Command::Worker(options) => serve::work(client, options, output).await,
     }
 }
 

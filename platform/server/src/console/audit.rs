@@ -2,7 +2,6 @@
 
 use axum::{Router, extract::State, routing::get};
 use inquest_engine::text;
-use inquest_evidence::Checkpoint;
 use inquest_service::{Caller, ErrorCode, FoundItem, FoundRefusal, Paged, Paging, RunQuery, Scope, ServiceError};
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
@@ -105,7 +104,7 @@ async fn find(
 fn item_row(FoundItem { heading, id, sha256, source, time }: FoundItem) -> Markup {
     html! {
         tr {
-            td { (Cites::Pages(&format!("/runs/{}", heading.run)).one(id, None)) }
+            td { (Cites::Pages(&format!("/runs/{}", heading.run)).one(id, None)) @if heading.expired_at.is_some() { " " (ui::badge(ui::Tone::Neutral, "Expired")) } }
             td { (runs::link(heading.run)) }
             td { (ui::text(&heading.agent.name)) }
             td { (ui::text(source)) }
@@ -166,12 +165,12 @@ fn form(tab: Tab, Search { runs: query, hash, rule }: &Search, is_auditor: bool)
 }
 
 pub(super) async fn log_head(service: &Shared) -> Shown<Markup> {
-    let (note, key) = (service.checkpoint().await?, [service.log_key().await?]);
-    let (head, key) = Checkpoint::open(&note, &key).map_err(|error| ServiceError::new(ErrorCode::Storage, error))?;
+    let (note, key) = (service.checkpoint().await?, service.log_key().await?);
+    let (head, _) = key.open(&note).map_err(|error| ServiceError::new(ErrorCode::Storage, error))?;
     let facts = [
         ("Entries", html! { (text::amount(head.size, 0)) }),
         ("Root hash", ui::code(head.root)),
-        ("Public key", html! { (ui::code(key)) " " (ui::copy(&key.to_string())) }),
+        ("Public key", html! { (ui::code(&key)) " " (ui::copy(&key.to_string())) }),
     ];
     Ok(html! {
         section.card #log {

@@ -133,7 +133,9 @@ pub(super) async fn chooser(service: &Shared, caller: &Caller, opened: &Opened) 
         until: Some(record.started_at.to_string()),
         ..RunQuery::default()
     };
-    let earlier = service.search_runs(caller, &query, &Paging { limit: Some(OFFERED_RUNS), cursor: None }).await?.items;
+    let mut earlier =
+        service.search_runs(caller, &query, &Paging { limit: Some(OFFERED_RUNS), cursor: None }).await?.items;
+    earlier.retain(|run| run.heading.expired_at.is_none());
     let options = html! {
         select name="from" {
             @for run in earlier.iter().map(|run| &run.heading) {

@@ -5,10 +5,10 @@ use axum::{
     http::StatusCode,
     response::{Html, IntoResponse, Response},
 };
-use inquest_service::{ErrorCode, ServiceError};
-use maud::html;
+use inquest_service::{ErrorCode, Remains, ServiceError};
+use maud::{Markup, html};
 
-use super::{Page, Section, frame, ui};
+use super::{Page, Section, evidence::short_hash, frame, ui};
 
 pub(super) type Shown<T = Page> = Result<T, Failure>;
 
@@ -49,6 +49,7 @@ pub(crate) async fn no_page() -> Response {
 fn page(error: &ServiceError) -> Page {
     let title = match error.code {
         ErrorCode::NotFound => "Not found",
+        ErrorCode::Expired => "This run has expired",
         ErrorCode::Forbidden | ErrorCode::NotAllowed => "Not allowed",
         ErrorCode::RateLimited | ErrorCode::Unavailable => "Try again in a moment",
         _ => "That did not work",
@@ -57,8 +58,14 @@ fn page(error: &ServiceError) -> Page {
         .narrow.stack {
             h1 { (title) }
             (ui::error(error))
+            @if let Some(expired) = &error.expired { (remains(expired)) }
             .row { a.button href="/" { "Go to the home page" } }
         }
     };
     Page::new(Section::Elsewhere, title, body).refused(error)
+}
+
+fn remains(expired: &Remains) -> Markup {
+    let rows = html! { @for item in &expired.items { tr { td { (item.id) } td { (short_hash(item.sha256)) } } } };
+    html! { @if !expired.items.is_empty() { (ui::table("The hashes of its replies", &["Item", "SHA-256"], rows)) } }
 }

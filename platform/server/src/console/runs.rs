@@ -85,7 +85,7 @@ pub(super) fn logged_row(FoundRun { heading, subjects, .. }: &FoundRun) -> Marku
             }
             td { (ui::text(&heading.agent.name)) }
             td { (ui::text(&heading.network)) }
-            td { (ui::status(heading.status.into())) }
+            td { @if heading.expired_at.is_some() { (ui::badge(ui::Tone::Neutral, "Expired")) } @else { (ui::status(heading.status.into())) } }
             td { (ui::time(heading.started_at)) }
         }
     }

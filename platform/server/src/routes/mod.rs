@@ -7,6 +7,7 @@ mod evidence;
 mod log;
 mod plans;
 mod quotes;
+mod retention;
 mod runs;
 mod secrets;
 mod status;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 use inquest_service::Service;
 use utoipa_axum::router::OpenApiRouter;
 
-pub(crate) use self::status::PROBES;
+pub(crate) use self::status::{PROBES, supervision};
 
 pub(crate) type Shared = Arc<Service>;
 pub(crate) type Routes = OpenApiRouter<Shared>;
@@ -29,6 +30,7 @@ pub(crate) fn all() -> Routes {
         evidence::routes(),
         quotes::routes(),
         log::routes(),
+        retention::routes(),
         runs::routes(),
         plans::routes(),
         secrets::routes(),

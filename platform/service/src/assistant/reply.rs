@@ -59,6 +59,7 @@ impl From<ServiceError> for Reply {
             }
             ErrorCode::QuoteInvalid => "The quote does not hold. Call again without it, to get a new one.",
             ErrorCode::ConsentRequired => "Only the user can consent. Pass the hint on, and call again once they have.",
+            ErrorCode::Expired => "That run's report is gone, so conclude nothing. Run the agent again for a new one.",
             ErrorCode::InvalidInput | ErrorCode::NetworkRequired => "Correct the arguments and call again.",
             _ if error.retry_after.is_some() => "Wait `retry_after` seconds and call again.",
             ErrorCode::Upstream | ErrorCode::Storage => "Nothing is known, so conclude nothing. It may work later.",

@@ -82,7 +82,8 @@ impl Service {
             return Ok((Vec::new(), None));
         }
         let page = self.search_runs(caller, &RunQuery::default(), &Paging { limit: None, cursor }).await?;
-        Ok((page.items.iter().map(|run| Resource::Report(run.heading.run.to_string())).collect(), page.next))
+        let readable = page.items.iter().filter(|run| run.heading.expired_at.is_none());
+        Ok((readable.map(|run| Resource::Report(run.heading.run.to_string())).collect(), page.next))
     }
 
     /// A resource's JSON.

@@ -1,7 +1,7 @@
 //! An auditor's export: every run of a range as a bundle, all under one checkpoint.
 
 use inquest_evidence::{Bundle, StepRefusal};
-use inquest_store::Search;
+use inquest_store::{RemainingItem, Remains, Search, StoreError};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -18,6 +18,9 @@ pub struct Export {
     pub checkpoint: String,
     /// The runs, the latest first.
     pub items: Vec<ExportedRun>,
+    /// The runs that fit and have expired, and so have no bundle: each with the date and the hashes that remain.
+    #[schema(value_type = Vec<Object>)]
+    pub expired: Vec<Remains>,
     /// The cursor of the next page; null on the last.
     pub next: Option<String>,
 }
@@ -44,21 +47,27 @@ impl Service {
         let foreign = || invalid("the cursor is not of an export of this log");
         let (size, checkpoint) = store.checkpoint_at(search.log_size).await?.ok_or_else(foreign)?;
         let search = Search { log_size: Some(size), ..search };
-        let (mut items, mut bytes, mut last) = (Vec::new(), 0, None);
+        let (mut items, mut expired, mut bytes, mut last) = (Vec::new(), Vec::new(), 0, None);
         for found in store.search_runs(&search).await? {
             // The search gives one more than a page holds.
-            if bytes > PAGE_BYTES || items.len() + 1 == search.limit as usize {
+            if bytes > PAGE_BYTES || items.len() + expired.len() + 1 == search.limit as usize {
                 let next = last.map(|position| Cursor { position, log_size: Some(size) }.to_string());
-                return Ok(Export { checkpoint, items, next });
+                return Ok(Export { checkpoint, items, expired, next });
             }
-            let proven = store.proven_run(&found.run.account, found.run.id, Some(size)).await?;
-            let (run, inclusion) = proven.ok_or_else(no_such_run)?;
+            last = Some(found.position);
+            let (run, inclusion) = match store.proven_run(&found.run.account, found.run.id, Some(size)).await {
+                Err(StoreError::Expired(remains)) => {
+                    bytes += remains.items.len() * size_of::<RemainingItem>();
+                    expired.push(*remains);
+                    continue;
+                }
+                proven => proven?.ok_or_else(no_such_run)?,
+            };
             let files = run.bodies.iter().chain(run.modules.values()).map(|body| body.len());
             bytes += run.record_json.len() + run.report_json.len() + files.sum::<usize>();
             let refusals = run.record.refusals.clone();
             items.push(ExportedRun { heading: heading(&found.run), refusals, bundle: Bundle::new(run, inclusion) });
-            last = Some(found.position);
         }
-        Ok(Export { checkpoint, items, next: None })
+        Ok(Export { checkpoint, items, expired, next: None })
     }
 }

@@ -41,6 +41,10 @@ pub struct RunHeading {
     /// When it started.
     #[schema(value_type = String, format = DateTime)]
     pub started_at: Timestamp,
+    /// When retention removed its report and replies, if it has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub expired_at: Option<Timestamp>,
 }
 
 /// A run that a search found.
@@ -145,7 +149,15 @@ fn cursor<T>(found: &Found<T>) -> Cursor {
 
 fn heading(run: &StoredRun) -> RunHeading {
     let (account, agent, network) = (run.account.clone(), run.agent.clone(), run.network.clone());
-    RunHeading { run: run.id, account, agent, network, status: run.status, started_at: run.started_at }
+    RunHeading {
+        run: run.id,
+        account,
+        agent,
+        network,
+        status: run.status,
+        started_at: run.started_at,
+        expired_at: run.expired_at,
+    }
 }
 
 fn digest(text: &str) -> Result<Digest, ServiceError> {

@@ -11,6 +11,7 @@ use crate::{
     AccountChange, GUEST_ACCOUNT, LOCAL_ACCOUNT, NewKey,
     database::{Connection, Statement},
     error::Result,
+    rows::GrantRow,
     table::Hash,
 };
 
@@ -40,7 +41,8 @@ impl Facts {
         facts
     }
 
-    pub(super) fn apply(&mut self, leaf: i64, event: &Event) {
+    /// Grants of credits only add up, so each is given back to be checked with its page, and not kept.
+    pub(super) fn apply(&mut self, leaf: i64, event: &Event) -> Option<GrantRow> {
         let account = &event.account;
         match AccountChange::of(event) {
             Some(AccountChange::Created { scopes, key }) => {
@@ -50,7 +52,9 @@ impl Facts {
             Some(AccountChange::ScopesSet { scopes }) => self.account(account, scopes.join(",")),
             Some(AccountChange::KeyCreated { key, .. }) => self.new_key(account, key),
             Some(AccountChange::KeyRevoked { key }) => self.add(revocation(&key)),
-            Some(AccountChange::CreditsGranted { amount }) => self.grant(leaf, account, amount),
+            Some(AccountChange::CreditsGranted { amount }) => {
+                return Some(GrantRow { leaf, account: account.clone(), amount });
+            }
             Some(AccountChange::AuditGranted { auditor }) => self.add(audit_grant(account, &auditor)),
             Some(AccountChange::AuditWithdrawn { auditor }) => drop(self.0.remove(&audit_grant(account, &auditor))),
             Some(AccountChange::ConsentGiven { agent }) => self.add(consent(account, Hash(agent.digest))),
@@ -59,6 +63,7 @@ impl Facts {
             }
             Some(AccountChange::NamespaceFreed { .. } | AccountChange::TakenDown { .. }) | None => {}
         }
+        None
     }
 
     /// Reports how the tables differ from these facts.
@@ -92,13 +97,8 @@ impl Facts {
             facts.add(audit_grant(&account, &auditor));
         }
         let consents = Statement::new("SELECT account, digest FROM consents");
-        for (account, digest) in consents.all::<(String, Hash)>(&mut *connection).await? {
+        for (account, digest) in consents.all::<(String, Hash)>(connection).await? {
             facts.add(consent(&account, digest));
-        }
-        let credits =
-            "SELECT leaf, account, CAST(sum(amount) AS BIGINT) FROM ledger WHERE kind = 'grant' GROUP BY leaf, account";
-        for (leaf, account, amount) in Statement::new(credits).all::<(i64, String, i64)>(connection).await? {
-            facts.grant(leaf, &account, amount);
         }
         Ok(facts)
     }
@@ -117,10 +117,6 @@ impl Facts {
 
     fn key(&mut self, id: &str, account: &str, hash: Hash, scopes: Option<&str>) {
         self.0.insert(format!("the key {id:?}"), format!("{account:?} {} {scopes:?}", hash.0));
-    }
-
-    fn grant(&mut self, leaf: i64, account: &str, amount: i64) {
-        self.0.insert(format!("the grant of credits to {account:?} at leaf {leaf}"), amount.to_string());
     }
 }
 

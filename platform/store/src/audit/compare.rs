@@ -7,7 +7,10 @@ use futures::TryStreamExt as _;
 use crate::{
     database::{Connection, Statement, storable},
     error::Result,
-    rows::{AgentRow, AmendmentRow, EventRow, ItemRow, RefusalRow, RunRow, SubjectRow, TreeRow},
+    rows::{
+        AgentRow, AmendmentRow, EventRow, ExpiryRow, GrantRow, HoldRow, ItemRow, RefusalRow, RunRow, SubjectRow,
+        TreeRow,
+    },
     table::{self, Row},
 };
 
@@ -112,5 +115,23 @@ impl Derived for RefusalRow {
 impl Derived for EventRow {
     fn key(&self) -> (i64, Cow<'_, str>) {
         (self.leaf, "".into())
+    }
+}
+
+impl Derived for ExpiryRow {
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.leaf, self.run.as_str().into())
+    }
+}
+
+impl Derived for HoldRow {
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.leaf, self.run.as_str().into())
+    }
+}
+
+impl Derived for GrantRow {
+    fn key(&self) -> (i64, Cow<'_, str>) {
+        (self.leaf, self.account.as_str().into())
     }
 }

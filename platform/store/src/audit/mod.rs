@@ -1,26 +1,24 @@
 //! Checks the whole store: first every body, then the log a page of leaves at a time.
 
 mod accounts;
+mod bodies;
 mod compare;
 mod records;
 mod tree;
 
-use std::collections::BTreeSet;
-
 use futures::TryStreamExt as _;
-use inquest_evidence::Digest;
 use serde::{Deserialize, Serialize};
 
 pub use self::accounts::CreditTotals;
 use self::{accounts::Facts, tree::TreeAudit};
 use crate::{
-    Store, StoreError,
-    bodies::{BodyFault, Unpacker},
+    Store,
+    bodies::BodyFault,
     database::{Connection, Statement},
     error::Result,
     log,
-    rows::{BodyRow, LeafRow},
-    table::{Hash, Row as _},
+    rows::LeafRow,
+    table::Hash,
 };
 
 /// A page ends at this many leaves, or once its records reach [`PAGE_BYTES`].
@@ -36,6 +34,8 @@ pub struct Audit {
     pub leaves: u64,
     /// How many of them are runs.
     pub runs: u64,
+    /// How many of the runs have expired, as events in the log say.
+    pub expired: u64,
     /// How many are publications.
     pub publications: u64,
     /// How many made a version public or private, or withdrew it.
@@ -70,6 +70,9 @@ struct PageLeaf {
     record_size: Option<i64>,
     run: Option<String>,
     source: Option<Hash>,
+    /// From the run's row in `expiries`, which is checked with the page of its event.
+    expired_at: Option<i64>,
+    hold: Option<i64>,
 }
 
 /// The leaves in `first..=last`. Pages cover every integer, so that no stray row escapes them.
@@ -85,58 +88,43 @@ impl Store {
     /// With a checkpoint saved `earlier`, also checks that the log still extends it. Only that can show
     /// that the store was rolled back, or rewritten by someone who holds its key.
     pub async fn audit(&self, earlier: Option<&str>) -> Result<Audit> {
-        let mut snapshot = self.pool.begin_snapshot().await?;
-        let (mut audit, mut problems) = (Audit::default(), Problems::default());
-        // A missing key only stops writes. Another key may mean that the whole log was signed anew.
-        if let Err(error @ StoreError::KeyMismatch(_)) = &self.writer {
-            problems.add(error.to_string());
-        }
-        let mut tree = TreeAudit::new(&self.key, earlier, &mut problems);
-        let changed_bodies = check_bodies(&mut snapshot, &mut audit, &mut problems).await?;
-        let (mut next, mut facts) = (Some(i64::MIN), Facts::initial());
-        while let Some(first) = next {
-            let page = Page::read(&mut snapshot, first).await?;
-            records::check(&mut snapshot, &page, &changed_bodies, &mut facts, &mut audit, &mut problems).await?;
-            tree.check(&mut snapshot, &page, &mut problems).await?;
-            next = page.last.checked_add(1);
-        }
-        facts.check(&mut snapshot, &mut problems).await?;
-        audit.credits = accounts::check_ledger(&mut snapshot, &mut problems).await?;
-        let latest = log::latest(&mut snapshot).await?;
-        audit.earlier_size = tree.finish(latest.as_ref(), &mut problems);
-        audit.checkpoint = latest.map(|row| row.note).unwrap_or_default();
-        for digest in changed_bodies {
-            problems.add(format!("body {digest} {}", BodyFault::Changed));
-        }
-        audit.problems = problems.finish();
-        Ok(audit)
+        check(Some(self), &mut self.pool.begin_snapshot().await?, earlier).await
     }
 }
 
-/// Hashes every body, and gives those that fail, so that the runs that rest on them can be named.
-async fn check_bodies(
-    connection: &mut Connection,
-    audit: &mut Audit,
-    problems: &mut Problems,
-) -> Result<BTreeSet<Digest>> {
-    let (mut changed, mut unpacker) = (BTreeSet::new(), Unpacker::default());
-    // No order is asked for, so the table is read as it lies on the disk.
-    let mut rows = BodyRow::select("").stream(connection);
-    while let Some(row) = rows.try_next().await? {
-        audit.bodies += 1;
-        match unpacker.unpack(&row) {
-            Ok(body) => audit.bytes += body.len() as u64,
-            Err(_) if changed.len() < MAX_PROBLEMS => drop(changed.insert(row.hash.0)),
-            Err(_) => problems.unlisted += 1,
-        }
-        tokio::task::consume_budget().await;
+/// Audits a database that no store has open, whatever keys this node holds.
+pub(crate) async fn of_copy(transaction: &mut Connection) -> Result<Audit> {
+    check(None, transaction, None).await
+}
+
+async fn check(store: Option<&Store>, snapshot: &mut Connection, earlier: Option<&str>) -> Result<Audit> {
+    let (mut audit, mut problems) = (Audit::default(), Problems::default());
+    let mut tree = TreeAudit::new(store, snapshot, earlier, &mut problems).await?;
+    let changed_bodies = bodies::check(snapshot, &mut audit, &mut problems).await?;
+    let (mut next, mut facts) = (Some(i64::MIN), Facts::initial());
+    while let Some(first) = next {
+        let page = Page::read(snapshot, first).await?;
+        records::check(snapshot, &page, &changed_bodies, &mut facts, &mut audit, &mut problems).await?;
+        tree.check(snapshot, &page, &mut problems).await?;
+        next = page.last.checked_add(1);
     }
-    Ok(changed)
+    facts.check(snapshot, &mut problems).await?;
+    audit.credits = accounts::check_ledger(snapshot, &mut problems).await?;
+    let latest = log::latest(snapshot).await?;
+    audit.earlier_size = tree.finish(latest.as_ref(), &mut problems);
+    audit.checkpoint = latest.map(|row| row.note).unwrap_or_default();
+    for digest in changed_bodies {
+        problems.add(format!("body {digest} {}", BodyFault::Changed));
+    }
+    audit.problems = problems.finish();
+    Ok(audit)
 }
 
 impl Page {
     async fn read(connection: &mut Connection, first: i64) -> Result<Self> {
-        let sql = "SELECT l.leaf, l.account, l.kind, l.salt, l.record, b.size AS record_size, r.id AS run, a.source
+        let sql = "SELECT l.leaf, l.account, l.kind, l.salt, l.record, b.size AS record_size, r.id AS run, a.source,
+                          (SELECT x.expired_at FROM expiries x WHERE x.run = r.id) AS expired_at,
+                          (SELECT h.leaf FROM holds h WHERE h.run = r.id LIMIT 1) AS hold
                    FROM leaves l
                    LEFT JOIN bodies b ON b.hash = l.record
                    LEFT JOIN runs r ON r.leaf = l.leaf

@@ -6,10 +6,11 @@ use inquest_evidence::{Amendment, Digest, Event, LeafKind, Publication, RunRecor
 
 use super::{Audit, Facts, Page, PageLeaf, Problems, compare::compare};
 use crate::{
-    bodies::{Bodies, BodyFault},
+    bodies::{Bodies, BodyFault, Kept},
     database::Connection,
     error::Result,
-    rows::{BodyKey, IndexRows},
+    retention,
+    rows::{BodyKey, ExpiryRow, GrantRow, HoldRow, IndexRows},
     table::{self, Hash},
 };
 
@@ -19,6 +20,11 @@ struct Expected {
     index: IndexRows,
     /// Each leaf's modules, which have no rows.
     modules: Vec<(i64, Digest)>,
+    grants: Vec<GrantRow>,
+    expiries: Vec<ExpiryRow>,
+    holds: Vec<HoldRow>,
+    /// The leaves of the runs whose report and replies may be gone.
+    expired: HashSet<i64>,
     /// What to call each leaf. `None` if its record is unreadable, so that nothing is known of its rows.
     names: HashMap<i64, Option<String>>,
 }
@@ -40,10 +46,15 @@ pub(super) async fn check(
         audit.publications += u64::from(kind == Some(LeafKind::Publication));
         audit.amendments += u64::from(kind == Some(LeafKind::Amendment));
         audit.events += u64::from(kind == Some(LeafKind::Event));
+        if records.kept(leaf.row.record.0).is_some_and(|kept| kept < Kept::ForGood as i64) {
+            problems.add(format!("{}: its record {}", leaf.name(), BodyFault::Unkept));
+        }
         let name = expected.add(leaf, kind, &mut records, facts, problems);
         let name = name.map_err(|fault| problems.add(format!("{}: {fault}", leaf.name()))).ok();
         expected.names.insert(leaf.row.leaf, name);
     }
+    audit.expired += expected.expired.len() as u64;
+    expected.drop_released_holds(connection).await?;
     expected.add_published_modules(connection).await?;
     expected.check_bodies(connection, changed_bodies, problems).await?;
     expected.check_rows(connection, (page.first, page.last), problems).await
@@ -68,13 +79,21 @@ impl Expected {
                 let record: RunRecord = serde_json::from_slice(&json).map_err(unreadable)?;
                 let name = format!("run {} (leaf {position})", record.run);
                 self.index.add_run(position, &record);
+                if let Some(expired_at) = leaf.expired_at {
+                    self.mark_expired(position, expired_at);
+                    if leaf.hold.is_some() {
+                        problems.add(format!("{name}: it is held, and yet it has expired"));
+                    }
+                }
                 self.modules.extend(record.guests.modules.iter().map(|digest| (position, *digest)));
                 (name, record.account)
             }
             LeafKind::Event => {
                 let event: Event = serde_json::from_slice(&json).map_err(unreadable)?;
                 self.index.add_event(position, &event);
-                facts.apply(position, &event);
+                self.grants.extend(facts.apply(position, &event));
+                self.expiries.extend(retention::expiry_rows(position, &event));
+                self.holds.extend(HoldRow::of(position, &event));
                 (format!("the event {} (leaf {position})", event.kind.escape_debug()), event.account)
             }
             LeafKind::Amendment => {
@@ -100,6 +119,22 @@ impl Expected {
         Ok(name)
     }
 
+    /// Changes the rows of the run that was added last as an expiry does.
+    fn mark_expired(&mut self, leaf: i64, expired_at: i64) {
+        self.expired.insert(leaf);
+        self.index.runs.last_mut().into_iter().for_each(|run| run.expired_at = Some(expired_at));
+        self.index.items.iter_mut().rev().take_while(|item| item.leaf == leaf).for_each(|item| item.expired = 1);
+    }
+
+    async fn drop_released_holds(&mut self, connection: &mut Connection) -> Result<()> {
+        for hold in std::mem::take(&mut self.holds) {
+            if !hold.is_released(connection).await? {
+                self.holds.push(hold);
+            }
+        }
+        Ok(())
+    }
+
     /// A declaration that cannot be read is reported with the other bodies.
     async fn add_published_modules(&mut self, connection: &mut Connection) -> Result<()> {
         let mut declarations =
@@ -111,23 +146,26 @@ impl Expected {
         Ok(())
     }
 
-    /// Each body that the records name: its leaf, its hash, and what it is, in two parts.
-    fn bodies(&self) -> Vec<(i64, Hash, &str, &str)> {
+    /// Each body that the records name: its leaf, its hash, what keeps it, and what it is, in two parts.
+    fn bodies(&self) -> Vec<(i64, Hash, Kept, &str, &str)> {
         let mut bodies = Vec::new();
         for run in &self.index.runs {
             bodies.extend([
-                (run.leaf, run.agent_digest, "its ", "declaration"),
-                (run.leaf, run.report, "its ", "report"),
+                (run.leaf, run.agent_digest, Kept::ForGood, "its ", "declaration"),
+                (run.leaf, run.report, Kept::AsReport, "its ", "report"),
             ]);
         }
         for agent in &self.index.agents {
             bodies.extend([
-                (agent.leaf, agent.digest, "its ", "declaration"),
-                (agent.leaf, agent.source, "its ", "source"),
+                (agent.leaf, agent.digest, Kept::ForGood, "its ", "declaration"),
+                (agent.leaf, agent.source, Kept::ForGood, "its ", "source"),
             ]);
         }
-        bodies.extend(self.modules.iter().map(|(leaf, digest)| (*leaf, Hash(*digest), "its ", "module")));
-        bodies.extend(self.index.items.iter().map(|item| (item.leaf, item.body, "item ", item.id.as_str())));
+        bodies
+            .extend(self.modules.iter().map(|(leaf, digest)| (*leaf, Hash(*digest), Kept::ForGood, "its ", "module")));
+        bodies.extend(
+            self.index.items.iter().map(|item| (item.leaf, item.body, Kept::ByItems, "item ", item.id.as_str())),
+        );
         bodies
     }
 
@@ -140,13 +178,16 @@ impl Expected {
         let bodies = self.bodies();
         let hashes = Vec::from_iter(bodies.iter().map(|(_, hash, ..)| *hash).collect::<BTreeSet<_>>());
         let stored: Vec<BodyKey> = table::fetch(connection, &hashes).await?;
-        let stored: HashSet<_> = stored.into_iter().map(|row| row.hash).collect();
-        for (leaf, hash, prefix, name) in bodies {
-            if !stored.contains(&hash) {
-                self.report(problems, leaf, &format!("{prefix}{name} {}", BodyFault::Missing));
-            } else if changed.contains(&hash.0) {
-                self.report(problems, leaf, &format!("{prefix}{name} {}", BodyFault::Changed));
-            }
+        let stored: HashMap<_, _> = stored.into_iter().map(|row| (row.hash, row.kept)).collect();
+        for (leaf, hash, kept, prefix, name) in bodies {
+            let is_needed = kept == Kept::ForGood || !self.expired.contains(&leaf);
+            let fault = match stored.get(&hash) {
+                None if is_needed => BodyFault::Missing,
+                Some(_) if changed.contains(&hash.0) => BodyFault::Changed,
+                Some(stored) if is_needed && *stored < kept as i64 => BodyFault::Unkept,
+                _ => continue,
+            };
+            self.report(problems, leaf, &format!("{prefix}{name} {fault}"));
         }
         Ok(())
     }
@@ -170,6 +211,18 @@ impl Expected {
         .await?;
         compare(connection, leaves, &self.index.events, |row, difference| {
             self.report(problems, row.leaf, &format!("the row of an event {difference}"));
+        })
+        .await?;
+        compare(connection, leaves, &self.grants, |GrantRow { leaf, account, .. }, difference| {
+            problems.add(format!("the grant of credits to {account:?} at leaf {leaf} {difference}"));
+        })
+        .await?;
+        compare(connection, leaves, &self.expiries, |row, difference| {
+            self.report(problems, row.leaf, &format!("the expiry of run {} {difference}", row.run.escape_debug()));
+        })
+        .await?;
+        compare(connection, leaves, &self.holds, |row, difference| {
+            self.report(problems, row.leaf, &format!("the hold on run {} {difference}", row.run.escape_debug()));
         })
         .await?;
         compare(connection, leaves, &self.index.amendments, |row, difference| {

@@ -13,7 +13,7 @@ use sqlx::{Database, PgPool, Postgres, Sqlite, SqlitePool, Transaction, migrate:
 
 pub(crate) use self::{
     argument::{Argument, storable},
-    postgres::name as postgres_name,
+    postgres::{answered, name as postgres_name, queue_pool},
     rows::Rows,
     sqlite::DATABASE_FILE as SQLITE_FILE,
     statement::{AFTER_EVERY_ID, Readable, Statement},
@@ -77,8 +77,15 @@ impl Pool {
     async fn begin(&self, on_sqlite: &'static str, on_postgres: &'static str) -> Result<Connection> {
         Ok(match self {
             Self::Sqlite(pool) => Connection::Sqlite(Lease::Transaction(pool.begin_with(on_sqlite).await?)),
-            Self::Postgres(pool) => Connection::Postgres(Lease::Transaction(pool.begin_with(on_postgres).await?)),
+            Self::Postgres(pool) => Connection::Postgres(Lease::Transaction(answered(pool.begin_with(on_postgres)).await?)),
         })
+    }
+
+    /// Writes the bodies anew without the free space between them. Writers wait until it ends.
+    pub(crate) async fn compact(&self) -> Result<()> {
+        let sql = if matches!(self, Self::Sqlite(_)) { "VACUUM" } else { "VACUUM FULL bodies" };
+        Statement::new(sql).execute(&mut self.acquire().await?).await?;
+        self.erase_journal().await
     }
 
     /// Drops the copies of deleted rows that SQLite still has. PostgreSQL's autovacuum and WAL are its operator's.
@@ -96,10 +103,13 @@ impl Pool {
 
 impl Connection {
     pub(crate) async fn commit(self) -> Result<()> {
-        on_either!(self, Connection(lease) => match lease {
-            Lease::Transaction(transaction) => Ok(transaction.commit().await?),
-            Lease::Plain(_) => Ok(()),
-        })
+        match self {
+            Self::Sqlite(Lease::Transaction(transaction)) => Ok(transaction.commit().await?),
+            Self::Postgres(Lease::Transaction(transaction)) => answered(transaction.commit()).await.map_err(|error| {
+                if error.is_constraint() { error } else { StoreError::Unconfirmed(error.into()) }
+            }),
+            Self::Sqlite(Lease::Plain(_)) | Self::Postgres(Lease::Plain(_)) => Ok(()),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{io::ErrorKind, path::Path, time::Duration};
 
 use sqlx::{
-    SqlitePool,
+    Connection as _, SqlitePool,
     migrate::Migrator,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
@@ -14,7 +14,7 @@ use crate::{StoreError, error::Result, folder};
 pub(super) const BEGIN_SNAPSHOT: &str = "BEGIN";
 pub(super) const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
 
-const DATABASE_FILE: &str = "inquest.db";
+pub(crate) const DATABASE_FILE: &str = "inquest.db";
 /// How long a command waits for another's write to end.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 /// Room for each table's insert at each of its lengths.
@@ -39,10 +39,23 @@ pub(super) async fn open(folder: &Path) -> Result<SqlitePool> {
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
         .foreign_keys(true)
+        // What is deleted is overwritten, so that an expired reply cannot be read from the file.
+        .pragma("secure_delete", "ON")
         .statement_cache_capacity(CACHED_STATEMENTS)
         .busy_timeout(BUSY_TIMEOUT);
     let pool = SqlitePoolOptions::new().test_before_acquire(false).acquire_timeout(BUSY_TIMEOUT).connect_with(options);
     let pool = pool.await.map_err(|error| StoreError::file(&path, error))?;
-    MIGRATOR.run(&pool).await.map_err(|error| migration_fault(error, |error| StoreError::file(&path, error)))?;
-    Ok(pool)
+    migrate(&pool, &path).await.map(|()| pool)
+}
+
+pub(super) async fn migrate(pool: &SqlitePool, path: &Path) -> Result<()> {
+    MIGRATOR.run(pool).await.map_err(|error| migration_fault(error, |error| StoreError::file(path, error)))
+}
+
+/// Empties the write-ahead log, which holds earlier copies of pages. Writers wait meanwhile, so it soon gives way to a
+/// long reader, and leaves the work to the next call.
+pub(super) async fn erase_journal(pool: &SqlitePool) -> Result<()> {
+    let mut connection = pool.acquire().await?.detach();
+    sqlx::raw_sql("PRAGMA busy_timeout = 250; PRAGMA wal_checkpoint(TRUNCATE)").execute(&mut connection).await?;
+    Ok(connection.close().await?)
 }

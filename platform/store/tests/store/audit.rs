@@ -57,7 +57,7 @@ async fn each_kind_of_tampering_is_named() {
         DELETE FROM bodies WHERE hash = $record => $run: its record is missing
         UPDATE bodies SET size = -1 WHERE hash = $record => $run: its record was changed
         DELETE FROM bodies WHERE hash = $source => agent acme/two 1.0.0 (leaf 3): its source is missing
-        INSERT INTO bodies VALUES (zeroblob(32), 1, x'00') => body 00000000
+        INSERT INTO bodies VALUES (zeroblob(32), 1, x'00', 0) => body 00000000
         UPDATE leaves SET salt = zeroblob(32) WHERE leaf = 1 => $run: the leaf or its stored hash was changed
         UPDATE leaves SET salt = zeroblob(32) WHERE leaf = 1 => the checkpoint of size 2: it signs another root
         UPDATE leaves SET record = $reply WHERE leaf = 1 => $run: its record cannot be read
@@ -73,8 +73,8 @@ async fn each_kind_of_tampering_is_named() {
         UPDATE runs SET leaf = 99 WHERE leaf = 1 => leaf 99: the row of run $id was added
         UPDATE items SET body = $report WHERE leaf = 1 AND id = 'e2' => $run: the row of item e2 was changed
         DELETE FROM items WHERE leaf = 1 AND id = 'e1' => $run: the row of item e1 is missing
-        INSERT INTO items VALUES (1, 'e3', 'local', '', 0, $reply, 0, 0) => $run: the row of item e3 was added
-        INSERT INTO items VALUES (-9223372036854775808, 'e3', 'local', '', 0, $reply, 0, 0) => the row of item e3 was added
+        INSERT INTO items VALUES (1, 'e3', 'local', '', 0, $reply, 0, 0, 0) => $run: the row of item e3 was added
+        INSERT INTO items VALUES (-9223372036854775808, 'e3', 'local', '', 0, $reply, 0, 0, 0) => the row of item e3 was added
         DELETE FROM subjects WHERE leaf = 1 => $run: the row of subject 0x5aaeb6053f3e94c9b9a09f33669435e7ef1beaed is missing
         INSERT INTO subjects VALUES (1, '0xbad', 'local', 0) => $run: the row of subject 0xbad was added
         UPDATE agents SET digest = $reply => (leaf 3): the row of agent acme/two was changed

@@ -6,3 +6,4 @@ mod concurrency;
 mod fixture;
 mod folder;
 mod reading;
+mod retention;
