@@ -14,7 +14,7 @@ fn report(inquest: &Inquest) -> Value {
 }
 
 /// Saves the latest checkpoint under `name`, and returns the file's path.
-fn save_checkpoint(inquest: &Inquest, name: &str) -> String {
+pub(crate) fn save_checkpoint(inquest: &Inquest, name: &str) -> String {
     inquest.write(name, inquest.run(&["log", "checkpoint"]).exits(0).stdout).to_str().unwrap().to_owned()
 }
 

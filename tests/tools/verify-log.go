@@ -22,7 +22,13 @@ import (
 )
 
 func main() {
-	verifier := must(note.NewVerifier(os.Args[2]))
+	// After a rotation KEY lists several, the retired ones with their last size.
+	var verifiers []note.Verifier
+	for _, listed := range strings.Split(os.Args[2], ",") {
+		key, _, _ := strings.Cut(listed, "@")
+		verifiers = append(verifiers, must(note.NewVerifier(key)))
+	}
+	verifier := note.VerifierList(verifiers...)
 	switch os.Args[1] {
 	case "inclusion":
 		inclusion(verifier, must(os.ReadFile(os.Args[3])))
@@ -38,7 +44,7 @@ func main() {
 	}
 }
 
-func inclusion(verifier note.Verifier, file []byte) {
+func inclusion(verifier note.Verifiers, file []byte) {
 	var bundle struct {
 		Record, Salt, Checkpoint string
 		Proof                    struct {
@@ -56,7 +62,7 @@ func inclusion(verifier note.Verifier, file []byte) {
 }
 
 // tiles checks every entry against the hash tiles, which Go's reader checks against the signed root.
-func tiles(verifier note.Verifier, server tileServer) {
+func tiles(verifier note.Verifiers, server tileServer) {
 	tree := open(verifier, server.get("checkpoint"))
 	reader := tlog.TileHashReader(tree, server)
 	for start := int64(0); start < tree.N; start += 256 {
@@ -110,9 +116,10 @@ func (server tileServer) get(path string) []byte {
 }
 
 // open checks a checkpoint's signature, and reads its origin, size and root.
-func open(verifier note.Verifier, signed []byte) tlog.Tree {
-	lines := strings.Split(must(note.Open(signed, note.VerifierList(verifier))).Text, "\n")
-	if lines[0] != verifier.Name() {
+func open(verifier note.Verifiers, signed []byte) tlog.Tree {
+	opened := must(note.Open(signed, verifier))
+	lines := strings.Split(opened.Text, "\n")
+	if lines[0] != opened.Sigs[0].Name {
 		log.Fatalf("the origin %q is not the key's name", lines[0])
 	}
 	return tlog.Tree{N: must(strconv.ParseInt(lines[1], 10, 64)), Hash: must(tlog.ParseHash(lines[2]))}

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Checkpoint, CheckpointError, Digest, ItemId, Leaf, LeafKind, Modules, RunId, RunRecord, Salt, SealedRun,
-    VerifyingKey, tree,
+    TrustedKeys, VerifyingKey, tree,
 };
 
 /// The format that this release writes.
@@ -116,6 +116,11 @@ impl Bundle {
         serde_json::from_str(&self.record).ok().map(|record: RunRecord| record.run)
     }
 
+    /// The log that it claims to come from. Nothing is checked.
+    pub fn origin(&self) -> &str {
+        self.checkpoint.lines().next().unwrap_or_default()
+    }
+
     /// Packs a run.
     pub fn new(run: SealedRun, inclusion: Inclusion) -> Self {
         let items = run.record.items.iter().zip(&run.bodies).map(|(header, body)| {
@@ -150,8 +155,8 @@ impl Bundle {
     }
 
     /// Checks the signature against `trusted`, then the proof, then every hash.
-    pub fn open(self, trusted: &[VerifyingKey]) -> Result<IntactRun, BundleError> {
-        let (checkpoint, key) = Checkpoint::open(&self.checkpoint, trusted)?;
+    pub fn open(self, trusted: &TrustedKeys) -> Result<IntactRun, BundleError> {
+        let (checkpoint, key) = trusted.open(&self.checkpoint)?;
         let leaf = Leaf { kind: LeafKind::Run, salt: self.salt, record: Digest::of(&self.record) };
         if !tree::is_included(leaf.hash(), self.proof.index, &self.proof.hashes, checkpoint.size, checkpoint.root) {
             return Err(BundleError::NotIncluded);
@@ -172,7 +177,7 @@ impl Bundle {
             report_json: self.report,
             bodies,
         };
-        Ok(IntactRun { run, index: self.proof.index, checkpoint, key: key.clone() })
+        Ok(IntactRun { run, index: self.proof.index, checkpoint, key })
     }
 }
 

@@ -1,7 +1,7 @@
 use std::{fmt, str::FromStr};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use signed_note::{Note, NoteError, Signer as _, StandardSigner, StandardVerifier, Verifier as _, VerifierList};
+use signed_note::{Note, NoteError, Signer, StandardSigner, StandardVerifier, Verifier as _, VerifierList};
 
 use crate::{Digest, EntropyError, leaf::random_bytes};
 
@@ -20,7 +20,9 @@ pub struct Checkpoint {
 }
 
 /// The key that signs a log's checkpoints. Its name is the log's origin.
+#[derive(Clone)]
 pub struct SigningKey {
+    secret: ed25519_dalek::SigningKey,
     signer: StandardSigner,
     public: VerifyingKey,
 }
@@ -55,16 +57,27 @@ pub enum CheckpointError {
     /// It names a trusted key, but that key did not sign this text.
     #[error("the checkpoint's signature is invalid: the checkpoint was changed after signing")]
     BadSignature,
+    /// A trusted key signed it, but the log had passed to another by that size.
+    #[error(
+        "the checkpoint is signed by a key that was retired when the log had size {last_size}, before this checkpoint"
+    )]
+    Retired {
+        /// The size of the last checkpoint that the key may sign.
+        last_size: u64,
+    },
 }
 
 impl SigningKey {
     /// The text of a new private key, named for a new log.
     pub fn generate() -> Result<String, EntropyError> {
         let key = ed25519_dalek::SigningKey::from_bytes(&random_bytes()?);
-        let public = [&[ED25519], key.verifying_key().as_bytes().as_slice()].concat();
-        let name = format!("inquest/{:.16}", Digest::of(&public).to_string());
-        let secret = BASE64_STANDARD.encode([&[ED25519], key.as_bytes().as_slice()].concat());
-        Ok(format!("PRIVATE+KEY+{name}+{:08x}+{secret}", signed_note::key_id(&name, &public)))
+        let name = format!("inquest/{:.16}", Digest::of(key_bytes(key.verifying_key().as_bytes())).to_string());
+        Ok(private_text(&name, &key))
+    }
+
+    /// The same key, as one of the log `origin`.
+    pub fn named(&self, origin: &str) -> Result<Self, KeyError> {
+        private_text(origin, &self.secret).parse()
     }
 
     /// The key that checks its signatures.
@@ -76,10 +89,24 @@ impl SigningKey {
     pub fn sign(&self, size: u64, root: Digest) -> Result<String, CheckpointError> {
         let checkpoint = tlog_tiles::Checkpoint::new(self.signer.name(), size, tlog_tiles::Hash(root.0), "")
             .map_err(|_| CheckpointError::Malformed)?;
-        let mut note = Note::new(&checkpoint.to_bytes(), &[]).map_err(|_| CheckpointError::Malformed)?;
-        note.add_sigs(&[&self.signer]).map_err(|_| CheckpointError::Malformed)?;
-        String::from_utf8(note.to_bytes()).map_err(|_| CheckpointError::Malformed)
+        sign_note(&checkpoint.to_bytes(), &[self])
     }
+}
+
+pub(crate) fn sign_note(text: &[u8], keys: &[&SigningKey]) -> Result<String, CheckpointError> {
+    let signers: Vec<_> = keys.iter().map(|key| &key.signer as &dyn Signer).collect();
+    let mut note = Note::new(text, &[]).map_err(|_| CheckpointError::Malformed)?;
+    note.add_sigs(&signers).map_err(|_| CheckpointError::Malformed)?;
+    String::from_utf8(note.to_bytes()).map_err(|_| CheckpointError::Malformed)
+}
+
+fn private_text(name: &str, key: &ed25519_dalek::SigningKey) -> String {
+    let id = signed_note::key_id(name, &key_bytes(key.verifying_key().as_bytes()));
+    format!("PRIVATE+KEY+{name}+{id:08x}+{}", BASE64_STANDARD.encode(key_bytes(key.as_bytes())))
+}
+
+fn key_bytes(key: &[u8; 32]) -> Vec<u8> {
+    [&[ED25519], key.as_slice()].concat()
 }
 
 impl FromStr for SigningKey {
@@ -93,7 +120,7 @@ impl FromStr for SigningKey {
             secret.as_deref().and_then(<[u8]>::last_chunk).ok_or(KeyError::Signing)?,
         );
         let public = VerifyingKey(signed_note::new_ed25519_verifier_key(signer.name(), &key.verifying_key()));
-        Ok(Self { signer, public })
+        Ok(Self { secret: key, signer, public })
     }
 }
 
@@ -104,6 +131,18 @@ impl fmt::Debug for SigningKey {
 }
 
 impl VerifyingKey {
+    /// The origin of its log.
+    pub fn name(&self) -> &str {
+        self.0.split('+').next().unwrap_or_default()
+    }
+
+    /// The same key, as one of the log `origin`.
+    pub fn named(&self, origin: &str) -> Result<Self, KeyError> {
+        let encoded = self.0.splitn(3, '+').last().unwrap_or_default();
+        let bytes = BASE64_STANDARD.decode(encoded).map_err(|_| KeyError::Verifying)?;
+        format!("{origin}+{:08x}+{encoded}", signed_note::key_id(origin, &bytes)).parse()
+    }
+
     /// The text of a signed note, if one of `trusted` signed it, and that key.
     pub fn open_note<'k>(note: &str, trusted: &'k [Self]) -> Result<(Vec<u8>, &'k Self), CheckpointError> {
         let parsed = Note::from_bytes(note.as_bytes()).map_err(|_| CheckpointError::Malformed)?;

@@ -48,7 +48,7 @@ fn a_leaf_hashes_as_documented() {
 fn every_change_to_a_bundle_is_named() {
     let key = new_key();
     let original = bundle(&key);
-    let open = |bundle: &Value| Bundle::parse(&bundle.to_string())?.open(&[key.verifying_key().clone()]);
+    let open = |bundle: &Value| Bundle::parse(&bundle.to_string())?.open(&key.verifying_key().clone().into());
     assert_eq!(open(&original).unwrap().run.bodies, [&b"text"[..], b"\xff"]);
 
     let (items, other_hash) = (&original["items"], json!(Digest::of("other")));

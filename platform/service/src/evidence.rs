@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use inquest_engine::Report;
-use inquest_evidence::{Bundle, Checkpoint, CheckpointError, Item, ItemId, RunId, SealedRun, VerifyingKey, tile::Tile};
+use inquest_evidence::{Bundle, Checkpoint, CheckpointError, Item, ItemId, RunId, SealedRun, tile::Tile};
 use inquest_store::{Audit, Search};
 
 use crate::{Caller, ErrorCode, Scope, Service, ServiceError, files::read_text};
@@ -40,11 +40,6 @@ impl Service {
     pub async fn bundle(&self, caller: &Caller, name: &str) -> Result<(RunId, Bundle), ServiceError> {
         let (account, id) = self.readable_run(caller, name).await?;
         Ok((id, self.store().await?.bundle(&account, id).await?.ok_or_else(no_such_run)?))
-    }
-
-    /// The key that checks this log's checkpoints.
-    pub async fn log_key(&self) -> Result<VerifyingKey, ServiceError> {
-        Ok(self.store().await?.verifying_key())
     }
 
     /// The log's latest signed checkpoint.

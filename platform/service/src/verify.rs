@@ -1,8 +1,8 @@
 use std::path::Path;
 
 use inquest_engine::{Replay, Report};
-use inquest_evidence::{AgentId, Bundle, BundleError, CheckpointError, IntactRun, RunId, VerifyingKey};
-use inquest_store::Store;
+use inquest_evidence::{AgentId, Bundle, BundleError, CheckpointError, IntactRun, RunId, TrustedKeys, VerifyingKey};
+use inquest_store::Location;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 
@@ -29,6 +29,8 @@ pub struct Verification {
     pub release: String,
     /// The key that vouches for it.
     pub key: VerifyingKey,
+    /// Whether that key is known to be retired.
+    pub key_retired: bool,
     /// Its position in the log.
     pub log_index: u64,
     /// The size of the log at its checkpoint.
@@ -41,13 +43,13 @@ pub struct Verification {
 
 /// Checks a bundle's file with no network and no database.
 ///
-/// `key` is a public key or the name of a file that holds one. Without it, only the log in `home` is trusted.
-pub async fn verify(file: &Path, key: Option<&str>, home: &Path) -> Result<Verification, ServiceError> {
-    let trusted = match key {
-        Some(key) => Some(parse_key(key)?),
-        None => Store::trusted_key(home)?,
-    };
-    check(&read_text(file)?, trusted).await
+/// `key` is what `log key` prints, or the name of a file that holds it. Without it, only the keys at `home` are trusted.
+pub async fn verify(file: &Path, key: Option<&str>, home: &Location) -> Result<Verification, ServiceError> {
+    let given = key.map(parse_key).transpose()?;
+    let bundle = Bundle::parse(&read_text(file)?).map_err(failed)?;
+    // The origin only names our own keys, and their signature covers it.
+    let trusted = given.map_or_else(|| home.trusted_keys(bundle.origin()), Ok)?;
+    check(bundle, &trusted).await
 }
 
 impl Service {
@@ -67,34 +69,43 @@ impl Service {
             ServiceError::new(ErrorCode::Unavailable, "other bundles are being verified")
                 .with_hint("try again in a moment")
         })?;
-        check(&decode_text(bundle, "the bundle")?, Some(trusted)).await
+        check(Bundle::parse(&decode_text(bundle, "the bundle")?).map_err(failed)?, &trusted).await
     }
 }
 
 impl Verification {
     /// What was found, in a sentence or two.
     pub fn verdict(&self) -> String {
+        let retired = if self.key_retired {
+            " Its key is retired: a new export of the run would rest on the key in force."
+        } else {
+            ""
+        };
         if self.replayed {
-            return "Verified: the bundle is intact, and a replay of its evidence gives the same report.".to_owned();
+            return format!(
+                "Verified: the bundle is intact, and a replay of its evidence gives the same report.{retired}"
+            );
         }
         let (parts, release) = (self.other_revisions.join(", "), &self.release);
         format!(
-            "Intact, but not replayed: this release has another revision of {parts}. Inquest {release} can replay it."
+            "Intact, but not replayed: this release has another revision of {parts}. Inquest {release} can replay it.{retired}"
         )
     }
 }
 
-async fn check(bundle: &str, trusted: Option<VerifyingKey>) -> Result<Verification, ServiceError> {
-    let failed = |cause: &dyn std::fmt::Display| {
-        ServiceError::new(ErrorCode::VerificationFailed, format!("not verified: {cause}"))
-    };
-    let IntactRun { run, index, checkpoint, key } = Bundle::parse(bundle).and_then(|bundle| bundle.open(trusted.as_slice())).map_err(|error| match error {
-        BundleError::Checkpoint(CheckpointError::Untrusted { .. }) => {
-            failed(&error).with_hint("get the key from the log's operator (`inquest log key`), not from whoever sent the bundle, and pass it with --key")
-        }
-        _ => failed(&error),
+fn failed(cause: impl std::fmt::Display) -> ServiceError {
+    ServiceError::new(ErrorCode::VerificationFailed, format!("not verified: {cause}"))
+}
+
+async fn check(bundle: Bundle, trusted: &TrustedKeys) -> Result<Verification, ServiceError> {
+    let IntactRun { run, index, checkpoint, key } = bundle.open(trusted).map_err(|error| match error {
+        BundleError::Checkpoint(CheckpointError::Untrusted { .. }) => failed(error).with_hint(
+            "get the key from the log's operator (`inquest log key`), not from whoever sent the bundle, and pass it \
+             with --key. If the log's key was rotated, get it anew, or ask for a new export of the run",
+        ),
+        _ => failed(error),
     })?;
-    let other_revisions = match engine().replay(&run).await.map_err(|error| failed(&error))? {
+    let other_revisions = match engine().replay(&run).await.map_err(failed)? {
         Replay::Reproduced => Vec::new(),
         Replay::OtherRevision(parts) => parts,
     };
@@ -104,21 +115,22 @@ async fn check(bundle: &str, trusted: Option<VerifyingKey>) -> Result<Verificati
         run: run.record.run,
         agent: run.record.agent,
         release: run.record.release,
+        key_retired: trusted.is_retired(&key),
         key,
         log_index: index,
         log_size: checkpoint.size,
         items: run.bodies.len(),
-        report: serde_json::from_str(&run.report_json).map_err(|error| failed(&error))?,
+        report: serde_json::from_str(&run.report_json).map_err(failed)?,
     })
 }
 
-fn parse_key(key_or_path: &str) -> Result<VerifyingKey, ServiceError> {
+fn parse_key(key_or_path: &str) -> Result<TrustedKeys, ServiceError> {
     let path = Path::new(key_or_path);
     let text = if path.is_file() { read_text(path)? } else { key_or_path.to_owned() };
     key_in(&text, "--key")
 }
 
-fn key_in(text: &str, label: &str) -> Result<VerifyingKey, ServiceError> {
+fn key_in(text: &str, label: &str) -> Result<TrustedKeys, ServiceError> {
     text.trim().trim_matches(['"', '\'']).parse().map_err(|error| {
         ServiceError::new(ErrorCode::InvalidInput, format!("{label}: {error}")).with_hint("`inquest log key` prints it")
     })

@@ -16,10 +16,11 @@ use crate::{
     table::{self, Hash, Row as _},
 };
 
-/// The latest checkpoint, with its signature checked.
+/// A checkpoint, with its signature checked under the key that its row names.
 pub(crate) struct Head {
     pub(crate) note: String,
     checkpoint: Checkpoint,
+    signer: VerifyingKey,
 }
 
 pub(crate) fn no_checkpoint() -> StoreError {
@@ -32,8 +33,13 @@ pub(crate) async fn latest(connection: &mut Connection) -> Result<Option<Checkpo
 
 /// The key that the latest checkpoint names.
 pub(crate) async fn signer(connection: &mut Connection) -> Result<Option<VerifyingKey>> {
-    let damaged = |_| StoreError::Damaged("the latest checkpoint names no valid key".into());
-    latest(connection).await?.map(|latest| latest.signer.parse().map_err(damaged)).transpose()
+    latest(connection).await?.as_ref().map(signer_of).transpose()
+}
+
+fn signer_of(row: &CheckpointRow) -> Result<VerifyingKey> {
+    row.signer
+        .parse()
+        .map_err(|_| StoreError::Damaged(format!("the checkpoint of size {} names no valid key", row.size)))
 }
 
 /// The checkpoint of this size, or the latest.
@@ -44,15 +50,16 @@ pub(crate) async fn checkpoint_at(connection: &mut Connection, size: Option<u64>
     }
 }
 
-pub(crate) async fn head(connection: &mut Connection, key: &VerifyingKey) -> Result<Head> {
-    head_at(connection, key, None).await
+pub(crate) async fn head(connection: &mut Connection) -> Result<Head> {
+    head_at(connection, None).await
 }
 
-async fn head_at(connection: &mut Connection, key: &VerifyingKey, size: Option<u64>) -> Result<Head> {
-    let note = checkpoint_at(connection, size).await?.ok_or_else(no_checkpoint)?.note;
-    let opened = Checkpoint::open(&note, slice::from_ref(key));
+async fn head_at(connection: &mut Connection, size: Option<u64>) -> Result<Head> {
+    let row = checkpoint_at(connection, size).await?.ok_or_else(no_checkpoint)?;
+    let signer = signer_of(&row)?;
+    let opened = Checkpoint::open(&row.note, slice::from_ref(&signer));
     let (checkpoint, _) = opened.map_err(|error| StoreError::Damaged(error.to_string()))?;
-    Ok(Head { note, checkpoint })
+    Ok(Head { note: row.note, checkpoint, signer })
 }
 
 /// One more than the last leaf's position.
@@ -62,14 +69,14 @@ pub(crate) async fn leaf_count(connection: &mut Connection) -> Result<u64> {
     Ok(last.map_or(0, |last| last.cast_unsigned().saturating_add(1)))
 }
 
-/// The tree to append to. It must be the one last signed, or the next signature would vouch for a change.
-pub(crate) async fn frontier(connection: &mut Connection, key: &VerifyingKey) -> Result<Frontier> {
-    let Checkpoint { size, root, .. } = head(connection, key).await?.checkpoint;
+/// The tree to append to, and its signer. It must be the one last signed, or the next signature would vouch for a change.
+pub(crate) async fn frontier(connection: &mut Connection) -> Result<(Frontier, VerifyingKey)> {
+    let Head { checkpoint: Checkpoint { size, root, .. }, signer, .. } = head(connection).await?;
     let frontier = Frontier::resume(size, &stored_hashes(connection, Frontier::indexes(size)).await?)?;
     if frontier.root() != root || leaf_count(connection).await? != size {
         return Err(StoreError::Damaged("the log is not the one that its latest checkpoint signs".into()));
     }
-    Ok(frontier)
+    Ok((frontier, signer))
 }
 
 /// Appends a leaf hash to `frontier`, and gives the rows to store for it.
@@ -85,14 +92,8 @@ pub(crate) async fn sign(connection: &mut Connection, key: &SigningKey, tree: &F
 }
 
 /// Proves the leaf at `index` against the checkpoint of this size, or the latest.
-pub(crate) async fn prove(
-    connection: &mut Connection,
-    key: &VerifyingKey,
-    size: Option<u64>,
-    index: u64,
-    leaf: Leaf,
-) -> Result<Inclusion> {
-    let Head { note, checkpoint: Checkpoint { size, root, .. } } = head_at(connection, key, size).await?;
+pub(crate) async fn prove(connection: &mut Connection, size: Option<u64>, index: u64, leaf: Leaf) -> Result<Inclusion> {
+    let Head { note, checkpoint: Checkpoint { size, root, .. }, .. } = head_at(connection, size).await?;
     let unsigned = || StoreError::Damaged(format!("leaf {index} is not in the tree that the latest checkpoint signs"));
     let proof = Proof::Inclusion { index, size };
     let hashes = proof.make(&stored_hashes(connection, proof.indexes().map_err(|_| unsigned())?).await?)?;
@@ -103,8 +104,8 @@ pub(crate) async fn prove(
 }
 
 /// A tile's bytes, if the latest checkpoint covers all of it.
-pub(crate) async fn tile(connection: &mut Connection, key: &VerifyingKey, tile: Tile) -> Result<Option<Vec<u8>>> {
-    let pieces: Option<Vec<Vec<u8>>> = match tile.contents(head(connection, key).await?.checkpoint.size) {
+pub(crate) async fn tile(connection: &mut Connection, tile: Tile) -> Result<Option<Vec<u8>>> {
+    let pieces: Option<Vec<Vec<u8>>> = match tile.contents(head(connection).await?.checkpoint.size) {
         None => return Ok(None),
         Some(TileContents::Hashes(indexes)) => {
             let stored = stored_hashes(connection, indexes.clone()).await?;

@@ -7,7 +7,12 @@ use ring::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Store, StoreError, database::Statement, error::Result, folder, rows, store::off_runtime};
+use crate::{
+    Store, StoreError,
+    database::{Connection, Statement},
+    error::Result,
+    rows,
+};
 
 /// All of a secret but its value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,20 +53,16 @@ impl Store {
 
     /// Encrypts a value for one place: an account, a name, and what it is bound to.
     pub(crate) async fn seal(&self, place: [&str; 3], value: &str) -> Result<Vec<u8>> {
-        let (nonce, mut sealed, folder) = (random()?, value.as_bytes().to_vec(), self.folder.clone());
-        let key = off_runtime(move || folder::secrets_key_or_new(&folder, random()?)).await?;
+        let (nonce, mut sealed) = (random()?, value.as_bytes().to_vec());
+        let key = self.secrets_key(true).await?.ok_or(StoreError::NoSecretsKey)?;
         cipher(&key)?
             .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), binding(place), &mut sealed)
             .map_err(StoreError::invalid)?;
         Ok([nonce.as_slice(), &sealed].concat())
     }
 
-    pub(crate) fn unseal(&self, place @ [_, name, _]: [&str; 3], mut stored: Vec<u8>) -> Result<String> {
-        let cipher = folder::secrets_key(&self.folder)?.map(|key| cipher(&key)).transpose()?;
-        let opened = cipher.zip(stored.split_first_chunk_mut::<NONCE_LEN>()).and_then(|(cipher, (nonce, sealed))| {
-            let nonce = Nonce::assume_unique_for_key(*nonce);
-            String::from_utf8(cipher.open_in_place(nonce, binding(place), sealed).ok()?.to_vec()).ok()
-        });
+    pub(crate) fn unseal(&self, place @ [_, name, _]: [&str; 3], stored: Vec<u8>) -> Result<String> {
+        let opened = self.location.read_secrets_key()?.and_then(|key| open(&key, place, stored));
         opened.ok_or_else(|| StoreError::SecretUnreadable(name.to_owned()))
     }
 
@@ -70,6 +71,23 @@ impl Store {
         let query = Statement::new("DELETE FROM secrets WHERE account = $1 AND name = $2");
         self.changes(query.bind(account).bind(name), []).await
     }
+}
+
+/// Whether nothing is encrypted, or `key` opens some of it.
+pub(crate) async fn fits_stored_values(connection: &mut Connection, key: Option<&[u8; 32]>) -> Result<bool> {
+    let sql =
+        "SELECT account, name, host, sealed FROM secrets UNION ALL SELECT account, id, kind, sealed FROM destinations";
+    let values: Vec<(String, String, String, Vec<u8>)> = Statement::new(sql).all(connection).await?;
+    let opens = |(account, name, bound_to, sealed): (String, String, String, _)| {
+        key.is_some_and(|key| open(key, [&account, &name, &bound_to], sealed).is_some())
+    };
+    Ok(values.is_empty() || values.into_iter().any(opens))
+}
+
+fn open(key: &[u8; 32], place: [&str; 3], mut stored: Vec<u8>) -> Option<String> {
+    let (nonce, sealed) = stored.split_first_chunk_mut::<NONCE_LEN>()?;
+    let value = cipher(key).ok()?.open_in_place(Nonce::assume_unique_for_key(*nonce), binding(place), sealed).ok()?;
+    String::from_utf8(value.to_vec()).ok()
 }
 
 /// Authenticated with the value, so that editing a row cannot send a secret to another host or lend it to another agent.

@@ -1,4 +1,4 @@
-use inquest_evidence::SigningKey;
+use inquest_evidence::{SigningKey, tree::Frontier};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
@@ -6,6 +6,7 @@ use crate::{
     database::{Connection, Pool, Rows, Statement},
     entry::Entry,
     error::Result,
+    keys::Signer,
     log,
     rows::IndexRows,
     table,
@@ -31,9 +32,9 @@ struct Job {
 }
 
 impl Writer {
-    pub(crate) fn start(pool: Pool, key: SigningKey) -> Self {
+    pub(crate) fn start(pool: Pool, signer: Signer) -> Self {
         let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
-        tokio::spawn(serve(pool, key, receiver));
+        tokio::spawn(serve(pool, signer, receiver));
         Self(sender)
     }
 
@@ -71,7 +72,7 @@ impl Writer {
     }
 }
 
-async fn serve(pool: Pool, key: SigningKey, mut queue: mpsc::Receiver<Command>) {
+async fn serve(pool: Pool, signer: Signer, mut queue: mpsc::Receiver<Command>) {
     let (mut commands, mut waiting_for_stop) = (Vec::new(), Vec::new());
     while queue.recv_many(&mut commands, QUEUE_LENGTH).await > 0 {
         let mut jobs = Vec::new();
@@ -85,19 +86,24 @@ async fn serve(pool: Pool, key: SigningKey, mut queue: mpsc::Receiver<Command>) 
             }
         }
         if !jobs.is_empty() {
-            settle(&pool, &key, jobs).await;
+            settle(&pool, &signer, jobs).await;
         }
     }
 }
 
 /// Commits the jobs and answers each. A batch that breaks a constraint is halved until the bad entry stands alone.
-async fn settle(pool: &Pool, key: &SigningKey, jobs: Vec<Job>) {
+async fn settle(pool: &Pool, signer: &Signer, jobs: Vec<Job>) {
     let mut batches = vec![jobs];
     while let Some(mut batch) = batches.pop() {
-        match commit(pool, key, &batch).await {
+        match commit(pool, signer, &batch).await {
             Err(error) if error.is_constraint() && batch.len() > 1 => {
                 let later = batch.split_off(batch.len() / 2);
                 batches.extend([later, batch]);
+            }
+            // What needs no signature does not wait for the key.
+            Err(StoreError::KeyAwaited(_)) if batch.iter().any(|job| job.entry.is_none()) => {
+                let (signed, plain) = batch.into_iter().partition(|job| job.entry.is_some());
+                batches.extend([signed, plain]);
             }
             first => {
                 let mut offset = 0;
@@ -114,10 +120,15 @@ async fn settle(pool: &Pool, key: &SigningKey, jobs: Vec<Job>) {
 /// Writes the jobs in one transaction, and gives the position of the first entry.
 ///
 /// The entries come first, then the statements that can be merged, then the others in their order.
-async fn commit(pool: &Pool, key: &SigningKey, jobs: &[Job]) -> Result<u64> {
+async fn commit(pool: &Pool, signer: &Signer, jobs: &[Job]) -> Result<u64> {
     let mut transaction = pool.begin_write().await?;
     let entries: Vec<_> = jobs.iter().filter_map(|job| job.entry.as_ref()).collect();
-    let first = if entries.is_empty() { 0 } else { append(&mut transaction, key, &entries).await? };
+    let first = if entries.is_empty() {
+        0
+    } else {
+        let (frontier, key) = signer.resume(&mut transaction).await?;
+        append(&mut transaction, frontier, &key, &entries).await?
+    };
     let mut leaves = first.cast_signed()..;
     let (merged, others) = Rows::merge(jobs.iter().flat_map(|job| {
         let leaf = job.entry.as_ref().and_then(|_| leaves.next());
@@ -134,8 +145,12 @@ async fn commit(pool: &Pool, key: &SigningKey, jobs: &[Job]) -> Result<u64> {
 }
 
 /// Appends entries, signs the new tree, and gives the position of the first.
-async fn append(connection: &mut Connection, key: &SigningKey, entries: &[&Entry]) -> Result<u64> {
-    let mut frontier = log::frontier(connection, key.verifying_key()).await?;
+pub(crate) async fn append(
+    connection: &mut Connection,
+    mut frontier: Frontier,
+    key: &SigningKey,
+    entries: &[&Entry],
+) -> Result<u64> {
     let first = frontier.size();
     let (mut leaves, mut hashes, mut bodies, mut index) = (Vec::new(), Vec::new(), Vec::new(), IndexRows::default());
     for entry in entries {

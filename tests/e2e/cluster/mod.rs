@@ -1,1 +1,6 @@
 //! Several servers and workers on one PostgreSQL database.
+
+mod log;
+
+mod limits;
+mod deployment;

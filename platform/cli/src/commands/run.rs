@@ -97,7 +97,7 @@ pub(super) async fn inspect(
 async fn print_html(client: &Client, report: &Report, verdict: Option<&Verdict>) -> Printed {
     let key = client.text(route(["v1", "log", "key"])).await?.parse().map_err(foreign)?;
     let bundle: Bundle = client.get(route(["v1", "runs", &report.run.to_string(), "bundle"])).await?;
-    raw(report_file(&bundle.open(&[key]).map_err(foreign)?.run, report, verdict).as_bytes())
+    raw(report_file(&bundle.open(&key).map_err(foreign)?.run, report, verdict).as_bytes())
 }
 
 fn conclude(report: &Report, verdict: Option<VerdictOutcome>, options: &RunOptions, output: Output) -> Exit {

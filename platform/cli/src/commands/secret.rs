@@ -4,7 +4,7 @@ use clap::Subcommand;
 use inquest_service::{ErrorCode, SecretEntry, SecretSlot, ServiceError};
 use serde_json::json;
 
-use super::Ended;
+use super::{Ended, keys::NewKey};
 use crate::{
     Exit,
     client::{Client, named_route, route},
@@ -34,6 +34,10 @@ pub(crate) enum SecretCommand {
         /// PUBLISHER/NAME
         name: String,
     },
+    /// Make a key to encrypt secrets with, for INQUEST_SECRETS_KEY or INQUEST_SECRETS_KEY_FILE
+    NewKey(NewKey),
+    /// Give up a lost secrets key for the one given, or a new one. Secrets and destinations must then be set again
+    ResetKey,
 }
 
 pub(super) async fn dispatch(client: &Client, command: SecretCommand, output: Output) -> Ended {
@@ -50,6 +54,12 @@ pub(super) async fn dispatch(client: &Client, command: SecretCommand, output: Ou
             let entry: SecretEntry =
                 client.put(named_route("secrets", &name, None), &json!({ "host": host, "value": value })).await?;
             output.lines(&entry, [format!("{} is set, and is sent only to {}.", entry.name, entry.host)])?;
+        }
+        SecretCommand::NewKey(key) => key.for_secrets(output)?,
+        SecretCommand::ResetKey => {
+            client.require_local("`inquest secret reset-key`")?.reset_secrets_key().await?;
+            let done = "The store now uses this node's secrets key. Give it to every node, and set the secrets and destinations again.";
+            output.lines(&json!({ "reset": true }), [done])?;
         }
         SecretCommand::List => {
             let entries: Vec<SecretEntry> = client.list(route(["v1", "secrets"]), None).await?;

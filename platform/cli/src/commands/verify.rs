@@ -1,12 +1,13 @@
 use std::path::Path;
 
 use inquest_engine::text::count;
+use inquest_service::Location;
 
 use super::Ended;
 use crate::{Exit, output::Output};
 
 pub(super) async fn verify(file: &Path, key: Option<&str>, home: &Path, output: Output) -> Ended {
-    let checked = inquest_service::verify(file, key, home).await?;
+    let checked = inquest_service::verify(file, key, &Location::from_environment(home)).await?;
     let exit = if checked.replayed { Exit::Success } else { Exit::NoVerdict };
     let origin = format!(
         "It holds {}, and is entry {} in the log of {}",

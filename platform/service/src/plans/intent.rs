@@ -121,9 +121,8 @@ impl Service {
                 *argument = value;
             }
         }
-        let key = self.store().await?.verifying_key().to_string();
         Ok(Intent {
-            instance: key.split('+').next().unwrap_or_default().to_owned(),
+            instance: self.store().await?.origin().to_owned(),
             function: declaration.name.clone(),
             version: declaration.version.to_string(),
             digest: Digest(declaration.digest()).to_string(),

@@ -3,16 +3,23 @@
 use std::{collections::HashMap, slice};
 
 use futures::TryStreamExt as _;
-use inquest_evidence::{Checkpoint, CheckpointError, Digest, VerifyingKey, tree::Frontier};
+use inquest_evidence::{Checkpoint, CheckpointError, Digest, tree::Frontier};
 
 use super::{
     Page, Problems,
     compare::{between, compare},
 };
-use crate::{database::Connection, error::Result, log, rows::CheckpointRow};
+use crate::{
+    Store, StoreError,
+    database::Connection,
+    error::Result,
+    keys::{History, Signer},
+    log,
+    rows::CheckpointRow,
+};
 
-pub(super) struct TreeAudit<'k> {
-    key: &'k VerifyingKey,
+pub(super) struct TreeAudit {
+    history: History,
     /// `None` from the first leaf that is missing or of an unknown kind: no later root can be known.
     frontier: Option<Frontier>,
     next_leaf: i64,
@@ -24,11 +31,37 @@ pub(super) struct TreeAudit<'k> {
     has_wrong_root: bool,
 }
 
-impl<'k> TreeAudit<'k> {
-    pub(super) fn new(key: &'k VerifyingKey, earlier: Option<&str>, problems: &mut Problems) -> Self {
-        let earlier = earlier.and_then(|text| open_saved(text, key).map_err(|problem| problems.add(problem)).ok());
+impl TreeAudit {
+    pub(super) async fn new(
+        store: Option<&Store>,
+        connection: &mut Connection,
+        earlier: Option<&str>,
+        problems: &mut Problems,
+    ) -> Result<Self> {
+        let history = match (History::read(connection).await, store) {
+            (Err(StoreError::Damaged(problem)), Some(store)) => {
+                problems.add(problem);
+                History { handovers: Vec::new(), current: (*store.key).clone() }
+            }
+            (history, _) => history?,
+        };
+        // A missing key only stops writes. Another key may mean that the log was signed anew, or rolled back.
+        if let Some(Err(error @ (StoreError::KeyMismatch { .. } | StoreError::KeyRetired(_)))) =
+            store.map(|store| Signer::new(&store.location.log_key, &history.current))
+        {
+            problems.add(error.to_string());
+        }
+        let earlier = earlier.and_then(|text| open_saved(text, &history).map_err(|problem| problems.add(problem)).ok());
         let frontier = Some(Frontier::default());
-        Self { key, frontier, next_leaf: 0, next_node: i64::MIN, earlier, root_at_earlier: None, has_wrong_root: false }
+        Ok(Self {
+            history,
+            frontier,
+            next_leaf: 0,
+            next_node: i64::MIN,
+            earlier,
+            root_at_earlier: None,
+            has_wrong_root: false,
+        })
     }
 
     pub(super) async fn check(
@@ -59,6 +92,12 @@ impl<'k> TreeAudit<'k> {
         if let Some(root) = self.earlier.as_ref().and_then(|earlier| roots.get(&earlier.size)) {
             self.root_at_earlier = Some(*root);
         }
+        for handover in &self.history.handovers {
+            let is_here = (page.first..=page.last).contains(&handover.size.cast_signed());
+            if is_here && roots.get(&handover.size).is_some_and(|root| *root != handover.root) {
+                problems.add(format!("leaf {} hands over another tree than the leaves before it give", handover.size));
+            }
+        }
 
         let is_whole = page.leaves.is_empty() && self.frontier.is_some();
         if let Some(last_node) = hashes.last().map(|row| row.node).or(is_whole.then_some(i64::MAX)) {
@@ -87,11 +126,12 @@ impl<'k> TreeAudit<'k> {
     }
 
     fn fault_of(&mut self, row: &CheckpointRow, roots: &HashMap<u64, Digest>) -> Option<String> {
-        let checkpoint = match Checkpoint::open(&row.note, slice::from_ref(self.key)) {
+        let key = self.history.key_at(row.size.cast_unsigned());
+        let checkpoint = match Checkpoint::open(&row.note, slice::from_ref(key)) {
             Ok((checkpoint, _)) => checkpoint,
             Err(error) => return Some(error.to_string()),
         };
-        if checkpoint.size.cast_signed() != row.size || row.signer != self.key.to_string() {
+        if checkpoint.size.cast_signed() != row.size || row.signer != key.to_string() {
             return Some("its row names another size or key than its note".into());
         }
         let is_wrong = roots.get(&checkpoint.size).is_some_and(|root| *root != checkpoint.root);
@@ -124,12 +164,16 @@ impl<'k> TreeAudit<'k> {
 }
 
 /// Reads a checkpoint that has been through a shell, an editor or a mail.
-fn open_saved(text: &str, key: &VerifyingKey) -> Result<Checkpoint, String> {
+fn open_saved(text: &str, history: &History) -> Result<Checkpoint, String> {
     let note = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n") + "\n";
-    Checkpoint::open(&note, slice::from_ref(key)).map(|(checkpoint, _)| checkpoint).map_err(|error| match error {
+    Checkpoint::open(&note, &history.keys()).map(|(checkpoint, _)| checkpoint).map_err(|error| match error {
         CheckpointError::Malformed => "the earlier checkpoint is not a signed checkpoint".into(),
+        CheckpointError::Untrusted { signer } if signer == history.current.name() => {
+            "the earlier checkpoint is signed by a key that this log never had: it may have been rolled back".into()
+        }
         CheckpointError::Untrusted { signer } => format!("the earlier checkpoint is signed by another log: {signer:?}"),
         CheckpointError::BadSignature => "the earlier checkpoint was changed after signing".into(),
+        CheckpointError::Retired { .. } => error.to_string(),
     })
 }
 

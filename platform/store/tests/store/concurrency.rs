@@ -14,10 +14,10 @@ async fn stores_that_start_together_share_one_key_and_one_sequence() {
             let store = Store::open(&place).await.unwrap();
             let runs: Vec<_> = (0..100).map(|index| run(&format!("{command} {index}"))).collect();
             let positions = join_all(runs.iter().map(|run| append(&store, run))).await;
-            let key = store.verifying_key();
+            let key = store.trusted_keys().await.unwrap();
             // Both read one snapshot while the others write.
             let bundle = store.bundle(LOCAL_ACCOUNT, runs[0].record.run).await.unwrap().unwrap();
-            assert_eq!(bundle.open(std::slice::from_ref(&key)).unwrap().index, positions[0]);
+            assert_eq!(bundle.open(&key).unwrap().index, positions[0]);
             if command < 2 {
                 assert_eq!(store.audit(None).await.unwrap().problems, [""; 0]);
             }
@@ -29,7 +29,7 @@ async fn stores_that_start_together_share_one_key_and_one_sequence() {
     let mut positions = positions.concat();
     positions.sort_unstable();
     assert_eq!(positions, Vec::from_iter(0..1200));
-    assert_eq!(keys, vec![Store::trusted_key(&place.folder).unwrap().unwrap(); 12]);
+    assert_eq!(keys, vec![place.trusted_keys(keys[0].0[0].key.name()).unwrap(); 12]);
     assert_intact(&Store::open(&place).await.unwrap(), 1200).await;
 }
 

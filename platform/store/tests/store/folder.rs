@@ -1,6 +1,6 @@
 use std::fs;
 
-use inquest_evidence::{Checkpoint, Digest, SigningKey};
+use inquest_evidence::{Digest, SigningKey};
 use inquest_store::{DatabaseUrl, LOCAL_ACCOUNT, Location, Store, StoreError};
 use inquest_tests::{Home, dead_url};
 use tempfile::TempDir;
@@ -11,11 +11,11 @@ use crate::fixture::*;
 async fn a_new_folder_is_private_and_signs_the_empty_log() {
     let parent = TempDir::new().unwrap();
     let folder = parent.path().join("a home?#%20");
-    assert_eq!(Store::trusted_key(&folder).unwrap(), None);
+    assert_eq!(Location::sqlite(&folder).trusted_keys("any").unwrap().0, []);
     assert!(!folder.exists());
 
     let store = Store::open(&Location::sqlite(&folder)).await.unwrap();
-    let (checkpoint, _) = Checkpoint::open(&store.checkpoint().await.unwrap(), &[store.verifying_key()]).unwrap();
+    let (checkpoint, _) = store.trusted_keys().await.unwrap().open(&store.checkpoint().await.unwrap()).unwrap();
     assert_eq!((checkpoint.size, checkpoint.root), (0, Digest::of("")));
     #[cfg(unix)]
     for (name, mode) in [(".", 0o700), ("log.key", 0o600), ("inquest.db", 0o600), ("inquest.db-wal", 0o600)] {
@@ -27,7 +27,7 @@ async fn a_new_folder_is_private_and_signs_the_empty_log() {
 #[tokio::test]
 async fn without_its_key_a_log_can_only_be_read() {
     let (folder, store) = fresh().await;
-    let (stored, key, key_file) = (run("reply"), store.verifying_key(), folder.path().join("log.key"));
+    let (stored, key, key_file) = (run("reply"), store.trusted_keys().await.unwrap(), folder.path().join("log.key"));
     append(&store, &stored).await;
     store.close().await;
 
@@ -45,7 +45,7 @@ async fn without_its_key_a_log_can_only_be_read() {
         assert!(error.contains(cause), "{error}");
         assert_eq!(fs::read_to_string(&key_file).ok(), text);
         let bundle = store.bundle(LOCAL_ACCOUNT, stored.record.run).await.unwrap().unwrap();
-        assert_eq!(bundle.open(std::slice::from_ref(&key)).unwrap().index, 0);
+        assert_eq!(bundle.open(&key).unwrap().index, 0);
         assert_eq!(store.audit(None).await.unwrap().problems.len(), problems);
     }
 }
@@ -83,16 +83,21 @@ async fn a_database_that_cannot_be_used_is_named_with_the_cause_and_without_its_
         let error = format!("{} {location:?}", Store::open(&location).await.unwrap_err());
         assert!(error.contains(cause) && !error.contains("s3cret"), "{error}");
     }
-    assert_eq!(Store::trusted_key(home.path()).unwrap(), None);
+    assert_eq!(location(&home).trusted_keys("any").unwrap().0, []);
 }
 
 /// A database refuses to open if a migration that it has applied changes by one byte.
 #[test]
 fn released_migrations_never_change() {
-    let released = Digest::of(include_bytes!("../../migrations/sqlite/0001_evidence.sql"));
-    assert_eq!(released.to_string(), "0768dc455edb4328dba2e61c88b99407c0466a960b88d38ef8c2f85d140c65d2");
-    let accounts = Digest::of(include_bytes!("../../migrations/sqlite/0002_accounts.sql"));
-    assert_eq!(accounts.to_string(), "08406d8ceafd6ff5df8a89900bae653a905c4ebd89601ae5f15c5663e0821248");
-    let watches = Digest::of(include_bytes!("../../migrations/sqlite/0004_watches.sql"));
-    assert_eq!(watches.to_string(), "812cf547bcfd5fc17984273ddb82ddb8fe23adecfcc85fc130b6744af52ee209");
+    for (name, hash) in [
+        ("0001_evidence", "0768dc455edb4328dba2e61c88b99407c0466a960b88d38ef8c2f85d140c65d2"),
+        ("0002_accounts", "08406d8ceafd6ff5df8a89900bae653a905c4ebd89601ae5f15c5663e0821248"),
+        ("0003_jobs", "b31209d039d36546402d76a344576200c9fa1406525662dac758d0a5d15d4b19"),
+        ("0004_watches", "812cf547bcfd5fc17984273ddb82ddb8fe23adecfcc85fc130b6744af52ee209"),
+        ("0005_plans", "4ea995606bfbff00e473c55495d110a6bfdf1daead5a6e7b4b56e31fa6ebda7d"),
+        ("0006_shares", "4232ca83a6e7101ef30600d3bc335de3ac67ab138f15ef36da537fec5017327c"),
+    ] {
+        let path = inquest_tests::workspace().join(format!("platform/store/migrations/sqlite/{name}.sql"));
+        assert_eq!(Digest::of(fs::read(path).unwrap()).to_string(), hash, "{name}");
+    }
 }

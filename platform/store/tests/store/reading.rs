@@ -21,7 +21,7 @@ async fn every_bundle_opens_with_the_exact_bytes() {
     store.close().await;
 
     let store = open(&folder).await;
-    let trusted = [Store::trusted_key(folder.path()).unwrap().unwrap()];
+    let trusted = location(&folder).trusted_keys(store.origin()).unwrap();
     for (position, run) in (0..).zip(&runs) {
         let bundle = store.bundle(LOCAL_ACCOUNT, run.record.run).await.unwrap().unwrap();
         let intact = Bundle::parse(&serde_json::to_string(&bundle).unwrap()).unwrap().open(&trusted).unwrap();
