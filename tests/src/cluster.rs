@@ -1,7 +1,6 @@
 //! Several nodes, each with a data folder of its own, on one PostgreSQL database.
 
-use std::fs::{self, File};
-use std::io::Read as _;
+use std::fs;
 use std::process::Child;
 
 use crate::served::{signal, start};
@@ -41,11 +40,8 @@ impl Cluster {
 
     fn with_home(home: Home, url: String, configure: Box<dyn Fn(Inquest) -> Inquest + Send + Sync>) -> Self {
         let inquest = configure(Inquest::at(home).with_env("INQUEST_DATABASE_URL", &url));
-        // The first command makes the tables and the signing key.
+        // The first command makes the tables and the keys.
         inquest.json(&["log", "audit"]);
-        let mut key = [0; 32];
-        File::open("/dev/urandom").unwrap().read_exact(&mut key).unwrap();
-        fs::write(inquest.home().join("secrets.key"), hex::encode(key)).unwrap();
         Self { inquest, url, configure }
     }
 

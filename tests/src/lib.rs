@@ -33,6 +33,7 @@ mod served;
 mod source;
 mod surfpool;
 mod trace;
+mod wire;
 
 pub use agent::Agent;
 pub use anvil::Anvil;
@@ -55,3 +56,4 @@ pub use served::{Answer, Served};
 pub use source::{ask_source, source_error, sources, with_sources};
 pub use surfpool::Surfpool;
 pub use trace::{assert_same_calls, trace};
+pub use wire::{Loss, Wire};

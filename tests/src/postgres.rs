@@ -33,6 +33,17 @@ impl Postgres {
         done
     }
 
+    /// Restarts it in one of `pg_ctl`'s modes: `immediate` is a crash.
+    pub fn restart(&self, mode: &str) {
+        self.control("restart", &[mode]).exits(0);
+    }
+
+    /// Ends every client's session, as an administrator can.
+    pub fn end_sessions(&self) {
+        let sql = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'inquest'";
+        assert!(crate::home::execute(&format!("{}/postgres", self.url), sql).unwrap() > 0);
+    }
+
     fn control(&self, action: &str, arguments: &[&str]) -> Output {
         let output = Command::new(tool("postgres")).arg(action).arg(self.folder.path()).args(arguments).output();
         Output::new("postgres", &[action], output.unwrap())

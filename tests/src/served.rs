@@ -155,6 +155,11 @@ impl Served {
         fs::read_to_string(self.inquest.home().join(LOG_FILE)).unwrap()
     }
 
+    /// Sends a signal, such as `KILL`.
+    pub fn signal(&self, name: &str) {
+        signal(self.pid(), name);
+    }
+
     /// Ends it as `kill -9` does.
     pub fn kill(&mut self) {
         // It may have ended already.

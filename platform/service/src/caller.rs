@@ -3,7 +3,7 @@
 use std::{fmt, net::IpAddr, str::FromStr, sync::Arc};
 
 use inquest_evidence::{Actor, Event};
-use inquest_store::{GUEST_ACCOUNT, LOCAL_ACCOUNT};
+use inquest_store::{GUEST_ACCOUNT, LOCAL_ACCOUNT, StoredKey};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -93,8 +93,10 @@ impl Caller {
         Self { account: LOCAL_ACCOUNT.into(), scopes: Scope::ALL.into(), credential: Credential::Terminal }
     }
 
-    pub(crate) fn with_key(account: &str, scopes: Vec<Scope>, key: &str) -> Self {
-        Self { account: account.into(), scopes: scopes.into(), credential: Credential::Key(key.into()) }
+    /// `None` if the key is revoked.
+    pub(crate) fn of_key(StoredKey { id, account, scopes, revoked_at, .. }: StoredKey) -> Option<Self> {
+        let (scopes, credential) = (Scope::list(&scopes).into(), Credential::Key(id.into()));
+        revoked_at.is_none().then(|| Self { account: account.into(), scopes, credential })
     }
 
     pub(crate) fn delegated(account: &str, scopes: Vec<Scope>) -> Self {

@@ -77,8 +77,12 @@ impl Service {
     pub(crate) async fn refuse_written_secrets(&self, account: &str, agent: &Agent) -> Result<(), ServiceError> {
         let store = self.store().await?;
         for SecretEntry { name, host, .. } in store.secrets(account).await? {
-            // One that cannot be decrypted cannot be looked for, and must not stop other work.
-            let Ok(Some(value)) = store.secret(account, &name, &host).await else { continue };
+            let value = match store.secret(account, &name, &host).await {
+                Ok(Some(value)) => value,
+                Err(error) if error.is_unreachable() => return Err(error.into()),
+                // One that cannot be decrypted cannot be looked for, and must not stop other work.
+                _ => continue,
+            };
             if agent.source.contains(&value) || agent.declaration.canonical.contains(&value) {
                 let message = format!("the declaration holds the value of the secret {name}");
                 return Err(ServiceError::new(ErrorCode::InvalidDeclaration, message)

@@ -5,7 +5,7 @@ use std::{
 };
 
 use inquest_engine::Engine;
-use inquest_gateway::{Endpoint, Web};
+use inquest_gateway::{Endpoint, Pacer, Web};
 use inquest_policies::{Network, OperatorPolicy};
 use inquest_snapshot::Snapshot;
 use inquest_store::{Location, Store};
@@ -13,7 +13,8 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::{
-    ErrorCode, ServiceError, config::Config, files::read_optional_text, runs::AgentCache, scheduler::Scheduler,
+    ErrorCode, ServiceError, accounts::Guests, config::Config, files::read_optional_text, pacing::SharedBuckets,
+    runs::AgentCache, scheduler::Scheduler,
 };
 
 pub(crate) const CONFIG_FILE: &str = "config.toml";
@@ -29,6 +30,8 @@ pub struct Service {
     /// Kept between runs, with their rate limits and caches.
     endpoints: Mutex<HashMap<String, Vec<Arc<Endpoint>>>>,
     pub(crate) web: OnceCell<Arc<Web>>,
+    pub(crate) pacer: Pacer,
+    pub(crate) guests: Option<Guests>,
     pub(crate) agents: AgentCache,
     pub(crate) scheduler: Scheduler,
     pub(crate) delivery_guard: OnceCell<inquest_outbound::Guard>,
@@ -63,10 +66,13 @@ impl Service {
                 format!("{unknown:?} in `tools` is no tool's name; write it like \"evm.call\""),
             ));
         }
+        let pacer = Pacer::default();
         Ok(Self {
+            guests: config.guests.as_ref().and_then(|entry| Guests::new(entry, &pacer)),
+            pacer,
+            scheduler: Scheduler::new(config.scheduler, &location),
             location,
             agents: AgentCache::default(),
-            scheduler: Scheduler::new(config.scheduler),
             config,
             policy,
             store: OnceCell::new(),
@@ -85,7 +91,12 @@ impl Service {
     }
 
     pub(crate) async fn store(&self) -> Result<&Store, ServiceError> {
-        Ok(self.store.get_or_try_init(|| Store::open(&self.location)).await?)
+        let open = async || {
+            let store = Store::open(&self.location).await?;
+            store.paces().into_iter().for_each(|paces| self.pacer.share(SharedBuckets(paces)));
+            Ok(store)
+        };
+        self.store.get_or_try_init(open).await
     }
 
     /// The configured or keyless endpoints of a network, or its built-in state.
@@ -103,7 +114,7 @@ impl Service {
         }
         let settings =
             self.config.endpoints(network, |name| std::env::var(name).ok()).map_err(|cause| wrong(&cause))?;
-        let endpoints = settings.iter().map(|settings| Endpoint::http(settings).map(Arc::new));
+        let endpoints = settings.iter().map(|settings| Endpoint::paced(settings, &self.pacer).map(Arc::new));
         let endpoints: Vec<_> = endpoints.collect::<Result<_, _>>().map_err(|cause| wrong(&cause))?;
         if endpoints.is_empty() {
             let hint = format!(

@@ -51,7 +51,7 @@ impl Service {
         let mut publishers_keys = BTreeMap::new();
         for (host, permission) in &declaration.permissions.web {
             if let Some(secret) = &permission.secret {
-                publishers_keys.insert(host.clone(), self.publishers_key(owner, declaration, host, secret).await);
+                publishers_keys.insert(host.clone(), self.publishers_key(owner, declaration, host, secret).await?);
             }
         }
         let is_configured = |host: &&Host| self.config.web.contains_key(host) || publishers_keys.contains_key(host);
@@ -72,22 +72,25 @@ impl Service {
         hosts.filter_map(refusal).map(|refusal| refusal.message).collect()
     }
 
+    /// The inner error is why this host has no key.
     pub(crate) async fn publishers_key(
         &self,
         owner: &str,
         declaration: &Declaration,
         host: &Host,
         SecretUse { name, place }: &SecretUse,
-    ) -> Result<Key, String> {
+    ) -> Result<Result<Key, String>, ServiceError> {
         let name = format!("{}/{name}", declaration.name.split('/').next().unwrap_or_default());
-        let store = self.store().await.map_err(|error| error.message)?;
-        let value = store.secret(owner, &name, host.as_str()).await.map_err(|error| error.to_string())?;
+        let value = match self.store().await?.secret(owner, &name, host.as_str()).await {
+            Err(error) if error.is_unreachable() => return Err(error.into()),
+            read => read.map_err(|error| error.to_string()),
+        };
         let unset = || {
             format!(
                 "no secret {name} is set for {host}; its publisher sets it with `inquest secret set {name} --host {host}`"
             )
         };
-        Key::new(vec![(place.clone(), value.ok_or_else(unset)?)], &[])
+        Ok(value.and_then(|value| Key::new(vec![(place.clone(), value.ok_or_else(unset)?)], &[])))
     }
 
     pub(crate) fn open_guard(&self) -> Result<Guard, ServiceError> {
@@ -109,7 +112,7 @@ impl Service {
         let keys = self.config.web.iter().filter(has_key).map(|(host, entry)| {
             (host.clone(), entry.key().map_err(|cause| format!("the key for {host} in {CONFIG_FILE}: {cause}")))
         });
-        Ok(Arc::new(Web::new(self.open_guard()?, keys.collect())))
+        Ok(Arc::new(Web::new(self.open_guard()?, keys.collect()).paced(&self.pacer)))
     }
 }
 

@@ -4,3 +4,5 @@ mod log;
 
 mod limits;
 mod deployment;
+mod chaos;
+mod workers;

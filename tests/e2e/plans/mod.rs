@@ -1,5 +1,6 @@
 //! Write agents and approved plans, on a real server and anvil.
 
+mod cluster;
 mod refusals;
 mod terminal;
 mod transactions;

@@ -7,11 +7,15 @@ use serde_json::{Value, json};
 
 use super::{Desk, documented, refused};
 
-const HOST: &str = "hooks.example.com";
+pub(super) const HOST: &str = "hooks.example.com";
 const KEY: &str = "a-key-of-the-publisher";
 
 fn desk(server: &WebServer, entry: &str) -> Desk {
-    let desk = Desk::new(Inquest::new().with_web(server).with_policy(&format!("[web]\n'{HOST}' = {{ {entry} }}")));
+    desk_at(Inquest::new().with_web(server).with_policy(&format!("[web]\n'{HOST}' = {{ {entry} }}")))
+}
+
+pub(super) fn desk_at(inquest: Inquest) -> Desk {
+    let desk = Desk::new(inquest);
     desk.served.publish(&desk.assistant, documented("acme/ticket"));
     let secret = ["secret", "set", "acme/tracker", "--host", HOST];
     desk.served.run_with_input(&desk.assistant, &secret, KEY).exits(0);
@@ -19,7 +23,7 @@ fn desk(server: &WebServer, entry: &str) -> Desk {
     desk
 }
 
-fn verify(desk: &Desk, server: &WebServer) {
+pub(super) fn verify(desk: &Desk, server: &WebServer) {
     let address = json!({"address": format!("https://{HOST}/tickets")});
     assert!(desk.served.post(&desk.assistant, "/v1/destinations", &address).status < 300);
     let challenge: Value = serde_json::from_str(&server.requests().last().unwrap().body).unwrap();
@@ -27,11 +31,11 @@ fn verify(desk: &Desk, server: &WebServer) {
     desk.served.post(&desk.assistant, &path, &json!({"code": challenge["data"]["code"]})).is(200);
 }
 
-fn ticket(desk: &Desk, id: &str) -> Value {
+pub(super) fn ticket(desk: &Desk, id: &str) -> Value {
     desk.intent("acme/ticket", json!({"id": id, "note": "a \"note\""}))
 }
 
-fn changes(server: &WebServer) -> Vec<Request> {
+pub(super) fn changes(server: &WebServer) -> Vec<Request> {
     server.requests().into_iter().filter(|request| request.path != "/tickets").collect()
 }
 

@@ -1,24 +1,26 @@
 //! Watches on anvil, with webhooks at a local HTTPS server and mail at a local SMTP server.
 
 mod changes;
+mod cluster;
 mod deliveries;
 mod destinations;
 mod ticks;
 
-use std::{thread, time::Duration};
+use std::{sync::Arc, thread, time::Duration};
 
 use inquest_tests::{Agent, Anvil, Inquest, Reply, Request, Served, WebServer};
 use serde_json::{Value, json};
 
 const HOST: &str = "hooks.example.com";
 const SUBJECT: &str = "0x00000000000000000000000000000000000abcde";
+const QUICK: &str = "[watches]\nmin_interval = '10ms'\nretry_delay = '50ms'";
 
 /// A server, one account with the agent `acme/probe`, a chain, and a receiver of webhooks.
 struct Tower {
     served: Served,
     key: String,
     anvil: Anvil,
-    web: WebServer,
+    web: Arc<WebServer>,
 }
 
 impl Tower {
@@ -29,8 +31,10 @@ impl Tower {
     fn answering(config: &str, hook: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let (anvil, web) = (Anvil::start(), WebServer::start(&[HOST, "hooks.slack.com", "discord.com"], hook));
         let inquest = Inquest::new().with_upstreams("local", json!([anvil.url()])).with_web(&web);
-        let served =
-            inquest.with_config("[watches]\nmin_interval = '10ms'\nretry_delay = '50ms'").with_config(config).serve();
+        Self::on(inquest.with_config(QUICK).with_config(config).serve(), anvil, Arc::new(web))
+    }
+
+    fn on(served: Served, anvil: Anvil, web: Arc<WebServer>) -> Self {
         let key = served.account("acme", "run,publish");
         let name = "{{name.value}}";
         let finding =
@@ -127,7 +131,7 @@ fn code_in(message: &str, destination: &str) -> String {
 }
 
 #[track_caller]
-fn eventually<T>(look: impl Fn() -> Option<T>) -> T {
+pub(crate) fn eventually<T>(look: impl Fn() -> Option<T>) -> T {
     let wait_and_look = |_| {
         thread::sleep(Duration::from_millis(100));
         look()

@@ -9,13 +9,13 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use governor::Quota;
 use inquest_outbound::{Destination, HeaderError, Reply, SendError};
 use quick_cache::{Weighter, sync::Cache};
 use url::Url;
 
 use super::{Exchange, secrets::Secrets};
-use crate::wire::Request;
+use crate::{Limit, Pacer, wire::Request};
 
 const CACHE_BYTES: u64 = 32 << 20;
 const CACHE_ITEMS_ESTIMATE: usize = 1024;
@@ -34,7 +34,7 @@ pub struct Endpoint {
     pub(super) secrets: Secrets,
     batch_size: AtomicUsize,
     takes_overrides: AtomicBool,
-    rate: Option<DefaultDirectRateLimiter>,
+    rate: Option<Limit>,
     cache: Cache<Request, Arc<Exchange>, BySize>,
 }
 
@@ -95,18 +95,23 @@ impl EndpointLimits {
     pub const OWN: Self = Self { batch_size: 50, per_second: None };
     /// For a keyless public endpoint: Base takes batches of 10, and Solana's allows 10 requests a second.
     pub const PUBLIC: Self = Self { batch_size: 10, per_second: NonZeroU32::new(10) };
+
+    fn rate(self, pacer: &Pacer, name: &str) -> Option<Limit> {
+        self.per_second.map(|rate| pacer.limit(&format!("upstream {name}"), Quota::per_second(rate)))
+    }
 }
 
 impl Endpoint {
     /// Wraps an upstream that has no secrets. `source` names it in evidence.
     pub fn new(source: impl Into<String>, upstream: impl Upstream + 'static, limits: EndpointLimits) -> Self {
+        let source = source.into();
         Self {
-            source: source.into(),
+            rate: limits.rate(&Pacer::default(), &source),
+            source,
             upstream: Box::new(upstream),
             secrets: Secrets::default(),
             batch_size: AtomicUsize::new(limits.batch_size.max(1)),
             takes_overrides: AtomicBool::new(true),
-            rate: limits.per_second.map(|rate| RateLimiter::direct(Quota::per_second(rate))),
             cache: Cache::with_weighter(CACHE_ITEMS_ESTIMATE, CACHE_BYTES, BySize),
         }
     }
@@ -114,6 +119,12 @@ impl Endpoint {
     /// A node over HTTP. Nothing is sent yet.
     pub fn http(settings: &EndpointSettings) -> Result<Self, EndpointError> {
         Self::over(settings, |url| Destination::new(url, &settings.headers))
+    }
+
+    /// The same, sharing its rate with the cluster's other endpoints of this URL and these headers.
+    pub fn paced(settings: &EndpointSettings, pacer: &Pacer) -> Result<Self, EndpointError> {
+        let name = serde_json::json!([settings.url.trim(), settings.headers]).to_string();
+        Ok(Self { rate: settings.limits.rate(pacer, &name), ..Self::http(settings)? })
     }
 
     /// What `destination` adds to the settings' URL and headers is no secret.
@@ -169,7 +180,7 @@ impl Endpoint {
 
     pub(super) async fn wait_for_rate_limit(&self) {
         if let Some(rate) = &self.rate {
-            rate.until_ready().await;
+            rate.wait().await;
         }
     }
 

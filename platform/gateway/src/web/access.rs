@@ -2,19 +2,20 @@
 
 use std::{collections::BTreeMap, fmt, num::NonZeroU32, sync::Arc};
 
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use governor::Quota;
 use inquest_outbound::{Guard, GuardedRequest};
 use inquest_policies::{Host, HostPolicy, KeyPlace};
 use parking_lot::Mutex;
 
-use crate::{CannedReply, WebRequest, transport::Secrets};
+use crate::{CannedReply, Limit, Pacer, WebRequest, transport::Secrets};
 
 /// What all runs share of the web: the guard, the operator's keys, and each host's rate limit.
 pub struct Web {
     pub(super) way: Way,
     /// A key that cannot be had fails its host's reads, with this reason, and no others.
     pub(super) operators_keys: BTreeMap<Host, Result<Key, String>>,
-    limiters: Mutex<BTreeMap<Host, Arc<[DefaultDirectRateLimiter]>>>,
+    pacer: Pacer,
+    limits: Mutex<BTreeMap<Host, Arc<[Limit]>>>,
 }
 
 /// Who answers.
@@ -42,23 +43,35 @@ pub struct Key {
 impl Web {
     /// The operator's keys go only with adapters' requests, whose paths no creator chooses.
     pub fn new(guard: Guard, operators_keys: BTreeMap<Host, Result<Key, String>>) -> Self {
-        Self { way: Way::Guard(guard.into()), operators_keys, limiters: Mutex::default() }
+        Self { way: Way::Guard(guard.into()), operators_keys, pacer: Pacer::default(), limits: Mutex::default() }
+    }
+
+    /// Shares each host's rate with the pacer's cluster.
+    #[must_use]
+    pub fn paced(self, pacer: &Pacer) -> Self {
+        Self { pacer: pacer.clone(), ..self }
     }
 
     /// A web of these replies alone, which has no client and so can send nothing.
     pub fn canned(replies: Vec<CannedReply>) -> Self {
-        Self { way: Way::Canned(replies), operators_keys: BTreeMap::new(), limiters: Mutex::default() }
+        Self {
+            way: Way::Canned(replies),
+            operators_keys: BTreeMap::new(),
+            pacer: Pacer::default(),
+            limits: Mutex::default(),
+        }
     }
 
     pub(super) async fn wait_for_rate_limit(&self, host: &Host, policy: HostPolicy) {
         let new = || {
             let spaced = Quota::per_second(policy.requests_per_second).allow_burst(NonZeroU32::MIN);
-            let quotas = policy.requests_per_minute.map(Quota::per_minute).into_iter().chain([spaced]);
-            quotas.map(RateLimiter::direct).collect()
+            let by_minute = policy.requests_per_minute.map(|rate| ("minute", Quota::per_minute(rate)));
+            let quotas = by_minute.into_iter().chain([("second", spaced)]);
+            quotas.map(|(span, quota)| self.pacer.limit(&format!("host {host} {span}"), quota)).collect()
         };
-        let limiters = Arc::clone(self.limiters.lock().entry(host.clone()).or_insert_with(new));
-        for limiter in limiters.iter() {
-            limiter.until_ready().await;
+        let limits = Arc::clone(self.limits.lock().entry(host.clone()).or_insert_with(new));
+        for limit in limits.iter() {
+            limit.wait().await;
         }
     }
 }

@@ -1,7 +1,5 @@
 //! What happens around every page: the session, the check of a form's token, the layout and the protective headers.
 
-use std::sync::Arc;
-
 use axum::{
     body::{Body, Bytes},
     extract::{FromRequest, Request, State},
@@ -12,12 +10,12 @@ use axum::{
 use inquest_service::{Caller, ErrorCode, ServiceError};
 
 use super::{
-    Failure, Page, Sessions, Shown,
+    Failure, Page, Shown,
     failure::MustSignIn,
     session::{Browser, TOKEN_FIELD, Visit},
     ui,
 };
-use crate::{extract::Identity, routes::Shared};
+use crate::{admission::in_time, extract::Identity, routes::Shared};
 
 pub(super) const TOKEN_HEADER: &str = "x-csrf-token";
 const PROTECTIONS: [(&str, &str); 8] = [
@@ -43,26 +41,22 @@ pub(super) async fn protect(mut response: Response) -> Response {
     response
 }
 
-pub(super) async fn surround(
-    State((service, sessions)): State<(Shared, Arc<Sessions>)>,
-    request: Request,
-    next: Next,
-) -> Shown<Response> {
+pub(super) async fn surround(State(service): State<Shared>, request: Request, next: Next) -> Shown<Response> {
     let (mut parts, body) = request.into_parts();
     let known = Browser::of(&parts.headers);
-    let mut visit = Visit { browser: known.map_or_else(Browser::new, Ok)?, sessions, caller: None };
-    let back_to = parts.uri.path_and_query().filter(|_| parts.method == Method::GET).map(ToString::to_string);
-    let answered = async {
-        visit.caller = caller(&service, &visit, &parts).await?;
-        parts.extensions.insert(visit.clone());
-        Ok::<_, Failure>(next.run(checked(parts, body, known).await?).await)
+    let caller = match caller(&service, known, &parts).await {
+        Ok(caller) => caller,
+        // Nobody knows who is signed in, so the page does not say.
+        Err(error) => return Ok(framed(Failure::from(error).into_response(), None)),
     };
-    let mut response = answered.await.into_response();
+    let visit = Visit { browser: known.map_or_else(Browser::new, Ok)?, caller };
+    parts.extensions.insert(visit.clone());
+    let back_to = parts.uri.path_and_query().filter(|_| parts.method == Method::GET).map(ToString::to_string);
+    let answered = async { Ok::<_, Failure>(next.run(checked(parts, body, known).await?).await) };
+    let mut response = framed(answered.await.into_response(), Some(&visit));
 
     if response.extensions().get::<MustSignIn>().is_some() {
         response = Redirect::to(&ui::link("/sign-in", [("next", back_to.as_deref().unwrap_or("/"))])).into_response();
-    } else if let Some(page) = response.extensions_mut().remove::<Page>() {
-        *response.body_mut() = page.framed(Some(&visit)).into_string().into();
     }
     if let (None, Ok(cookie)) = (known, HeaderValue::try_from(visit.browser.cookie())) {
         response.headers_mut().append(header::SET_COOKIE, cookie);
@@ -70,13 +64,18 @@ pub(super) async fn surround(
     Ok(response)
 }
 
-/// The key is looked up for every request, so that revoking it ends its sessions at once.
-async fn caller(service: &Shared, visit: &Visit, parts: &Parts) -> Shown<Option<Caller>> {
-    if let Some(key) = visit.sessions.key(visit.browser) {
-        match service.authenticate(&key).await {
-            Err(error) if error.code == ErrorCode::Unauthenticated => visit.sessions.close(visit.browser),
-            known => return Ok(Some(known?)),
-        }
+fn framed(mut response: Response, visit: Option<&Visit>) -> Response {
+    if let Some(page) = response.extensions_mut().remove::<Page>() {
+        *response.body_mut() = page.framed(visit).into_string().into();
+    }
+    response
+}
+
+async fn caller(service: &Shared, browser: Option<Browser>, parts: &Parts) -> Result<Option<Caller>, ServiceError> {
+    if let Some(browser) = browser
+        && let Some(caller) = in_time(service.session(&browser.secret())).await?
+    {
+        return Ok(Some(caller));
     }
     Ok(parts.extensions.get::<Identity>().and_then(|identity| identity.0.clone().ok()))
 }

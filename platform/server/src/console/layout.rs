@@ -2,14 +2,14 @@
 
 use axum::{
     Extension,
-    http::StatusCode,
-    response::{Html, IntoResponse, Response},
+    http::{HeaderValue, StatusCode, header},
+    response::{AppendHeaders, Html, IntoResponse, Response},
 };
 use inquest_service::ServiceError;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{assets, session::Visit, ui};
-use crate::problem::status;
+use crate::problem::{retry_after, status};
 
 /// The style sheets of every page.
 pub(super) const STYLES: [&str; 2] = ["console.css", "report.css"];
@@ -45,6 +45,7 @@ pub(super) struct Page {
     title: String,
     body: Markup,
     status: StatusCode,
+    retry_after: Option<HeaderValue>,
     scripts: Vec<&'static str>,
     styles: Vec<&'static str>,
     is_wide: bool,
@@ -53,7 +54,16 @@ pub(super) struct Page {
 impl Page {
     pub(super) fn new(section: Section, title: &str, body: Markup) -> Self {
         let (scripts, styles) = (vec!["console.js"], STYLES.to_vec());
-        Self { section, title: title.to_owned(), body, status: StatusCode::OK, scripts, styles, is_wide: false }
+        Self {
+            section,
+            title: title.to_owned(),
+            body,
+            status: StatusCode::OK,
+            retry_after: None,
+            scripts,
+            styles,
+            is_wide: false,
+        }
     }
 
     pub(super) fn with_script(mut self, name: &'static str) -> Self {
@@ -72,7 +82,7 @@ impl Page {
 
     /// Takes the status of the error that the page shows.
     pub(super) fn refused(self, error: &ServiceError) -> Self {
-        self.with_status(status(error.code))
+        Self { retry_after: error.retry_after.map(retry_after), ..self.with_status(status(error.code)) }
     }
 
     pub(super) fn wide(self) -> Self {
@@ -118,7 +128,8 @@ impl Page {
 
 impl IntoResponse for Page {
     fn into_response(self) -> Response {
-        (self.status, Extension(self), Html("")).into_response()
+        let headers = AppendHeaders(self.retry_after.clone().map(|wait| (header::RETRY_AFTER, wait)));
+        (self.status, headers, Extension(self), Html("")).into_response()
     }
 }
 

@@ -25,8 +25,6 @@ mod ui;
 mod verify;
 mod watches;
 
-use std::sync::Arc;
-
 use axum::{Router, middleware, routing::get};
 
 pub use self::file::report_file;
@@ -34,7 +32,7 @@ use self::{
     extract::{Form, Path, Query},
     failure::{Failure, Shown},
     layout::{Page, Section},
-    session::{Sessions, Visitor},
+    session::Visitor,
 };
 pub(crate) use self::{failure::no_page, verify::is_upload};
 use crate::routes::Shared;
@@ -61,7 +59,7 @@ fn pages() -> Router<Shared> {
 /// Every page and asset.
 pub(crate) fn router(service: Shared) -> Router {
     pages()
-        .route_layer(middleware::from_fn_with_state((service.clone(), Arc::new(Sessions::default())), frame::surround))
+        .route_layer(middleware::from_fn_with_state(service.clone(), frame::surround))
         .route("/assets/{name}", get(assets::serve))
         .route_layer(middleware::map_response(frame::protect))
         .with_state(service)

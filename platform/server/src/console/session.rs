@@ -1,9 +1,4 @@
-//! Who is at the browser. The cookie is a random name: the key that it stands for stays in this process's memory.
-
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+//! Who is at the browser. The cookie is a random name, and the database knows which key it stands for.
 
 use axum::{
     extract::FromRequestParts,
@@ -12,29 +7,22 @@ use axum::{
 use inquest_evidence::{Digest, random_bytes};
 use inquest_service::{Caller, ErrorCode, ServiceError};
 use maud::{Markup, html};
-use quick_cache::sync::Cache;
 
 use super::Failure;
 
 /// With this prefix, browsers take the cookie only from this very host, and only over HTTPS or from loopback.
 const COOKIE: &str = "__Host-inquest";
-const LIFETIME: Duration = Duration::from_secs(12 * 60 * 60);
-const MAX_SESSIONS: usize = 10_000;
 /// The form field that holds [`Browser::token`].
 pub(super) const TOKEN_FIELD: &str = "csrf";
 
 /// One browser, signed in or not, by its cookie.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub(super) struct Browser(Digest);
-
-/// The key of each browser that is signed in, and since when.
-pub(super) struct Sessions(Cache<Browser, (Arc<str>, Instant)>);
 
 /// What the frame knows of a request.
 #[derive(Clone)]
 pub(super) struct Visit {
     pub(super) browser: Browser,
-    pub(super) sessions: Arc<Sessions>,
     /// `None` if nobody is signed in, and guests are not let in.
     pub(super) caller: Option<Caller>,
 }
@@ -58,6 +46,11 @@ impl Browser {
         })
     }
 
+    /// What its session is known by.
+    pub(super) fn secret(self) -> String {
+        self.0.to_string()
+    }
+
     /// The value of `Set-Cookie`.
     pub(super) fn cookie(self) -> String {
         format!("{COOKIE}={}; Path=/; Secure; HttpOnly; SameSite=Lax", self.0)
@@ -75,29 +68,6 @@ impl Browser {
 
     pub(super) fn csrf(self) -> Markup {
         html! { input type="hidden" name=(TOKEN_FIELD) value=(self.token()); }
-    }
-}
-
-impl Default for Sessions {
-    fn default() -> Self {
-        Self(Cache::new(MAX_SESSIONS))
-    }
-}
-
-impl Sessions {
-    /// Gives a new cookie, so that one planted earlier signs nobody in.
-    pub(super) fn open(&self, key: &str) -> Result<Browser, ServiceError> {
-        let browser = Browser::new()?;
-        self.0.insert(browser, (key.into(), Instant::now()));
-        Ok(browser)
-    }
-
-    pub(super) fn close(&self, browser: Browser) {
-        self.0.remove(&browser);
-    }
-
-    pub(super) fn key(&self, browser: Browser) -> Option<Arc<str>> {
-        self.0.get(&browser).filter(|(_, since)| since.elapsed() < LIFETIME).map(|(key, _)| key)
     }
 }
 

@@ -11,8 +11,12 @@ use inquest_service::ServiceError;
 use maud::html;
 use serde::Deserialize;
 
-use super::{Form, Page, Query, Section, Shown, session::Visit, ui};
-use crate::routes::Shared;
+use super::{
+    Form, Page, Query, Section, Shown,
+    session::{Browser, Visit},
+    ui,
+};
+use crate::{admission::in_time, routes::Shared};
 
 pub(super) fn routes() -> Router<Shared> {
     Router::new().route("/sign-in", get(ask).post(sign_in)).route("/sign-out", post(sign_out))
@@ -35,17 +39,20 @@ async fn sign_in(
     Extension(visit): Extension<Visit>,
     Form(SignIn { key, next }): Form<SignIn>,
 ) -> Shown<Response> {
-    if let Err(error) = service.authenticate(&key).await {
-        return Ok(page(&visit, &next, Some(&error)).refused(&error).into_response());
-    }
-    visit.sessions.close(visit.browser);
-    let browser = visit.sessions.open(key.trim())?;
+    let caller = match in_time(service.authenticate(&key)).await {
+        Ok(caller) => caller,
+        Err(error) => return Ok(page(&visit, &next, Some(&error)).refused(&error).into_response()),
+    };
+    service.close_session(&visit.browser.secret()).await?;
+    // A new cookie, so that one planted earlier signs nobody in.
+    let browser = Browser::new()?;
+    service.open_session(&caller, &browser.secret()).await?;
     Ok(([(header::SET_COOKIE, browser.cookie())], Redirect::to(own_page(&next))).into_response())
 }
 
-async fn sign_out(Extension(visit): Extension<Visit>) -> Redirect {
-    visit.sessions.close(visit.browser);
-    Redirect::to("/")
+async fn sign_out(State(service): State<Shared>, Extension(visit): Extension<Visit>) -> Shown<Redirect> {
+    service.close_session(&visit.browser.secret()).await?;
+    Ok(Redirect::to("/"))
 }
 
 /// Browsers read `//host` and `/\host` as another site, also with tabs in between.

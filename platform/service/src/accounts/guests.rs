@@ -3,47 +3,30 @@
 use std::{
     net::{IpAddr, Ipv6Addr},
     num::NonZeroU32,
-    sync::Arc,
+    time::Duration,
 };
 
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock as _};
-use quick_cache::sync::Cache;
+use inquest_gateway::{Limit, Limits, Pacer, Quota};
 use serde::Deserialize;
 
 use crate::{Agent, Caller, ErrorCode, Service, ServiceError, caller::key_required};
 
 const RUNS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(10).unwrap();
 const TOTAL_RUNS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(120).unwrap();
-/// Beyond this many, an address is forgotten, and only the total holds it back.
-const REMEMBERED_ADDRESSES: usize = 10_000;
 
-/// Whether guests are let in, and what they have used.
-#[derive(Deserialize)]
-#[serde(from = "GuestsEntry")]
+/// What guests have used.
 pub(crate) struct Guests {
-    is_enabled: bool,
-    quota: Quota,
-    by_address: Cache<IpAddr, Arc<DefaultDirectRateLimiter>>,
-    total: DefaultDirectRateLimiter,
+    by_address: Limits,
+    total: Limit,
 }
 
+/// Whether guests are let in, and how often.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct GuestsEntry {
+pub(crate) struct GuestsEntry {
     enabled: bool,
     runs_per_minute: Option<NonZeroU32>,
     total_runs_per_minute: Option<NonZeroU32>,
-}
-
-impl From<GuestsEntry> for Guests {
-    fn from(entry: GuestsEntry) -> Self {
-        Self {
-            is_enabled: entry.enabled,
-            quota: Quota::per_minute(entry.runs_per_minute.unwrap_or(RUNS_PER_MINUTE)),
-            by_address: Cache::new(REMEMBERED_ADDRESSES),
-            total: RateLimiter::direct(Quota::per_minute(entry.total_runs_per_minute.unwrap_or(TOTAL_RUNS_PER_MINUTE))),
-        }
-    }
 }
 
 impl Service {
@@ -53,33 +36,40 @@ impl Service {
     }
 
     /// Counts a guest's run, if guests may run this agent and have runs left.
-    pub(crate) fn admit_guest(&self, from: IpAddr, agent: &Agent) -> Result<(), ServiceError> {
+    pub(crate) async fn admit_guest(&self, from: IpAddr, agent: &Agent) -> Result<(), ServiceError> {
         if !agent.summary().built_in {
             return Err(ServiceError {
                 message: "without a key, only built-in agents can be run".into(),
                 ..key_required()
             });
         }
-        self.guests()?.count_run(from)
+        self.guests()?.count_run(from).await
     }
 
     fn guests(&self) -> Result<&Guests, ServiceError> {
-        self.config.guests.as_ref().filter(|guests| guests.is_enabled).ok_or_else(key_required)
+        self.guests.as_ref().ok_or_else(key_required)
     }
 }
 
 impl Guests {
-    fn count_run(&self, from: IpAddr) -> Result<(), ServiceError> {
-        let fresh = || Ok::<_, ServiceError>(Arc::new(RateLimiter::direct(self.quota)));
-        let own = self.by_address.get_or_insert_with(&subscriber(from), fresh)?;
-        // The guest's own limit comes first, so that a flood from one address does not use up the total.
-        [&*own, &self.total].into_iter().try_for_each(|limiter| {
-            limiter.check().map_err(|until| {
-                ServiceError::new(ErrorCode::RateLimited, "guests may start no more runs for now")
-                    .with_hint("wait, or ask the operator for a key")
-                    .with_retry_after(until.wait_time_from(limiter.clock().now()))
-            })
+    /// `None` if they are not let in.
+    pub(crate) fn new(entry: &GuestsEntry, pacer: &Pacer) -> Option<Self> {
+        let quota = |given: Option<NonZeroU32>, default| Quota::per_minute(given.unwrap_or(default));
+        entry.enabled.then(|| Self {
+            by_address: pacer.limits("runs of the guest", quota(entry.runs_per_minute, RUNS_PER_MINUTE)),
+            total: pacer.limit("runs of all guests", quota(entry.total_runs_per_minute, TOTAL_RUNS_PER_MINUTE)),
         })
+    }
+
+    async fn count_run(&self, from: IpAddr) -> Result<(), ServiceError> {
+        let refused = |wait: Duration| {
+            ServiceError::new(ErrorCode::RateLimited, "guests may start no more runs for now")
+                .with_hint("wait, or ask the operator for a key")
+                .with_retry_after(wait)
+        };
+        // The guest's own limit comes first, so that a flood from one address does not use up the total.
+        self.by_address.check(&subscriber(from).to_string()).await.map_err(refused)?;
+        self.total.check().await.map_err(refused)
     }
 }
 
@@ -95,9 +85,10 @@ pub fn subscriber(address: IpAddr) -> IpAddr {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_subscriber_has_one_allowance_and_cannot_use_up_the_total() {
-        let guests: Guests = toml::from_str("enabled = true\nruns_per_minute = 1\ntotal_runs_per_minute = 3").unwrap();
+    #[tokio::test]
+    async fn a_subscriber_has_one_allowance_and_cannot_use_up_the_total() {
+        let entry = toml::from_str("enabled = true\nruns_per_minute = 1\ntotal_runs_per_minute = 3").unwrap();
+        let guests = Guests::new(&entry, &Pacer::default()).unwrap();
         for (from, is_admitted) in [
             ("192.0.2.1", true),
             ("::ffff:192.0.2.1", false),
@@ -106,7 +97,7 @@ mod tests {
             ("2001:db8:0:1::1", true),
             ("192.0.2.2", false),
         ] {
-            assert_eq!(guests.count_run(from.parse().unwrap()).is_ok(), is_admitted, "{from}");
+            assert_eq!(guests.count_run(from.parse().unwrap()).await.is_ok(), is_admitted, "{from}");
         }
     }
 }

@@ -47,13 +47,10 @@ pub struct KeyView {
 impl Service {
     /// The caller that a key stands for. Nothing is cached, so a revocation by any process holds at once.
     pub async fn authenticate(&self, key: &str) -> Result<Caller, ServiceError> {
-        match self.store().await?.key_by_hash(Digest::of(key.trim())).await? {
-            Some(StoredKey { id, account, scopes, revoked_at: None, .. }) => {
-                Ok(Caller::with_key(&account, Scope::list(&scopes), &id))
-            }
-            _ => Err(ServiceError::new(ErrorCode::Unauthenticated, "the key is unknown, or was revoked")
-                .with_hint("the operator makes a new one with `inquest account key NAME`")),
-        }
+        self.store().await?.key_by_hash(Digest::of(key.trim())).await?.and_then(Caller::of_key).ok_or_else(|| {
+            ServiceError::new(ErrorCode::Unauthenticated, "the key is unknown, or was revoked")
+                .with_hint("the operator makes a new one with `inquest account key NAME`")
+        })
     }
 
     /// The caller for work that an account set going earlier, with the scopes that the account has now.

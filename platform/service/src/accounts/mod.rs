@@ -3,6 +3,7 @@
 mod guests;
 mod history;
 mod keys;
+mod sessions;
 
 use inquest_agents::PUBLISHER;
 use inquest_store::{AccountChange, GUEST_ACCOUNT, LOCAL_ACCOUNT, MAX_CREDITS, StoredAccount};
@@ -10,7 +11,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::guests::subscriber;
-pub(crate) use self::{guests::Guests, keys::random_hex};
+pub(crate) use self::{
+    guests::{Guests, GuestsEntry},
+    keys::random_hex,
+};
 pub use self::{
     history::{LedgerEntry, LoggedEvent},
     keys::{IssuedKey, KeyView, key_id},

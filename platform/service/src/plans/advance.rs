@@ -14,7 +14,7 @@ use super::{
     rehearse::{RUN_SECONDS, Runner, found, gap_in},
     send::SEND_SECONDS,
 };
-use crate::{Caller, ErrorCode, Scope, Service, ServiceError};
+use crate::{Caller, ErrorCode, Scope, Service, ServiceError, outage::through_outage};
 
 /// How long after its own time limit a step's ending may take to be logged.
 const GRACE_SECONDS: u32 = 90;
@@ -149,7 +149,7 @@ impl Turn<'_> {
         let parcel = service.pack(caller, &agent, change).await?;
         self.claim(&self.started(SEND_SECONDS)).await?;
         let outcome = StepOutcome { run: Some(rehearsal.run), ..parcel.send().await };
-        self.close(&Entry::Ended { step: self.step, outcome }).await
+        self.end(outcome).await
     }
 
     /// Runs an agent that only reads.
@@ -159,13 +159,27 @@ impl Turn<'_> {
             Ok(run) => run,
             Err(refusal) => return self.close(&Entry::Released { step: self.step }).await.and(Err(refusal)),
         };
-        let (success, message) = match self.runner.report(run).await {
+        let (success, message) = match through_outage(|| self.runner.report(run)).await {
             Ok(report) if report.status == Status::Complete => (true, "The report is complete".to_owned()),
             Ok(report) => (false, format!("The report is not complete: {}", gap_in(&report))),
             Err(error) => (false, format!("The run gave no report: {}", error.message)),
         };
         let outcome = StepOutcome { success, message, run: Some(run), ..StepOutcome::default() };
-        self.close(&Entry::Ended { step: self.step, outcome }).await
+        self.end(outcome).await
+    }
+
+    /// Only this process knows the outcome, so it waits for a database that is away.
+    async fn end(&self, outcome: StepOutcome) -> Result<Plan, ServiceError> {
+        let Runner { service, caller, plan, .. } = self.runner;
+        let entry = Entry::Ended { step: self.step, outcome };
+        match self.close(&entry).await {
+            Err(error) if error.is_outage() => match through_outage(|| self.close(&entry)).await {
+                // A try that seemed to fail may have been stored.
+                Err(error) if error.code == ErrorCode::PlanClosed => Ok(service.journal(caller, plan).await?.plan),
+                ended => ended,
+            },
+            ended => ended,
+        }
     }
 
     fn started(&self, seconds: u32) -> Entry {

@@ -81,7 +81,7 @@ impl Service {
         };
         let (declaration, host, mut key) = (&agent.declaration, target.host(), None);
         if let Some(secret) = declaration.permissions.web.get(host).and_then(|web| web.secret.as_ref()) {
-            let found = self.publishers_key(caller.account(), declaration, host, secret).await;
+            let found = self.publishers_key(caller.account(), declaration, host, secret).await?;
             key.insert(found.map_err(|cause| ServiceError::new(ErrorCode::NotAllowed, cause))?).add_to(&mut request);
         }
         Ok(Parcel { guard: self.open_guard()?, request, key, accept: change.accept.clone() })

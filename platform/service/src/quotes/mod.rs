@@ -114,7 +114,7 @@ impl Service {
         payment: &Payment,
     ) -> Result<Option<Reservation>, ServiceError> {
         if let Some(from) = caller.guest_address() {
-            self.admit_guest(from, agent)?;
+            self.admit_guest(from, agent).await?;
         }
         let reservation = match &payment.quote {
             Some(id) => Some(self.quoted(caller, id, binding(&agent.declaration, network, given)?).await?),

@@ -14,6 +14,7 @@ use inquest_store::{StoredDelivery, StoredDestination, StoredWatch};
 use jiff::Timestamp;
 use serde::Deserialize;
 
+pub use self::tower::Watchtower;
 use self::{notice::Notice, tick::Memory};
 pub use self::{
     notice::{NoticeKind, describe_change},

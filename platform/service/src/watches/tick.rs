@@ -19,7 +19,7 @@ use crate::{
     stored::{from_json, ordered_id, to_json},
 };
 
-/// After this long, any server takes an open tick over. Its idempotency key leads it to the same run.
+/// How long one server waits for a tick's run. Whoever takes the tick over is led to the same run by its idempotency key.
 pub(super) const PATIENCE: Duration = Duration::from_secs(120);
 /// Fewer failures in a row are told only if the next try is at least [`LONG_WAIT`] away.
 const FAILURES_TOLD: u32 = 3;
@@ -48,13 +48,14 @@ struct Attempt {
 }
 
 impl Service {
-    /// Leaves the tick open if its run has not ended, or the service is stopping.
+    /// Leaves the tick open if its run has not ended, the database is away, or the service is stopping.
     pub(super) async fn run_tick(self: &Arc<Self>, watch: &StoredWatch, tick: i64) -> Result<(), ServiceError> {
         let definition: WatchDefinition = from_json(&watch.definition)?;
         let (budget, mut memory): (Budget, Memory) = (from_json(&watch.budget)?, from_json(&watch.memory)?);
-        let attempt = match self.attempt(watch, tick, &definition, budget, &memory).await {
+        let attempt = match self.attempt_tick(watch, tick, &definition, budget, &memory).await {
             Ok(Some(attempt)) => attempt,
             Ok(None) => return Ok(()),
+            Err(error) if error.is_outage() => return Err(error),
             Err(error) if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Storage) && !watch.is_checking() => {
                 // Its run may exist, so the tick gets a second try before it counts as failed.
                 return Err(error);
@@ -88,7 +89,7 @@ impl Service {
         Ok(())
     }
 
-    async fn attempt(
+    async fn attempt_tick(
         self: &Arc<Self>,
         watch: &StoredWatch,
         tick: i64,

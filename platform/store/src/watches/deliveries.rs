@@ -5,7 +5,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Nanoseconds;
-use crate::{Store, database::{Rows, Statement}, error::Result};
+use crate::{
+    Store,
+    database::{Rows, Statement},
+    error::Result,
+};
 
 /// One notice on its way to one destination.
 #[derive(Clone, Debug, sqlx::FromRow)]

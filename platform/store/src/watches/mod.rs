@@ -1,7 +1,9 @@
-//! Watches and their ticks. Each change of state is a conditional update, so any number of servers can share them.
+//! Watches and their ticks. Each change of state is conditional or under the write lock, so any number of servers can share them.
 
 mod deliveries;
 mod destinations;
+
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -9,7 +11,12 @@ pub use self::{
     deliveries::{Attempted, StoredDelivery},
     destinations::{Challenge, StoredDestination},
 };
-use crate::{Store, database::Statement, error::Result, rows};
+use crate::{
+    Store,
+    database::{Connection, Readable, Rows, Statement},
+    error::Result,
+    rows,
+};
 
 /// A watch as it is kept. The store does not look into its JSON.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -133,32 +140,54 @@ impl Store {
         self.changes(Statement::new("DELETE FROM watches WHERE id = $1").bind(id), []).await
     }
 
-    /// The watches with a tick left open from before `abandoned`, and those that are due, with the accounts taking turns.
-    pub async fn due_watches(&self, now: Timestamp, abandoned: Timestamp, limit: u32) -> Result<Vec<StoredWatch>> {
+    /// Opens the next tick of due watches, with the accounts taking turns, and takes over those not renewed for `lease`.
+    ///
+    /// Gives each to one caller only, as it was before, after its tick's number. `next_at` says when it is due again.
+    pub async fn claim_ticks(
+        &self,
+        lease: Duration,
+        limit: u32,
+        next_at: impl Fn(&StoredWatch) -> Timestamp,
+    ) -> Result<Vec<(i64, StoredWatch)>> {
         let sql = "SELECT watches.* FROM (
                      SELECT id, row_number() OVER (PARTITION BY account ORDER BY next_at) AS turn FROM watches
                      WHERE status = 'active' AND claimed_at IS NULL AND next_at <= $1
                      UNION ALL SELECT id, 0 FROM watches WHERE claimed_at < $2
                    ) AS due JOIN watches USING (id) ORDER BY turn, next_at LIMIT $3";
-        let query = Statement::new(sql).bind(now).bind(abandoned);
-        query.bind(i64::from(limit)).all(&self.pool).await
+        let due = |now: Timestamp| Statement::new(sql).bind(now).bind(now - lease).bind(i64::from(limit));
+        let Some((mut transaction, due)) = self.lock_due::<StoredWatch>(due).await? else { return Ok(Vec::new()) };
+        let tick = |watch: &StoredWatch| watch.tick + i64::from(!watch.is_checking());
+        let row = |watch: &StoredWatch| {
+            let next_at = if watch.is_checking() { watch.next_at } else { next_at(watch) };
+            vec![(&watch.id).into(), tick(watch).into(), next_at.into(), Timestamp::now().into()]
+        };
+        let claim = "UPDATE watches SET tick = column2, next_at = column3, claimed_at = column4
+                     FROM ({rows}) AS claims WHERE id = column1";
+        let claims = Rows::new(claim, due.iter().map(row));
+        claims.execute(&mut transaction).await?;
+        transaction.commit().await?;
+        Ok(due.into_iter().map(|watch| (tick(&watch), watch)).collect())
     }
 
-    /// Opens the next tick of a due watch, or takes over its abandoned one. Gives its number to one caller only.
-    pub async fn claim_tick(&self, watch: &StoredWatch, next_at: Timestamp) -> Result<Option<i64>> {
-        let (tick, claim) = match watch.claimed_at {
-            Some(claimed_at) => {
-                let sql = "UPDATE watches SET claimed_at = $1 WHERE id = $2 AND claimed_at = $3";
-                (watch.tick, Statement::new(sql).bind(Timestamp::now()).bind(&watch.id).bind(claimed_at))
-            }
-            None => {
-                let sql = "UPDATE watches SET claimed_at = $1, tick = tick + 1, next_at = $4
-                           WHERE id = $2 AND tick = $3 AND claimed_at IS NULL AND status = 'active'";
-                let claim = Statement::new(sql).bind(Timestamp::now()).bind(&watch.id).bind(watch.tick);
-                (watch.tick + 1, claim.bind(next_at))
-            }
-        };
-        Ok(self.changes(claim, []).await?.then_some(tick))
+    /// Says that these ticks, each a watch's id and a number, are still being worked on.
+    pub async fn renew_ticks(&self, ticks: &[(String, i64)]) -> Result<()> {
+        let sql = "UPDATE watches SET claimed_at = column3 FROM ({rows}) AS renewals
+                   WHERE id = column1 AND tick = column2 AND claimed_at IS NOT NULL";
+        let renew = |(id, tick): &(String, i64)| Statement::new(sql).bind(id).bind(*tick).bind(Timestamp::now());
+        self.writer()?.execute(ticks.iter().map(renew).collect()).await
+    }
+
+    /// What is due, read under the write lock so that no two servers get the same. The lock is taken only if there is any.
+    async fn lock_due<T: Readable>(
+        &self,
+        due: impl Fn(Timestamp) -> Statement,
+    ) -> Result<Option<(Connection, Vec<T>)>> {
+        if due(Timestamp::now()).all::<T>(&self.pool).await?.is_empty() {
+            return Ok(None);
+        }
+        let mut transaction = self.pool.begin_write().await?;
+        let due = due(Timestamp::now()).all(&mut transaction).await?;
+        Ok(Some((transaction, due)))
     }
 
     /// Ends an open tick, with its history and its deliveries, in one transaction. It succeeds once.
