@@ -77,7 +77,9 @@ impl Pool {
     async fn begin(&self, on_sqlite: &'static str, on_postgres: &'static str) -> Result<Connection> {
         Ok(match self {
             Self::Sqlite(pool) => Connection::Sqlite(Lease::Transaction(pool.begin_with(on_sqlite).await?)),
-            Self::Postgres(pool) => Connection::Postgres(Lease::Transaction(answered(pool.begin_with(on_postgres)).await?)),
+            Self::Postgres(pool) => {
+                Connection::Postgres(Lease::Transaction(answered(pool.begin_with(on_postgres)).await?))
+            }
         })
     }
 
@@ -105,9 +107,9 @@ impl Connection {
     pub(crate) async fn commit(self) -> Result<()> {
         match self {
             Self::Sqlite(Lease::Transaction(transaction)) => Ok(transaction.commit().await?),
-            Self::Postgres(Lease::Transaction(transaction)) => answered(transaction.commit()).await.map_err(|error| {
-                if error.is_constraint() { error } else { StoreError::Unconfirmed(error.into()) }
-            }),
+            Self::Postgres(Lease::Transaction(transaction)) => answered(transaction.commit())
+                .await
+                .map_err(|error| if error.is_constraint() { error } else { StoreError::Unconfirmed(error.into()) }),
             Self::Sqlite(Lease::Plain(_)) | Self::Postgres(Lease::Plain(_)) => Ok(()),
         }
     }

@@ -1,7 +1,8 @@
 //! What is particular to PostgreSQL: connecting, locking and migrations.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
+use graphile_worker::{Schema, WorkerUtils};
 use sqlx::{
     ConnectOptions as _, Connection as _, PgConnection, PgPool,
     migrate::Migrator,
@@ -28,9 +29,19 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A connection that has lain unused this long is tried before it is trusted.
 const STALE_AFTER: Duration = Duration::from_secs(1);
 
+const PING_TIMEOUT: Duration = Duration::from_secs(3);
+/// Longer than a write may take, after which the connection is held to have died without a word.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(75);
+
+/// Held until its connection closes. Its number follows the write lock's.
+const LOCK_MIGRATIONS: &str = "SELECT pg_advisory_lock(29676306134561653)";
+/// A node that freezes while it recovers another's jobs must not keep them locked.
+const QUEUE_SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'; SET statement_timeout = '60s'";
+const QUEUE_CONNECTIONS: u32 = 3;
+
 static MIGRATOR: Migrator = sqlx::migrate!("migrations/postgres");
 
-/// Connects and migrates. Nodes that start together take turns under the migrator's lock.
+/// Connects and migrates. Nodes that start together take turns.
 pub(super) async fn open(url: &DatabaseUrl) -> Result<PgPool> {
     let options = url.options()?.application_name("inquest");
     // A pool would hide why it cannot connect behind its timeout.
@@ -41,18 +52,46 @@ pub(super) async fn open(url: &DatabaseUrl) -> Result<PgPool> {
     if encoding != "UTF8" {
         return Err(unusable(&options, format!("its encoding is {encoding}; create it with ENCODING 'UTF8'")));
     }
-    first.close().await?;
     let pool = PgPoolOptions::new()
         .max_connections(MAX_CONNECTIONS)
         .acquire_timeout(CONNECT_TIMEOUT)
         .after_connect(|connection, _| Box::pin(prepare(connection)))
         .test_before_acquire(false)
         .before_acquire(|connection, about| {
-            Box::pin(async move { Ok(about.idle_for < STALE_AFTER || connection.ping().await.is_ok()) })
-        });
+            Box::pin(async move { if about.idle_for < STALE_AFTER { Ok(true) } else { ping(connection).await } })
+        })
+        // The pool's own ping would wait for ever on a dead connection, and keep its place.
+        .after_release(|connection, _| Box::pin(ping(connection)));
     let pool = pool.connect_lazy_with(options.clone());
+    sqlx::raw_sql(LOCK_MIGRATIONS).execute(&mut first).await?;
+    WorkerUtils::new(&pool, Schema::default()).migrate().await.map_err(|error| unusable(&options, error))?;
     MIGRATOR.run(&pool).await.map_err(|error| migration_fault(error, |error| unusable(&options, error)))?;
+    first.close().await?;
     Ok(pool)
+}
+
+/// A few more connections to the same database.
+pub(crate) fn queue_pool(pool: &PgPool) -> PgPool {
+    let options = pool.options().clone().max_connections(QUEUE_CONNECTIONS).after_connect(|connection, _| {
+        Box::pin(async move {
+            prepare(connection).await?;
+            sqlx::raw_sql(QUEUE_SESSION).execute(connection).await.map(drop)
+        })
+    });
+    options.connect_lazy_with(PgConnectOptions::clone(&pool.connect_options()))
+}
+
+/// Waits for the server, but not for ever.
+pub(crate) async fn answered<T, E: Into<StoreError>>(call: impl Future<Output = Result<T, E>>) -> Result<T> {
+    tokio::time::timeout(ANSWER_TIMEOUT, call).await.map_err(|_| silent())?.map_err(Into::into)
+}
+
+async fn ping(connection: &mut PgConnection) -> sqlx::Result<bool> {
+    tokio::time::timeout(PING_TIMEOUT, connection.ping()).await.map_err(|_| silent())?.map(|()| true)
+}
+
+fn silent() -> sqlx::Error {
+    io::Error::new(io::ErrorKind::TimedOut, "it does not answer").into()
 }
 
 async fn prepare(connection: &mut PgConnection) -> sqlx::Result<()> {

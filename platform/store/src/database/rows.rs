@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use sqlx::{Arguments as _, AssertSqlSafe, postgres::PgArguments};
 
-use super::{Argument, Connection, Readable, Statement};
+use super::{Argument, Connection, Readable, Statement, answered};
 use crate::{StoreError, error::Result};
 
 /// Stands for a query that gives the rows, with columns named `column1` and so on.
@@ -52,7 +52,7 @@ impl Rows {
             }
             Connection::Postgres(lease) => {
                 for (sql, arrays) in self.into_arrays()? {
-                    changed += sqlx::query_with(sql, arrays).execute(&mut **lease).await?.rows_affected();
+                    changed += answered(sqlx::query_with(sql, arrays).execute(&mut **lease)).await?.rows_affected();
                 }
             }
         }
@@ -69,7 +69,7 @@ impl Rows {
             }
             Connection::Postgres(lease) => {
                 for (sql, arrays) in self.into_arrays()? {
-                    found.extend(sqlx::query_as_with(sql, arrays).fetch_all(&mut **lease).await?);
+                    found.extend(answered(sqlx::query_as_with(sql, arrays).fetch_all(&mut **lease)).await?);
                 }
             }
         }

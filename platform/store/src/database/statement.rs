@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt::Display};
 use futures::{StreamExt as _, TryStreamExt as _, stream, stream::BoxStream};
 use sqlx::{AssertSqlSafe, FromRow, Postgres, Sqlite, postgres::PgRow, sqlite::SqliteRow};
 
-use super::{Argument, Connection, Pool, argument::encode};
+use super::{Argument, Connection, Pool, answered, argument::encode};
 use crate::{StoreError, error::Result};
 
 /// A bound above every id.
@@ -119,7 +119,8 @@ impl Statement {
                 sqlx::query_with(sql, encode::<Sqlite>(arguments)?).execute(&mut **lease).await?.rows_affected()
             }
             Connection::Postgres(lease) => {
-                sqlx::query_with(sql, encode::<Postgres>(arguments)?).execute(&mut **lease).await?.rows_affected()
+                let query = sqlx::query_with(sql, encode::<Postgres>(arguments)?);
+                answered(query.execute(&mut **lease)).await?.rows_affected()
             }
         };
         match (changed, self.condition) {
@@ -131,6 +132,7 @@ impl Statement {
     /// Its rows one by one, so that they need not fit in memory.
     pub(crate) fn stream<T: Readable>(self, connection: &mut Connection) -> BoxStream<'_, Result<T>> {
         let (sql, arguments) = (AssertSqlSafe(self.sql), self.arguments);
+        let is_remote = matches!(connection, Connection::Postgres(_));
         let rows = match connection {
             Connection::Sqlite(lease) => {
                 encode::<Sqlite>(arguments).map(|values| sqlx::query_as_with(sql, values).fetch(&mut **lease))
@@ -139,7 +141,12 @@ impl Statement {
                 encode::<Postgres>(arguments).map(|values| sqlx::query_as_with(sql, values).fetch(&mut **lease))
             }
         };
-        rows.unwrap_or_else(|error| stream::iter([Err(error)]).boxed()).err_into().boxed()
+        let rows = rows.unwrap_or_else(|error| stream::iter([Err(error)]).boxed());
+        if !is_remote {
+            return rows.err_into().boxed();
+        }
+        stream::try_unfold(rows, |mut rows| async { Ok(answered(rows.try_next()).await?.map(|row| (row, rows))) })
+            .boxed()
     }
 
     pub(crate) async fn all<'a, T: Readable>(self, on: impl Into<On<'a>>) -> Result<Vec<T>> {

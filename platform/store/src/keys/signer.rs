@@ -61,6 +61,13 @@ impl Signer {
         *last = Some((key.clone(), tree.size()));
         Ok((tree, key))
     }
+
+    /// Notes that the tree of this size is committed, so that a smaller one is known for a rollback.
+    pub(crate) async fn committed(&self, size: u64) {
+        if let Some((_, largest)) = &mut *self.last.lock().await {
+            *largest = size.max(*largest);
+        }
+    }
 }
 
 /// Reads the source anew, so that a key that was added since the start is found.

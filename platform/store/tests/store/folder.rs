@@ -101,3 +101,13 @@ fn released_migrations_never_change() {
         assert_eq!(Digest::of(fs::read(path).unwrap()).to_string(), hash, "{name}");
     }
 }
+
+#[tokio::test]
+async fn a_running_node_never_signs_a_size_again() {
+    let (home, store) = fresh().await;
+    append(&store, &run("lost")).await;
+    home.tamper("DELETE FROM checkpoints WHERE size = 1");
+    home.tamper("DELETE FROM leaves");
+    let error = store.append_run(run("other")).await.unwrap_err().to_string();
+    assert!(error.contains("rolled back while this node ran"), "{error}");
+}
