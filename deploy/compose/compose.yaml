@@ -45,6 +45,8 @@ services:
 
   postgres:
     image: &postgres postgres:18-trixie
+    # Room for twelve nodes.
+    command: postgres -c max_connections=200
     restart: unless-stopped
     environment:
       POSTGRES_PASSWORD_FILE: /password/plain

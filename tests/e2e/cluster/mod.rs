@@ -1,8 +1,7 @@
 //! Several servers and workers on one PostgreSQL database.
 
-mod log;
-
-mod limits;
-mod deployment;
 mod chaos;
+mod deployment;
+mod limits;
+mod log;
 mod workers;
