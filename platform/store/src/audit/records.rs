@@ -2,9 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use inquest_evidence::{Amendment, Digest, Event, LeafKind, Publication, RunRecord, pinned_modules};
+use inquest_evidence::{Digest, LeafKind, pinned_modules};
 
-use super::{Audit, Facts, Page, PageLeaf, Problems, compare::compare};
+use super::{
+    Audit, Facts, Page, PageLeaf, Problems,
+    compare::compare,
+    page::{Record, Records},
+};
 use crate::{
     bodies::{Bodies, BodyFault, Kept},
     database::Connection,
@@ -32,24 +36,21 @@ struct Expected {
 pub(super) async fn check(
     connection: &mut Connection,
     page: &Page,
+    records: Records,
     changed_bodies: &BTreeSet<Digest>,
     facts: &mut Facts,
     audit: &mut Audit,
     problems: &mut Problems,
 ) -> Result<()> {
-    let mut records = Bodies::fetch(connection, page.leaves.iter().map(|leaf| leaf.row.record.0).collect()).await?;
     let mut expected = Expected::default();
-    for leaf in &page.leaves {
+    for (leaf, record) in page.leaves.iter().zip(records) {
         let kind = LeafKind::from_name(&leaf.row.kind);
         audit.leaves += 1;
         audit.runs += u64::from(kind == Some(LeafKind::Run));
         audit.publications += u64::from(kind == Some(LeafKind::Publication));
         audit.amendments += u64::from(kind == Some(LeafKind::Amendment));
         audit.events += u64::from(kind == Some(LeafKind::Event));
-        if records.kept(leaf.row.record.0).is_some_and(|kept| kept < Kept::ForGood as i64) {
-            problems.add(format!("{}: its record {}", leaf.name(), BodyFault::Unkept));
-        }
-        let name = expected.add(leaf, kind, &mut records, facts, problems);
+        let name = record.map(|record| expected.add(leaf, record, facts, problems));
         let name = name.map_err(|fault| problems.add(format!("{}: {fault}", leaf.name()))).ok();
         expected.names.insert(leaf.row.leaf, name);
     }
@@ -61,22 +62,11 @@ pub(super) async fn check(
 }
 
 impl Expected {
-    /// Derives a leaf's rows and gives its name, or says why its record cannot be read.
-    fn add(
-        &mut self,
-        leaf: &PageLeaf,
-        kind: Option<LeafKind>,
-        records: &mut Bodies,
-        facts: &mut Facts,
-        problems: &mut Problems,
-    ) -> Result<String, String> {
+    /// Derives a leaf's rows and gives its name.
+    fn add(&mut self, leaf: &PageLeaf, record: Record, facts: &mut Facts, problems: &mut Problems) -> String {
         let position = leaf.row.leaf;
-        let kind = kind.ok_or_else(|| format!("its kind {:?} is unknown", leaf.row.kind))?;
-        let json = records.get(leaf.row.record.0).map_err(|fault| format!("its record {fault}"))?;
-        let unreadable = |error| format!("its record cannot be read: {error}");
-        let (name, account) = match kind {
-            LeafKind::Run => {
-                let record: RunRecord = serde_json::from_slice(&json).map_err(unreadable)?;
+        let (name, account) = match record {
+            Record::Run(record) => {
                 let name = format!("run {} (leaf {position})", record.run);
                 self.index.add_run(position, &record);
                 if let Some(expired_at) = leaf.expired_at {
@@ -88,23 +78,20 @@ impl Expected {
                 self.modules.extend(record.guests.modules.iter().map(|digest| (position, *digest)));
                 (name, record.account)
             }
-            LeafKind::Event => {
-                let event: Event = serde_json::from_slice(&json).map_err(unreadable)?;
+            Record::Event(event) => {
                 self.index.add_event(position, &event);
                 self.grants.extend(facts.apply(position, &event));
                 self.expiries.extend(retention::expiry_rows(position, &event));
                 self.holds.extend(HoldRow::of(position, &event));
                 (format!("the event {} (leaf {position})", event.kind.escape_debug()), event.account)
             }
-            LeafKind::Amendment => {
-                let amendment: Amendment = serde_json::from_slice(&json).map_err(unreadable)?;
+            Record::Amendment(amendment) => {
                 let name = format!("the change to agent {} (leaf {position})", amendment.agent.name.escape_debug());
                 let account = amendment.account.clone();
                 self.index.add_amendment(position, amendment);
                 (name, account)
             }
-            LeafKind::Publication => {
-                let publication: Publication = serde_json::from_slice(&json).map_err(unreadable)?;
+            Record::Publication(publication) => {
                 let agent = &publication.agent;
                 let name =
                     format!("agent {} {} (leaf {position})", agent.name.escape_debug(), agent.version.escape_debug());
@@ -116,7 +103,7 @@ impl Expected {
         if account != leaf.row.account {
             problems.add(format!("{name}: its leaf names another account than its record"));
         }
-        Ok(name)
+        name
     }
 
     /// Changes the rows of the run that was added last as an expiry does.
