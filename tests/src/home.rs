@@ -140,7 +140,7 @@ fn url_of(database: &str) -> String {
     format!("{server}/{database}")
 }
 
-fn execute(url: &str, sql: &str) -> sqlx::Result<u64> {
+pub(crate) fn execute(url: &str, sql: &str) -> sqlx::Result<u64> {
     block_on(async {
         let mut connection = url.parse::<PgConnectOptions>()?.connect().await?;
         let done = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;

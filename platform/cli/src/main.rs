@@ -60,7 +60,7 @@ async fn main() -> ExitCode {
 fn start_logging(cli: &Cli) {
     let ours = Targets::new().with_target("inquest", if cli.verbose { LevelFilter::DEBUG } else { LevelFilter::INFO });
     let (logs, lines) = (tracing_subscriber::registry().with(ours), fmt::layer().with_writer(std::io::stderr));
-    if matches!(cli.command, Command::Serve(_)) {
+    if matches!(cli.command, Command::Serve(_) | Command::Worker(_)) {
         // A full disk must not stop the server for the sake of a log line.
         logs.with(lines.json().flatten_event(true).log_internal_errors(false)).init();
     } else if cli.verbose {

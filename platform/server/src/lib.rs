@@ -14,6 +14,7 @@ mod problem;
 mod routes;
 mod serve;
 mod shapes;
+mod worker;
 
 pub use console::report_file;
 pub use hosts::PublicHost;
@@ -21,3 +22,4 @@ pub use in_process::InProcess;
 pub use mcp::serve_stdio;
 pub use problem::Problem;
 pub use serve::{Server, Settings};
+pub use worker::Worker;

@@ -64,8 +64,15 @@ impl Metrics {
 
     pub(crate) fn text(&self, load: &Load) -> Result<String, fmt::Error> {
         let mut runs = Registry::with_prefix("inquest");
-        runs.register("runs_queued", "Runs that wait", ConstGauge::new(load.queued as i64));
-        runs.register("runs_running", "Runs in hand", ConstGauge::new(load.running as i64));
+        let mut gauge = |name, help, value: usize| runs.register(name, help, ConstGauge::new(value as i64));
+        // Every node of a cluster gives the same three, so take their maximum and not their sum.
+        if let Some(waiting) = load.waiting {
+            gauge("runs_queued", "Runs that wait, in the whole cluster", waiting.runs);
+            gauge("runs_ready", "Those of them that their account's limit does not hold back", waiting.ready);
+            gauge("oldest_queued_run_seconds", "How long the oldest has waited", waiting.longest.as_secs() as usize);
+        }
+        gauge("runs_running", "Runs in this process's hands", load.running);
+        gauge("run_slots", "How many it works on at most", load.slots);
         runs.register("accepting_runs", "1 if new runs are taken", ConstGauge::new(i64::from(load.is_accepting)));
         let ended = Family::<_, Counter>::default();
         for (status, count) in &load.ended {

@@ -1,20 +1,24 @@
 //! Submitted runs: stored before they are acknowledged, and ended once.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use inquest_evidence::{AgentId, Digest, RunId, SealedRun, Status};
 use jiff::Timestamp;
 
 use crate::{
-    Reservation, Store, StoreError,
+    Reservation, Store, StoreError, Turn,
     database::Statement,
     entry::Entry,
     error::Result,
-    rows,
+    queue, rows,
     runs::unreadable_row,
     store::off_runtime,
     table::{Hash, Row as _, row},
 };
+
+/// How long a submission whose commit went unanswered waits to learn what became of it.
+const CONFIRM_TIME: Duration = Duration::from_secs(20);
+const CONFIRM_PAUSE: Duration = Duration::from_millis(250);
 
 /// A run as it was submitted.
 #[derive(Clone, Debug)]
@@ -92,8 +96,15 @@ row!(JobRow in "jobs" {
 });
 
 impl Store {
-    /// Stores a job and reserves its credits, both or neither. Returns once that is durable.
-    pub async fn add_job(&self, job: &Job, task: String, idempotency: Option<&Idempotency>) -> Result<()> {
+    /// Stores a job, reserves its credits and gives it its turn in the cluster's queue, all or none. Returns once that
+    /// is durable. After any error but [`StoreError::Unconfirmed`], nothing was stored.
+    pub async fn add_job(
+        &self,
+        job: &Job,
+        task: String,
+        idempotency: Option<&Idempotency>,
+        turn: Option<&Turn>,
+    ) -> Result<()> {
         let sql = "INSERT INTO jobs (id, account, agent_name, agent_version, agent_digest, network, task, reservation,
                                      idempotency_key, fingerprint, submitted_at, status) {rows}";
         let Job { run, account, agent, network, reservation, submitted_at } = job;
@@ -111,7 +122,31 @@ impl Store {
             .bind(*submitted_at)
             .bind("queued");
         let reserve = reservation.iter().flat_map(|reservation| reservation.reserve(*run));
-        self.writer()?.execute([add].into_iter().chain(reserve).collect()).await
+        let statements = [add].into_iter().chain(turn.map(|turn| turn.admit(job))).chain(reserve).collect();
+        match self.writer()?.execute(statements).await {
+            Err(StoreError::Unconfirmed(cause)) => {
+                match tokio::time::timeout(CONFIRM_TIME, self.was_stored(*run)).await {
+                    Ok(true) => Ok(()),
+                    Ok(false) => Err(*cause),
+                    Err(_) => Err(StoreError::Unconfirmed(cause)),
+                }
+            }
+            written => written,
+        }
+    }
+
+    /// Asks until the database answers. Once another write has had the lock, the one in doubt is over.
+    async fn was_stored(&self, run: RunId) -> bool {
+        loop {
+            let ask = async {
+                self.writer()?.execute(Vec::new()).await?;
+                self.job(run).await
+            };
+            match ask.await {
+                Ok(found) => return found.is_some(),
+                Err(_) => tokio::time::sleep(CONFIRM_PAUSE).await,
+            }
+        }
     }
 
     /// Ends a job, logs its run and settles its credits in one transaction. False if it had ended already.
@@ -139,7 +174,8 @@ impl Store {
             .bind(sealed.map(|run| &run.record.network))
             .or_unmet("the run has not ended");
         let settle = reservation.into_iter().flat_map(|reserved| reserved.settle(job.run, calls));
-        let (writer, statements) = (self.writer()?, [end].into_iter().chain(settle).collect());
+        let leave = matches!(self.pool, crate::database::Pool::Postgres(_)).then(|| queue::leave(job.run));
+        let (writer, statements) = (self.writer()?, [end].into_iter().chain(leave).chain(settle).collect());
         let written = match sealed.cloned() {
             Some(run) => writer.append_with(off_runtime(move || Entry::run(&run)).await?, statements).await.map(drop),
             None => writer.execute(statements).await,
@@ -216,7 +252,7 @@ pub(crate) fn listing(
 }
 
 impl JobRow {
-    fn into_job(self) -> Result<StoredJob> {
+    pub(crate) fn into_job(self) -> Result<StoredJob> {
         let reservation = self.reservation.as_deref().map(serde_json::from_str).transpose();
         let job = Job {
             run: self.id.parse().map_err(|_| unreadable_row(&self.id))?,

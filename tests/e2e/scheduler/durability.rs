@@ -21,7 +21,7 @@ fn command(program: &str, arguments: &[&str]) {
 /// Each client repeats the request that the crash cut off, so every stored run is acknowledged in the end.
 #[test]
 fn after_fifty_crashes_under_load_every_run_has_ended_once() {
-    let (mut rig, mut sent, mut runs) = (Rig::start(""), [0; CLIENTS], Vec::new());
+    let (mut rig, mut sent, mut runs) = (Rig::start("recover_after = '1s'\nattempts = 100"), [0; CLIENTS], Vec::new());
     let request = |client: usize| balance(["demo", "local"][client % 2]);
     for round in 0..50 {
         let (acknowledge, acknowledged) = channel();
@@ -74,14 +74,29 @@ fn a_shutdown_leaves_unfinished_runs_for_the_next_start() {
     rig.assert_charged(3);
 }
 
+/// SQLite's server gets a limit on the size of files. PostgreSQL answers writes of runs as it does on a full disk.
+#[cfg(target_os = "linux")]
+fn set_disk(rig: &Rig, is_full: bool) {
+    let storage = rig.served.inquest.storage();
+    let execute = |sql| drop(storage.query::<(i64,)>(sql));
+    if storage.database_url().is_none() {
+        let size = if is_full { "1" } else { "unlimited" };
+        command("prlimit", &["--pid", &rig.served.pid().to_string(), &format!("--fsize={size}:")]);
+    } else if is_full {
+        execute("CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'");
+        execute("CREATE TRIGGER no_room BEFORE INSERT OR UPDATE ON jobs EXECUTE FUNCTION no_room()");
+    } else {
+        execute("DROP FUNCTION no_room CASCADE");
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_refuses_new_runs_and_loses_none() {
     let rig = Rig::start("");
-    let limit = |size| command("prlimit", &["--pid", &rig.served.pid().to_string(), &format!("--fsize={size}:")]);
     let closed = rig.gate.write();
     let runs = [(); 6].map(|()| rig.submit(&balance("local")));
-    limit("1");
+    set_disk(&rig, true);
     let refused = rig.served.post(&rig.key, "/v1/runs", &balance("demo"));
     refused.fails(503, "unavailable");
     assert!(refused.header("retry-after").is_some());
@@ -90,7 +105,7 @@ fn a_full_disk_refuses_new_runs_and_loses_none() {
         sleep(Duration::from_millis(20));
     }
     assert_eq!(rig.served.get(&rig.key, "/v1/runs").is(200)["items"].as_array().unwrap().len(), 6);
-    limit("unlimited");
+    set_disk(&rig, false);
     runs.iter().for_each(|run| assert_eq!(rig.end_of(run)["status"], "complete"));
     assert_eq!(rig.end_of(&rig.submit(&balance("demo")))["status"], "complete");
     rig.assert_charged(7);

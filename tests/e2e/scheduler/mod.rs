@@ -8,10 +8,10 @@ use inquest_tests::{Anvil, Inquest, Proxy, Served};
 use parking_lot::RwLock;
 use serde_json::{Value, json};
 
-const ADDRESS: &str = "0x00000000000000000000000000000000000a11ce";
-const CREDITS: u64 = 1_000_000;
+pub(crate) const ADDRESS: &str = "0x00000000000000000000000000000000000a11ce";
+pub(crate) const CREDITS: u64 = 1_000_000;
 /// Five for the run and one for its call.
-const PRICE: u64 = 6;
+pub(crate) const PRICE: u64 = 6;
 
 /// A server whose node answers only while nobody holds `gate` for writing.
 struct Rig {
@@ -24,12 +24,8 @@ struct Rig {
 
 impl Rig {
     fn start(settings: &str) -> Self {
-        let (anvil, gate) = (Anvil::start(), Arc::new(RwLock::new(())));
-        let passing = Arc::clone(&gate);
-        let node = Proxy::with_hook(anvil.url(), move |request| {
-            drop(passing.read());
-            request.forward()
-        });
+        let anvil = Anvil::start();
+        let (gate, node) = gated(&anvil);
         let config = format!("[prices]\nrun = 5\ncall = 1\n[scheduler]\n{settings}");
         let served = Inquest::new().with_upstreams("local", json!([node.url()])).with_config(&config).serve();
         let account = served.inquest.json(&["account", "create", "alice", "--credits", &CREDITS.to_string()]);
@@ -50,23 +46,39 @@ impl Rig {
         self.served.get(&self.key, &format!("/v1/runs/{run}?wait=true")).is(200)
     }
 
-    /// The log holds this many runs, and exactly those were charged.
     #[track_caller]
     fn assert_charged(&self, runs: u64) {
-        let (audit, spent) = (self.served.inquest.json(&["log", "audit"]), runs * PRICE);
-        assert_eq!(audit["runs"], runs);
-        assert_eq!(
-            audit["credits"],
-            json!({"granted": CREDITS, "spent": spent, "reserved": 0, "balance": CREDITS - spent})
-        );
+        assert_charged(&self.served.inquest, runs);
     }
 }
 
-fn balance(network: &str) -> Value {
+/// A node that answers only while nobody holds the lock for writing.
+pub(crate) fn gated(anvil: &Anvil) -> (Arc<RwLock<()>>, Proxy) {
+    let gate = Arc::new(RwLock::new(()));
+    let passing = Arc::clone(&gate);
+    let node = Proxy::with_hook(anvil.url(), move |request| {
+        drop(passing.read());
+        request.forward()
+    });
+    (gate, node)
+}
+
+/// The log holds this many runs, and exactly those were charged.
+#[track_caller]
+pub(crate) fn assert_charged(inquest: &Inquest, runs: u64) {
+    let (audit, spent) = (inquest.json(&["log", "audit"]), runs * PRICE);
+    assert_eq!(audit["runs"], runs);
+    assert_eq!(
+        audit["credits"],
+        json!({"granted": CREDITS, "spent": spent, "reserved": 0, "balance": CREDITS - spent})
+    );
+}
+
+pub(crate) fn balance(network: &str) -> Value {
     json!({"agent": "inquest/balance", "network": network, "inputs": {"address": ADDRESS}, "max_credits": PRICE})
 }
 
-fn with(mut run: Value, field: &str, value: Value) -> Value {
+pub(crate) fn with(mut run: Value, field: &str, value: Value) -> Value {
     run[field] = value;
     run
 }

@@ -35,11 +35,12 @@ struct Health {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(check_health))
-        .routes(routes!(check_readiness))
-        .routes(routes!(show_metrics))
-        .routes(routes!(show_openapi))
+    supervision().routes(routes!(show_openapi))
+}
+
+/// All that a worker serves.
+pub(crate) fn supervision() -> Routes {
+    Routes::new().routes(routes!(check_health)).routes(routes!(check_readiness)).routes(routes!(show_metrics))
 }
 
 /// Tell whether the process answers
@@ -57,8 +58,8 @@ async fn check_readiness(State(service): State<Shared>) -> Answer<Json<Health>> 
         ServiceError::new(ErrorCode::Unavailable, "the server cannot take work").with_hint("its log tells why")
     };
     service.checkpoint().await.map_err(unready)?;
-    if !service.load().is_accepting {
-        return Err(unready(ServiceError::new(ErrorCode::Unavailable, "it is stopping, or its disk is full")).into());
+    if !service.is_accepting_runs() {
+        return Err(unready(ServiceError::new(ErrorCode::Unavailable, "it is stopping, or cannot store finished runs")).into());
     }
     Ok(Json(WELL))
 }
@@ -67,7 +68,7 @@ async fn check_readiness(State(service): State<Shared>) -> Answer<Json<Health>> 
 #[utoipa::path(get, path = "/metrics", tag = "server",
     responses((status = 200, description = "Totals over all accounts", body = String, content_type = "application/openmetrics-text")))]
 async fn show_metrics(State(service): State<Shared>, Extension(metrics): Extension<Arc<Metrics>>) -> Answer<Response> {
-    let text = metrics.text(&service.load()).map_err(|error| ServiceError::new(ErrorCode::Internal, error))?;
+    let text = metrics.text(&service.load().await).map_err(|error| ServiceError::new(ErrorCode::Internal, error))?;
     Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], text).into_response())
 }
 

@@ -27,7 +27,7 @@ impl Service {
     /// A run's report, or how it stands without one.
     pub async fn run_state(&self, caller: &Caller, name: &str) -> Result<RunState, ServiceError> {
         match self.readable_job(caller, name).await? {
-            Some(stored) if !stored.has_report() => Ok(RunState::Unreported(Box::new(self.view(stored)))),
+            Some(stored) if !stored.has_report() => Ok(RunState::Unreported(Box::new(self.view(stored).await?))),
             _ => Ok(RunState::Reported(Arc::new(self.stored_run(caller, name).await?.1))),
         }
     }
@@ -92,7 +92,7 @@ impl Service {
             let jobs = store.jobs(caller.account(), stored_status, agent.as_deref(), before, fetch).await?;
             let is_last = jobs.len() < fetch as usize;
             before = jobs.last().map(|stored| stored.job.run);
-            let found = jobs.into_iter().map(|stored| self.view(stored));
+            let found = self.views(jobs).await?.into_iter();
             views.extend(found.filter(|view| status.is_none_or(|wanted| wanted == view.status)));
             if is_last || views.len() >= fetch as usize {
                 return Ok(paging.page(views, |view| view.run));
@@ -103,7 +103,7 @@ impl Service {
     /// One line of that list.
     pub async fn submitted_run(&self, caller: &Caller, name: &str) -> Result<RunView, ServiceError> {
         caller.require_any(READERS)?;
-        Ok(self.view(self.readable_job(caller, name).await?.ok_or_else(no_such_run)?))
+        self.view(self.readable_job(caller, name).await?.ok_or_else(no_such_run)?).await
     }
 
     /// Stops one of the account's runs and returns all its credits. Cancelling it again changes nothing.
@@ -132,26 +132,36 @@ impl Service {
         Ok(may_read.then_some(stored))
     }
 
-    /// A run that has not ended. If this process does not have it, it takes it up, since its own may be gone.
+    /// A run that has not ended.
     async fn unfinished(self: &Arc<Self>, caller: &Caller, name: &str) -> Result<Option<Arc<Live>>, ServiceError> {
         let live = whole_id(caller, name)?.and_then(|run| self.scheduler.live(run));
         if let Some(own) = live.filter(|live| live.job.account == caller.account()) {
             return Ok(Some(own));
         }
-        Ok(self.readable_job(caller, name).await?.and_then(|stored| self.take_up(stored)))
+        match self.readable_job(caller, name).await? {
+            Some(stored) => self.follow(stored).await,
+            None => Ok(None),
+        }
     }
 
-    fn view(&self, StoredJob { job, status, ended_at, charged, error, .. }: StoredJob) -> RunView {
-        let status = match RunStatus::ALL.into_iter().find(|known| known.as_str() == status) {
-            Some(RunStatus::Queued) if self.scheduler.live(job.run).is_some_and(|live| live.is_running()) => {
-                RunStatus::Running
-            }
-            status => status.unwrap_or(RunStatus::Failed),
+    async fn view(&self, stored: StoredJob) -> Result<RunView, ServiceError> {
+        self.views(vec![stored]).await?.pop().ok_or_else(no_such_run)
+    }
+
+    async fn views(&self, jobs: Vec<StoredJob>) -> Result<Vec<RunView>, ServiceError> {
+        let unfinished = jobs.iter().filter(|stored| stored.ended_at.is_none()).map(|stored| stored.job.run);
+        let running = self.running_among(unfinished.collect()).await?;
+        let view = |StoredJob { job, status, ended_at, charged, error, .. }| {
+            let status = match RunStatus::ALL.into_iter().find(|known| known.as_str() == status) {
+                _ if running.contains(&job.run) => RunStatus::Running,
+                status => status.unwrap_or(RunStatus::Failed),
+            };
+            let unreadable = |message| RunFailure { code: ErrorCode::Storage, message, hint: None };
+            let error = error.map(|text| serde_json::from_str(&text).unwrap_or_else(|_| unreadable(text)));
+            let (run, submitted_at) = (job.run, job.submitted_at);
+            RunView { run, status, agent: job.agent, network: job.network, submitted_at, ended_at, charged, error }
         };
-        let unreadable = |message| RunFailure { code: ErrorCode::Storage, message, hint: None };
-        let error = error.map(|text| serde_json::from_str(&text).unwrap_or_else(|_| unreadable(text)));
-        let (run, submitted_at) = (job.run, job.submitted_at);
-        RunView { run, status, agent: job.agent, network: job.network, submitted_at, ended_at, charged, error }
+        Ok(jobs.into_iter().map(view).collect())
     }
 }
 

@@ -65,7 +65,7 @@ impl Service {
         is_step: bool,
     ) -> Result<RunId, ServiceError> {
         // First, so that a flood is refused cheaply.
-        self.scheduler.wait_for_room(caller.account()).await?;
+        self.wait_for_room(caller.account()).await?;
         let agent = self.runnable(caller, &request.agent).await?;
         if !is_step {
             self.require_no_plan(caller.account(), &agent, &request).await?;

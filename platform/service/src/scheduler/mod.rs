@@ -1,40 +1,40 @@
 //! Takes stored runs to their end. The store says how a run stands; what is kept here only spares waiters from polling.
 
+mod board;
+mod cluster;
+mod local;
 mod queue;
 mod settings;
+mod upkeep;
 mod worker;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::{Arc, Once},
-    time::Duration,
-};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use inquest_engine::{Report, Terms};
+use inquest_engine::Report;
 use inquest_evidence::RunId;
-use inquest_store::Job;
-use jiff::Timestamp;
+use inquest_store::{Advance, Location, StoredJob, Waiting};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::queue::{FairQueue, Queue};
-pub(crate) use self::settings::Settings;
-use crate::{Agent, ErrorCode, RunStatus, Service, ServiceError, Stage};
+pub use self::cluster::Role;
+use self::{board::Board, cluster::Cluster, queue::FairQueue};
+pub(crate) use self::{
+    board::{Live, Phase, Task},
+    settings::Settings,
+};
+use crate::{ErrorCode, RunStatus, Service, ServiceError};
 
-/// A run takes one more place in the backlog for each so many bytes of inputs, which bounds the backlog's memory.
-const BYTES_PER_PLACE: usize = 64 << 10;
 const HOLD_WHEN_BUSY: Duration = Duration::from_millis(500);
 const RETRY_WHEN_BUSY: Duration = Duration::from_secs(1);
 const RETRY_WHEN_DOWN: Duration = Duration::from_secs(10);
+/// The metrics are wanted most when the database does not answer.
+const METRICS_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Scheduler {
     pub(crate) settings: Settings,
-    queue: Box<dyn Queue>,
+    line: Line,
     board: Mutex<Board>,
-    dispatcher: Once,
     /// How many endings the store has refused and not yet taken.
     stalled: watch::Sender<usize>,
     /// No run is accepted or started any more.
@@ -44,50 +44,21 @@ pub(crate) struct Scheduler {
     tasks: TaskTracker,
 }
 
-/// The unfinished runs of this process.
-#[derive(Default)]
-struct Board {
-    runs: HashMap<RunId, Arc<Live>>,
-    places: usize,
-    places_of: HashMap<String, usize>,
-    ended: BTreeMap<RunStatus, u64>,
-}
-
-/// What it takes to make a run. It is stored with its job, and holds no signature.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Task {
-    pub(crate) inputs: Map<String, Value>,
-    pub(crate) terms: Terms,
-    pub(crate) deadline: Timestamp,
-    /// A step of a plan may change something, so it is never taken up again.
-    pub(crate) is_step: bool,
-}
-
-/// An unfinished run.
-pub(crate) struct Live {
-    pub(crate) job: Job,
-    task: Task,
-    /// `None` if the run was taken up from the store.
-    agent: Option<Arc<Agent>>,
-    places: usize,
-    phase: watch::Sender<Phase>,
-}
-
-#[derive(Clone)]
-pub(crate) enum Phase {
-    Queued,
-    Running(Option<Stage>),
-    /// This process is done with it. Without a report, the store tells how it stands.
-    Left(Option<Arc<Report>>),
+/// Where runs wait for their turn.
+enum Line {
+    Local(Arc<FairQueue>),
+    Shared(Arc<Cluster>),
 }
 
 /// How busy the scheduler is.
 #[derive(Clone, Debug)]
 pub struct Load {
-    /// Runs that wait for their turn.
-    pub queued: usize,
-    /// Runs at work.
+    /// The runs that wait, in the whole cluster. `None` if the database does not tell.
+    pub waiting: Option<Waiting>,
+    /// Runs at work in this process.
     pub running: usize,
+    /// How many can be.
+    pub slots: usize,
     /// How many runs this process has ended in each way.
     pub ended: Vec<(RunStatus, u64)>,
     /// False while it stops, or cannot store finished runs.
@@ -95,12 +66,15 @@ pub struct Load {
 }
 
 impl Scheduler {
-    pub(crate) fn new(settings: Settings) -> Self {
+    pub(crate) fn new(settings: Settings, location: &Location) -> Self {
+        let line = match location.database_url {
+            Some(_) => Line::Shared(Arc::default()),
+            None => Line::Local(Arc::new(FairQueue::new(settings))),
+        };
         Self {
             settings,
-            queue: Box::new(FairQueue::new(settings)),
+            line,
             board: Mutex::default(),
-            dispatcher: Once::new(),
             stalled: watch::Sender::new(0),
             stopping: CancellationToken::new(),
             stopped: CancellationToken::new(),
@@ -112,15 +86,10 @@ impl Scheduler {
         self.board.lock().runs.get(&run).cloned()
     }
 
-    /// Fails if a new run of this account would be refused. A full backlog is given a moment first, so that a client
-    /// that ignores `Retry-After` cannot spend the processor on refusals.
-    pub(crate) async fn wait_for_room(&self, account: &str) -> Result<(), ServiceError> {
-        self.check_open()?;
-        if self.board.lock().check_room(account, &self.settings).is_ok() {
-            return Ok(());
-        }
-        tokio::time::sleep(HOLD_WHEN_BUSY).await;
-        self.board.lock().check_room(account, &self.settings)
+    /// Puts a run on the board, unless it has ended or the service stops, and tells whether it is new there.
+    fn remember(&self, stored: StoredJob) -> Option<(Arc<Live>, bool)> {
+        let mut board = self.board.lock();
+        (stored.ended_at.is_none() && !self.stopping.is_cancelled()).then(|| board.find_or_add(stored))
     }
 
     fn check_open(&self) -> Result<(), ServiceError> {
@@ -128,108 +97,154 @@ impl Scheduler {
             return Err(unavailable("the service is stopping"));
         }
         if *self.stalled.borrow() > 0 {
-            return Err(unavailable("finished runs cannot be stored; the disk may be full"));
+            return Err(unavailable("finished runs cannot be stored; the disk may be full, or the database down"));
         }
         Ok(())
     }
 
+    /// While endings cannot be stored, a run that started could not be either.
+    async fn wait_for_store(&self) {
+        drop(self.stalled.subscribe().wait_for(|endings| *endings == 0).await);
+    }
+
     /// Forgets a run and wakes those who wait for it.
     fn leave(&self, live: &Live, report: Option<Arc<Report>>) {
-        self.board.lock().remove(live.job.run);
-        live.phase.send_modify(|phase| {
-            if !matches!(phase, Phase::Left(Some(_))) {
-                *phase = Phase::Left(report);
-            }
-        });
+        let known = self.board.lock().remove(live.job.run);
+        known.as_deref().into_iter().chain([live]).for_each(|live| live.set(Phase::Left(report.clone())));
     }
 }
 
-impl Board {
-    fn check_room(&self, account: &str, settings: &Settings) -> Result<(), ServiceError> {
-        let own = self.places_of.get(account).copied().unwrap_or_default();
-        let message = if own >= settings.backlog_per_account.get() {
-            format!("this account's backlog of {} unfinished runs is full", settings.backlog_per_account)
-        } else if self.places >= settings.backlog.get() && own >= settings.running_per_account.get() {
-            // An account with only a few runs is never turned away for the backlogs of others.
-            "the service's backlog of unfinished runs is full".to_owned()
-        } else {
-            return Ok(());
-        };
-        let error =
-            ServiceError::new(ErrorCode::RateLimited, message).with_hint("wait for some to end, or cancel them");
-        Err(error.with_retry_after(RETRY_WHEN_BUSY))
-    }
-
-    fn add(&mut self, live: &Arc<Live>) {
-        self.places += live.places;
-        *self.places_of.entry(live.job.account.clone()).or_default() += live.places;
-        self.runs.insert(live.job.run, Arc::clone(live));
-    }
-
-    fn remove(&mut self, run: RunId) {
-        if let Some(live) = self.runs.remove(&run) {
-            self.places -= live.places;
-            self.places_of.entry(live.job.account.clone()).and_modify(|places| *places -= live.places);
+impl Settings {
+    fn check_room(&self, (own, all): (usize, usize)) -> Result<(), ServiceError> {
+        if own >= self.backlog_per_account.get() {
+            return Err(busy(format!(
+                "this account's backlog of {} unfinished runs is full",
+                self.backlog_per_account
+            )));
         }
-    }
-}
-
-impl Live {
-    fn new(job: Job, task: Task, task_bytes: usize, agent: Option<Arc<Agent>>) -> Arc<Self> {
-        let places = 1 + task_bytes / BYTES_PER_PLACE;
-        Arc::new(Self { job, task, agent, places, phase: watch::Sender::new(Phase::Queued) })
-    }
-
-    pub(crate) fn follow(&self) -> watch::Receiver<Phase> {
-        self.phase.subscribe()
-    }
-
-    pub(crate) fn is_running(&self) -> bool {
-        matches!(*self.phase.borrow(), Phase::Running(_))
-    }
-
-    /// Waits until this process is done with it.
-    pub(crate) async fn left(&self) -> Option<Arc<Report>> {
-        match &*self.follow().wait_for(|phase| matches!(phase, Phase::Left(_))).await.ok()? {
-            Phase::Left(report) => report.clone(),
-            _ => None,
+        // An account with only a few runs is never turned away for the backlogs of others.
+        if all >= self.backlog.get() && own >= self.running_per_account.get() {
+            return Err(busy("the service's backlog of unfinished runs is full"));
         }
-    }
-
-    fn show(&self, stage: Option<Stage>) {
-        self.phase.send_modify(|phase| {
-            if !matches!(phase, Phase::Left(_)) {
-                *phase = Phase::Running(stage);
-            }
-        });
-    }
-
-    fn time_left(&self) -> Duration {
-        Timestamp::now().duration_until(self.task.deadline).try_into().unwrap_or_default()
+        Ok(())
     }
 }
 
 impl Service {
-    /// Refuses new runs and gives those at work their grace. The rest stay stored for the next start.
+    /// Fails unless other processes can work on this one's runs.
+    pub fn require_cluster(&self, what: &str) -> Result<(), ServiceError> {
+        let Line::Local(_) = self.scheduler.line else { return Ok(()) };
+        Err(ServiceError::new(ErrorCode::InvalidInput, format!("{what} needs PostgreSQL"))
+            .with_hint("set INQUEST_DATABASE_URL; with SQLite, `inquest serve` works on its own runs"))
+    }
+
+    /// Starts a lasting process's work, and tells how many runs it queued again.
+    pub async fn resume_runs(self: &Arc<Self>, role: Role) -> Result<usize, ServiceError> {
+        match &self.scheduler.line {
+            Line::Shared(cluster) => self.join(cluster, role).await,
+            Line::Local(queue) => {
+                let jobs = self.store().await?.unfinished_jobs().await?;
+                Ok(jobs.into_iter().filter_map(|stored| self.take_up(queue, stored)).count())
+            }
+        }
+    }
+
+    /// An unfinished run to wait for, wherever it was submitted.
+    pub(crate) async fn follow(self: &Arc<Self>, stored: StoredJob) -> Result<Option<Arc<Live>>, ServiceError> {
+        let cluster = match &self.scheduler.line {
+            // Its own process may be gone.
+            Line::Local(queue) => return Ok(self.take_up(queue, stored)),
+            Line::Shared(cluster) => cluster,
+        };
+        let Some((live, is_new)) = self.scheduler.remember(stored) else { return Ok(None) };
+        if is_new {
+            self.join(cluster, Role::SelfServing).await?;
+            // It may have ended before it was on the board.
+            self.refresh(cluster, &[live.job.run]).await;
+        }
+        Ok(Some(live))
+    }
+
+    /// Which of these unfinished runs are at work.
+    pub(crate) async fn running_among(&self, runs: Vec<RunId>) -> Result<HashSet<RunId>, ServiceError> {
+        if let Line::Local(_) = self.scheduler.line {
+            return Ok(runs
+                .into_iter()
+                .filter(|run| self.scheduler.live(*run).is_some_and(|it| it.is_running()))
+                .collect());
+        }
+        let advances = self.store().await?.advances(&runs).await?;
+        Ok(advances.into_iter().filter(|(_, advance)| *advance != Advance::Waiting).map(|(run, _)| run).collect())
+    }
+
+    /// Fails if a new run of this account would be refused. A full backlog is given a moment first, so that a client
+    /// that ignores `Retry-After` cannot spend the processor on refusals.
+    pub(crate) async fn wait_for_room(&self, account: &str) -> Result<(), ServiceError> {
+        self.scheduler.check_open()?;
+        if self.check_room(account).await.is_ok() {
+            return Ok(());
+        }
+        tokio::time::sleep(HOLD_WHEN_BUSY).await;
+        self.check_room(account).await
+    }
+
+    async fn check_room(&self, account: &str) -> Result<(), ServiceError> {
+        let Scheduler { settings, line, board, .. } = &self.scheduler;
+        let Line::Shared(cluster) = line else { return settings.check_room(board.lock().places(account)) };
+        if cluster.crowded.lock().contains(account) {
+            settings.check_room(self.store().await?.places(account).await.map_err(unavailable)?)?;
+            cluster.crowded.lock().remove(account);
+        }
+        Ok(())
+    }
+
+    /// Refuses new runs and gives those at work their grace. The rest stay stored, for another node or the next start.
     pub async fn stop_runs(&self) {
-        let Scheduler { settings, stopping, stopped, tasks, .. } = &self.scheduler;
+        let Scheduler { settings, line, stopping, stopped, tasks, .. } = &self.scheduler;
         stopping.cancel();
         tasks.close();
-        if tokio::time::timeout(settings.grace.0, tasks.wait()).await.is_err() {
-            stopped.cancel();
-            tasks.wait().await;
+        drop(tokio::time::timeout(settings.grace.0, tasks.wait()).await);
+        stopped.cancel();
+        tasks.wait().await;
+        if let Line::Shared(cluster) = line {
+            cluster.resign().await;
         }
         let unfinished: Vec<_> = self.scheduler.board.lock().runs.values().cloned().collect();
         unfinished.iter().for_each(|live| self.scheduler.leave(live, None));
     }
 
-    /// How busy the scheduler is.
-    pub fn load(&self) -> Load {
-        let (is_accepting, board) = (self.scheduler.check_open().is_ok(), self.scheduler.board.lock());
-        let running = board.runs.values().filter(|live| live.is_running()).count();
-        let ended = board.ended.iter().map(|(status, count)| (*status, *count)).collect();
-        Load { queued: board.runs.len() - running, running, ended, is_accepting }
+    /// False while it stops, or cannot store finished runs.
+    pub fn is_accepting_runs(&self) -> bool {
+        self.scheduler.check_open().is_ok()
     }
+
+    /// How busy the scheduler is.
+    pub async fn load(&self) -> Load {
+        let Scheduler { settings, line, board, .. } = &self.scheduler;
+        let (waiting, running, works) = match line {
+            Line::Local(queue) => {
+                let board = board.lock();
+                let queued: Vec<_> = board.runs.values().filter(|live| !live.is_running()).collect();
+                let oldest = queued.iter().map(|live| live.job.submitted_at).min();
+                let waiting = Waiting::new(queued.len(), queue.ready().min(queued.len()), oldest);
+                (Some(waiting), board.runs.len() - queued.len(), true)
+            }
+            Line::Shared(cluster) => {
+                let read = async { self.store().await.ok()?.waiting().await.ok() };
+                let waiting = tokio::time::timeout(METRICS_PATIENCE, read).await.ok().flatten();
+                (waiting, cluster.hands.lock().runs.len(), cluster.role() != Role::Bystander)
+            }
+        };
+        let ended = board.lock().ended.iter().map(|(status, count)| (*status, *count)).collect();
+        let slots = if works { settings.running.get() } else { 0 };
+        Load { waiting, running, slots, ended, is_accepting: self.is_accepting_runs() }
+    }
+}
+
+fn busy(message: impl ToString) -> ServiceError {
+    ServiceError::new(ErrorCode::RateLimited, message)
+        .with_hint("wait for some to end, or cancel them")
+        .with_retry_after(RETRY_WHEN_BUSY)
 }
 
 fn unavailable(cause: impl std::fmt::Display) -> ServiceError {

@@ -1,8 +1,10 @@
-//! The way by which work reaches the workers.
+//! The order in which one process starts its runs.
 
-use std::collections::{HashMap, VecDeque};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Once,
+};
 
-use futures::future::BoxFuture;
 use inquest_evidence::RunId;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -18,21 +20,14 @@ pub(super) struct Ticket {
     pub(super) network: Option<String>,
 }
 
-/// Decides which stored run works next. It may give a run twice, since a run ends only once.
-pub(super) trait Queue: Send + Sync {
-    fn push(&self, ticket: Ticket);
-    /// Waits for a run that may start. Dropping the future loses none.
-    fn next(&self) -> BoxFuture<'_, Ticket>;
-    /// The run no longer works, so another may.
-    fn release(&self, ticket: &Ticket);
-}
-
 /// A queue in this process. The next run is of the account that has the fewest at work, and among those, of the one
 /// that was served longest ago.
 pub(super) struct FairQueue {
     settings: Settings,
     state: Mutex<State>,
     changed: Notify,
+    /// Starts the task that takes from it.
+    pub(super) dispatcher: Once,
 }
 
 #[derive(Default)]
@@ -53,7 +48,7 @@ struct Share {
 
 impl FairQueue {
     pub(super) fn new(settings: Settings) -> Self {
-        Self { settings, state: Mutex::default(), changed: Notify::new() }
+        Self { settings, state: Mutex::default(), changed: Notify::new(), dispatcher: Once::new() }
     }
 
     fn take(&self) -> Option<Ticket> {
@@ -79,10 +74,15 @@ impl FairQueue {
         *running += 1;
         Some(ticket)
     }
-}
 
-impl Queue for FairQueue {
-    fn push(&self, ticket: Ticket) {
+    /// How many wait that their account's limit does not hold back.
+    pub(super) fn ready(&self) -> usize {
+        let limit = self.settings.running_per_account.get();
+        let ready = |share: &Share| share.waiting.values().map(VecDeque::len).sum::<usize>().min(limit - share.running);
+        self.state.lock().accounts.values().map(ready).sum()
+    }
+
+    pub(super) fn push(&self, ticket: Ticket) {
         let mut state = self.state.lock();
         // An account joins at the back of the line, or those that come and go would starve one that stays.
         let last_turn = state.turn;
@@ -91,18 +91,18 @@ impl Queue for FairQueue {
         self.changed.notify_one();
     }
 
-    fn next(&self) -> BoxFuture<'_, Ticket> {
-        Box::pin(async {
-            loop {
-                match self.take() {
-                    Some(ticket) => return ticket,
-                    None => self.changed.notified().await,
-                }
+    /// Waits for a run that may start. Dropping the future loses none.
+    pub(super) async fn next(&self) -> Ticket {
+        loop {
+            match self.take() {
+                Some(ticket) => return ticket,
+                None => self.changed.notified().await,
             }
-        })
+        }
     }
 
-    fn release(&self, ticket: &Ticket) {
+    /// The run no longer works, so another may.
+    pub(super) fn release(&self, ticket: &Ticket) {
         let mut state = self.state.lock();
         state.running -= 1;
         state.running_on.entry(ticket.network.clone()).and_modify(|count| *count -= 1);

@@ -18,6 +18,10 @@ pub(crate) struct Settings {
     pub(crate) deadline: Span,
     /// How long a shutdown waits for runs. Container runtimes kill after 30 seconds.
     pub(super) grace: Span,
+    /// In a cluster, how often a run is started before its interruptions fail it.
+    pub(super) attempts: NonZeroUsize,
+    /// In a cluster, how long a worker may be silent before its runs go to others.
+    recover_after: Span,
 }
 
 impl Default for Settings {
@@ -31,6 +35,19 @@ impl Default for Settings {
             backlog_per_account: count(1000),
             deadline: Span(Duration::from_secs(3600)),
             grace: Span(Duration::from_secs(20)),
+            attempts: count(5),
+            recover_after: Span(Duration::from_secs(20)),
         }
+    }
+}
+
+impl Settings {
+    /// Under a second, a busy worker would pass for dead.
+    pub(super) fn silence(&self) -> Duration {
+        self.recover_after.0.max(Duration::from_secs(1))
+    }
+
+    pub(super) fn heartbeat(&self) -> Duration {
+        self.silence() / 4
     }
 }

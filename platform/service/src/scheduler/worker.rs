@@ -4,11 +4,11 @@ use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::FutureExt as _;
 use inquest_engine::{Finished, Report};
-use inquest_store::{Ending, Idempotency, Job, StoredJob};
+use inquest_store::{Ending, Idempotency, Job, StoreError, Turn};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::{Live, Task, queue::Ticket, unavailable};
+use super::{Line, Live, Phase, RETRY_WHEN_DOWN, Role, Task, busy, unavailable};
 use crate::{
     Agent, Caller, ErrorCode, NodeChoice, RunFailure, RunStatus, Scope, Service, ServiceError, Whereabouts,
     run::RunContext,
@@ -18,12 +18,6 @@ use crate::{
 const PAUSE: Duration = Duration::from_millis(500);
 
 impl Service {
-    /// Queues the runs that an earlier process left unfinished, and tells how many there are.
-    pub async fn resume_runs(self: &Arc<Self>) -> Result<usize, ServiceError> {
-        let jobs = self.store().await?.unfinished_jobs().await?;
-        Ok(jobs.into_iter().filter_map(|stored| self.take_up(stored)).count())
-    }
-
     /// Stores a new run and queues it.
     pub(crate) async fn schedule(
         self: &Arc<Self>,
@@ -33,58 +27,48 @@ impl Service {
         idempotency: Option<Idempotency>,
     ) -> Result<(), ServiceError> {
         let (service, stored_task) = (Arc::clone(self), json!(task).to_string());
-        let live = Live::new(job, task, stored_task.len(), Some(agent));
+        let live = Live::new(job, Ok(task), stored_task.len(), Some(agent));
+        if let Line::Shared(cluster) = &self.scheduler.line {
+            self.join(cluster, Role::SelfServing).await?;
+        }
         {
             let mut board = self.scheduler.board.lock();
             self.scheduler.check_open()?;
-            board.check_room(&live.job.account, &self.scheduler.settings)?;
+            if let Line::Local(_) = self.scheduler.line {
+                self.scheduler.settings.check_room(board.places(&live.job.account))?;
+            }
             board.add(&live);
         }
         // In a task of its own, so that a caller who gives up leaves no run stored and not queued.
         let storing = self.scheduler.tasks.spawn(async move {
-            let stored = async {
-                let stored = service.store().await?.add_job(&live.job, stored_task, idempotency.as_ref()).await;
-                stored.map_err(|error| if error.may_pass() { unavailable(error) } else { error.into() })
-            };
-            let stored = stored.await;
-            match stored {
-                Ok(()) => service.enqueue(live),
-                Err(_) => service.scheduler.leave(&live, None),
+            let stored = service.add(&live, stored_task, idempotency.as_ref()).await;
+            match (&stored, &service.scheduler.line) {
+                (Ok(()), Line::Local(queue)) => service.enqueue(queue, live),
+                (Ok(()), Line::Shared(_)) => {}
+                (Err(_), _) => service.scheduler.leave(&live, None),
             }
             stored
         });
         storing.await.map_err(|error| ServiceError::new(ErrorCode::Internal, error))?
     }
 
-    /// Makes an unfinished run one of this process. If another process has it too, only one of them ends it.
-    pub(crate) fn take_up(self: &Arc<Self>, StoredJob { job, task, .. }: StoredJob) -> Option<Arc<Live>> {
-        let stored = task.filter(|_| !self.scheduler.stopping.is_cancelled())?;
-        let (task, obstacle) = match serde_json::from_str::<Task>(&stored) {
-            Ok(task) if !task.is_step => (task, None),
-            Ok(task) => (task, Some("the run was interrupted, and a step of a plan is never run again".to_owned())),
-            Err(error) => {
-                let (inputs, terms) = Default::default();
-                let blank = Task { inputs, terms, deadline: job.submitted_at, is_step: false };
-                (blank, Some(format!("the stored run cannot be read: {error}")))
+    async fn add(&self, live: &Live, task: String, idempotency: Option<&Idempotency>) -> Result<(), ServiceError> {
+        let (Job { run, account, .. }, line) = (&live.job, &self.scheduler.line);
+        let turn = matches!(line, Line::Shared(_)).then(|| self.scheduler.settings.turn(live));
+        match (self.store().await?.add_job(&live.job, task, idempotency, turn.as_ref()).await, line) {
+            (Err(StoreError::Unmet(Turn::HAS_ROOM)), Line::Shared(cluster)) => {
+                cluster.crowded.lock().insert(account.clone());
+                self.check_room(account).await?;
+                Err(busy("the backlog of unfinished runs was full"))
             }
-        };
-        let live = Live::new(job, task, stored.len(), None);
-        {
-            let mut board = self.scheduler.board.lock();
-            if let Some(known) = board.runs.get(&live.job.run) {
-                return Some(Arc::clone(known));
+            (Err(error @ StoreError::Unconfirmed(_)), _) => {
+                let hint =
+                    format!("ask for run {run} before you submit it again, or repeat it under its Idempotency-Key");
+                Err(ServiceError::new(ErrorCode::Unavailable, error).with_hint(hint).with_retry_after(RETRY_WHEN_DOWN))
             }
-            board.add(&live);
+            (Err(error), _) if error.may_pass() => Err(unavailable(error)),
+            (stored, _) => Ok(stored?),
         }
-        let (service, ours) = (Arc::clone(self), Arc::clone(&live));
-        match obstacle {
-            None => self.enqueue(ours),
-            Some(cause) => {
-                let ending = failure(ServiceError::new(ErrorCode::Internal, cause));
-                self.scheduler.tasks.spawn(async move { service.conclude(&ours, ending, None).await });
-            }
-        }
-        Some(live)
     }
 
     /// Ends a run that has no report yet. False if it had ended.
@@ -99,49 +83,29 @@ impl Service {
         Ok(is_ours)
     }
 
-    fn enqueue(self: &Arc<Self>, live: Arc<Live>) {
-        let (scheduler, service) = (&self.scheduler, Arc::clone(self));
-        scheduler.dispatcher.call_once(|| drop(scheduler.tasks.spawn(Arc::clone(self).dispatch())));
-        let Job { run, account, network, .. } = &live.job;
-        scheduler.queue.push(Ticket { run: *run, account: account.clone(), network: network.clone() });
-        scheduler.tasks.spawn(async move {
-            tokio::select! {
-                biased;
-                _ = live.left() => {}
-                () = service.scheduler.stopping.cancelled() => {}
-                () = sleep(live.time_left()) => Box::pin(service.conclude(&live, failure(overdue(&live)), None)).await,
-            }
-        });
+    /// Ends a run without making it.
+    pub(super) fn fail(self: &Arc<Self>, live: Arc<Live>, cause: ServiceError) {
+        let service = Arc::clone(self);
+        self.scheduler.tasks.spawn(async move { service.conclude(&live, failure(cause), None).await });
     }
 
-    async fn dispatch(self: Arc<Self>) {
-        let (scheduler, mut stalled) = (&self.scheduler, self.scheduler.stalled.subscribe());
-        loop {
-            let next = async {
-                // A run that started now could not be stored either.
-                drop(stalled.wait_for(|endings| *endings == 0).await);
-                scheduler.queue.next().await
-            };
-            let Some(ticket) = scheduler.stopping.run_until_cancelled(next).await else { return };
-            match scheduler.live(ticket.run).filter(|live| !live.time_left().is_zero()) {
-                Some(live) => drop(scheduler.tasks.spawn(Arc::clone(&self).work(live, ticket))),
-                None => scheduler.queue.release(&ticket),
+    /// Makes a run. `None` if it ended meanwhile, or the grace did.
+    pub(super) async fn work_on(&self, live: &Live) -> Option<Result<Finished, ServiceError>> {
+        live.set(Phase::Running(None));
+        tokio::select! {
+            biased;
+            _ = live.left() => None,
+            () = self.scheduler.stopped.cancelled() => None,
+            () = sleep(live.time_left()) => Some(Err(overdue(live))),
+            made = AssertUnwindSafe(Box::pin(self.make(live))).catch_unwind() => {
+                Some(made.unwrap_or_else(|_| Err(ServiceError::new(ErrorCode::Internal, "the run met a bug in Inquest"))))
             }
         }
     }
 
-    async fn work(self: Arc<Self>, live: Arc<Live>, ticket: Ticket) {
-        live.show(None);
-        let made = tokio::select! {
-            biased;
-            _ = live.left() => None,
-            () = self.scheduler.stopped.cancelled() => None,
-            made = AssertUnwindSafe(Box::pin(self.make(&live))).catch_unwind() => Some(made),
-        };
-        // Before the write, so that many endings share one transaction.
-        self.scheduler.queue.release(&ticket);
+    pub(super) async fn finish(&self, live: &Live, made: Option<Result<Finished, ServiceError>>) {
         let Some(made) = made else { return };
-        match made.unwrap_or_else(|_| Err(ServiceError::new(ErrorCode::Internal, "the run met a bug in Inquest"))) {
+        match made {
             Ok(Finished { report, sealed }) => {
                 let ending = Ending::Reported { run: Arc::new(sealed), calls: report.usage.calls };
                 self.conclude(&live, ending, Some(Arc::new(report))).await;
@@ -151,7 +115,7 @@ impl Service {
     }
 
     async fn make(&self, live: &Live) -> Result<Finished, ServiceError> {
-        let Live { job, task, .. } = live;
+        let (job, task) = (&live.job, live.task.as_ref().map_err(|_| interrupted(live))?);
         let agent = match &live.agent {
             Some(agent) => Arc::clone(agent),
             None => {
@@ -159,7 +123,7 @@ impl Service {
                 self.runnable(&owner, &format!("{}@{}", job.agent.name, job.agent.digest)).await?
             }
         };
-        let progress = |stage| live.show(Some(stage));
+        let progress = |stage| live.set(Phase::Running(Some(stage)));
         let context = RunContext { run: job.run, ..RunContext::new(&job.account, &progress).of(&agent) };
         let whereabouts = Whereabouts { network: job.network.clone(), node: NodeChoice::Configured, terms: task.terms };
         let resolved = self.resolve_names(context, &agent.declaration, &task.inputs, &whereabouts).await?;
@@ -167,13 +131,13 @@ impl Service {
     }
 
     /// Stores an ending. While the database refuses, the ending is kept and tried again, and no new run is accepted.
-    async fn conclude(&self, live: &Live, mut ending: Ending, mut report: Option<Arc<Report>>) {
+    pub(super) async fn conclude(&self, live: &Live, mut ending: Ending, mut report: Option<Arc<Report>>) {
         let (scheduler, mut is_stalled) = (&self.scheduler, false);
         let Ok(store) = self.store().await else { return scheduler.leave(live, None) };
         let is_ours = loop {
-            let error = match store.end_job(&live.job, &ending).await {
-                Ok(is_ours) => break is_ours,
-                Err(error) => error,
+            let error = match scheduler.stopped.run_until_cancelled(store.end_job(&live.job, &ending)).await {
+                Some(Err(error)) => error,
+                ended => break matches!(ended, Some(Ok(true))),
             };
             if !error.may_pass() {
                 tracing::error!(run = %live.job.run, %error, "a run's ending cannot be stored");
@@ -206,11 +170,21 @@ impl Service {
     }
 }
 
-fn failure(ServiceError { code, message, hint, .. }: ServiceError) -> Ending {
+pub(super) fn failure(ServiceError { code, message, hint, .. }: ServiceError) -> Ending {
     Ending::Failed(json!(RunFailure { code, message, hint }).to_string())
 }
 
-fn overdue(live: &Live) -> ServiceError {
-    let message = format!("the run had not ended by its deadline, {:.0}", live.task.deadline);
+/// Why a run that was read from the store cannot start.
+pub(super) fn interrupted(live: &Live) -> ServiceError {
+    let cause = match &live.task {
+        Ok(task) if task.is_step => "the run was interrupted, and a step of a plan is never run again",
+        Ok(_) => "the run was interrupted as often as `attempts` under [scheduler] allows",
+        Err(cause) => cause,
+    };
+    ServiceError::new(ErrorCode::Internal, cause).with_hint("nothing was charged")
+}
+
+pub(super) fn overdue(live: &Live) -> ServiceError {
+    let message = format!("the run had not ended by its deadline, {:.0}", live.deadline());
     ServiceError::new(ErrorCode::DeadlineExceeded, message).with_hint("nothing was charged; submit it again")
 }
