@@ -91,7 +91,7 @@ fn compare(database: &str, stores: [(Inquest, usize); 2], bytes: [u64; 2]) {
     let bundle =
         |side: &Side, turn| side.served.get(&side.key, &format!("/v1/runs/{}/bundle", side.some_run(turn))).body;
     time("export a bundle", &sides, bundle, |bundle| assert!(bundle["record"].is_string(), "{bundle}"));
-    let run = json!({"agent": "inquest/balance", "network": "local", "inputs": {"address": COMMON_ADDRESS}});
+    let run = json!({"agent": "inquest/balance", "network": "local", "max_credits": 100, "inputs": {"address": COMMON_ADDRESS}});
     let submit = |side: &Side, _| side.served.post(&side.key, "/v1/runs?wait=true", &run).body;
     time("submit a run and await it", &sides, submit, |report| assert_eq!(report["status"], "complete", "{report}"));
 }

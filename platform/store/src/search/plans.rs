@@ -98,7 +98,10 @@ async fn every_list_walks_its_index_in_order_whatever_the_statistics() {
             (None, Some("a/b"), "jobs_by_agent"),
         ] {
             let plans = jobs::listing("local", status, agent, None, 51).plans(&store.pool).await.unwrap();
-            plans.iter().for_each(|plan| assert_walks(plan, index));
+            for plan in plans {
+                assert_walks(&plan, index);
+                assert!(plan.contains("(id=?)") || plan.contains("Index Cond: (id = "), "no look-up by id:\n{plan}");
+            }
         }
         for plan in one_run.plans(&store.pool).await.unwrap() {
             assert!(plan.contains("(id=?)") || plan.contains("runs_id_key"), "{plan}");
