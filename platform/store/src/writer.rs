@@ -141,6 +141,7 @@ async fn commit(pool: &Pool, signer: &Signer, jobs: &[Job]) -> Result<u64> {
         statement.execute(&mut transaction).await?;
     }
     transaction.commit().await?;
+    signer.committed(first + entries.len() as u64).await;
     Ok(first)
 }
 

@@ -42,6 +42,10 @@ fn old_bundles_and_checkpoints_outlive_two_rotations() {
     stranger.run(&["verify", &old, "--key", new_key]).exits(1).says("do not trust");
     inquest.run(&["verify", &inquest.export(&old_run), "--key", new_key]).exits(0);
 
+    inquest.run(&["evidence", "archive", "archive"]).exits(0);
+    let archived = format!("archive/{}.json", old_run["run"].as_str().unwrap());
+    inquest.run(&["verify", &archived, "--key", new_key]).exits(0);
+
     let origin = |path: &str| fs::read_to_string(path).unwrap().lines().next().unwrap().to_owned();
     assert_eq!(origin(&saved), origin(&save_checkpoint(&inquest, "latest")));
     inquest.run(&["log", "audit", "--since", &saved]).exits(0).says("3 runs").says("of size 1");
