@@ -70,15 +70,15 @@ fn an_upstream_gets_its_rate_from_all_servers_together_and_leaves_no_trace() {
     const SECRET: &str = "a-providers-key-0123456789";
     let anvil = Anvil::start();
     let proxy = Proxy::start(anvil.url());
-    let upstream = json!([{"url": format!("{}/{SECRET}", proxy.url()), "requests_per_second": 6}]);
+    let upstream = json!([{"url": format!("{}/{SECRET}", proxy.url()), "requests_per_second": 2}]);
     let cluster = Cluster::new(move |node| node.with_upstreams("local", upstream.clone()));
     let servers = servers(&cluster, &["--rate", "0"]);
     let key = servers[0].account("acme", "run,publish");
     servers[0].publish(&key, &Agent::new().slots(1).text());
     let run = json!({"agent": "acme/probe", "network": "local", "inputs": {"subject": STRANGER}});
-    let (answers, seconds) = flood(&servers, 5, |server| server.post(&key, "/v1/runs?wait=true", &run));
+    let (answers, seconds) = flood(&servers, 3, |server| server.post(&key, "/v1/runs?wait=true", &run));
     assert!(answers.iter().all(|answer| answer.is(200)["status"] == "complete"));
-    assert_within(proxy.requests().len(), 6, 6.0, seconds);
+    assert_within(proxy.requests().len(), 2, 2.0, seconds);
 
     let storage = cluster.inquest.storage();
     let rows = || storage.query::<(String,)>("SELECT encode(name, 'escape') FROM paces");
@@ -92,7 +92,7 @@ fn an_upstream_gets_its_rate_from_all_servers_together_and_leaves_no_trace() {
 fn a_web_host_gets_its_rate_from_all_servers_together() {
     const HOST: &str = "api.example.com";
     let web = std::sync::Arc::new(WebServer::start(&[HOST], |_| Reply::text(200, "7")));
-    let (routed, policy) = (web.clone(), format!("[web]\n'{HOST}' = {{ allow = true, requests_per_second = 4 }}"));
+    let (routed, policy) = (web.clone(), format!("[web]\n'{HOST}' = {{ allow = true, requests_per_second = 2 }}"));
     let cluster = Cluster::new(move |node| node.with_web(&routed).with_policy(&policy));
     let servers = servers(&cluster, &[]);
     let key = servers[0].account("acme", "run,publish");
@@ -102,7 +102,7 @@ fn a_web_host_gets_its_rate_from_all_servers_together() {
     let (answers, seconds) = flood(&servers, 4, |server| server.post(&key, "/v1/runs?wait=true", &run));
     assert!(answers.iter().all(|answer| answer.is(200)["status"] == "complete"));
     assert_eq!(web.requests().len(), 12);
-    assert_within(12, 1, 4.0, seconds);
+    assert_within(12, 1, 2.0, seconds);
 }
 
 #[test]
