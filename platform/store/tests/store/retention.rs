@@ -166,7 +166,7 @@ async fn sqlite_forgets_the_bytes_and_uses_their_space_again() {
     let runs: Vec<_> = (0..200).map(of_noise).collect();
     join_all(runs.iter().map(|run| append(&store, run))).await;
     let pieces: HashSet<_> = runs.iter().flat_map(|run| &run.bodies).flat_map(|body| body.chunks(16)).collect();
-    // Closing a file would drop this process's locks on it, so another reads them.
+    #[expect(clippy::disallowed_types, reason = "closing a file here would drop this process's locks on it")]
     let readable = || {
         let files = fs::read_dir(home.path()).unwrap().map(|entry| entry.unwrap().path());
         let bytes = std::process::Command::new("cat").args(files).output().unwrap().stdout;
