@@ -40,6 +40,10 @@ impl<'a> Session<'a> {
     pub(crate) fn post(&self, path: &str, form: &str) -> Answer {
         self.served.send("POST", path, &[("cookie", &self.cookie)], format!("csrf={}&{form}", self.token))
     }
+
+    pub(crate) fn upload(&self, path: &str, file: &str) -> Answer {
+        self.served.send("POST", path, &[("cookie", &self.cookie), ("x-csrf-token", &self.token)], file)
+    }
 }
 
 #[test]

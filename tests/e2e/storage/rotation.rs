@@ -6,7 +6,8 @@ use inquest_tests::{Inquest, verify_with_go};
 use serde_json::Value;
 
 use crate::{
-    fixtures::{TOKEN, log_key},
+    console::guards::Session,
+    fixtures::{TOKEN, assert_holds, log_key},
     log::{backup, save_checkpoint},
 };
 
@@ -115,4 +116,17 @@ fn given_keys_rotate_to_the_last_line_and_never_back() {
     inquest.write("keys", &second);
     inquest.run(&["verify", &exported(&inquest, "new").1]).exits(0);
     inquest.run(&["log", "audit"]).exits(0);
+}
+
+#[test]
+fn a_running_server_follows_a_rotation_and_its_console_verifies_old_bundles() {
+    let served = Inquest::new().serve();
+    let (inquest, session) = (&served.inquest, Session::signed_in(&served, &served.admin));
+    exported(inquest, "old");
+    inquest.run(&["log", "rotate"]).exits(0);
+    served.run(&served.admin, &REPORT).exits(0);
+    assert_holds(session.get("/audit/verify").text(), &log_key(inquest));
+    let verdict = session.upload("/audit/verify", &inquest.read("old")).text();
+    assert!(verdict.contains("Verified") && verdict.contains("Its key is retired"), "{verdict}");
+    inquest.run(&["log", "audit"]).exits(0).says("2 runs");
 }
