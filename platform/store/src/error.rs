@@ -182,7 +182,7 @@ impl StoreError {
     /// Whether the database did not answer, or ended the connection, as while it restarts or fails over.
     pub fn is_unreachable(&self) -> bool {
         use sqlx::Error::{Database, Io, PoolTimedOut, Protocol, Tls};
-        let Self::Database(error) = self else { return false };
+        let Self::Database(error) = self else { return matches!(self, Self::Unconfirmed(_)) };
         match &**error {
             Io(_) | Tls(_) | Protocol(_) | PoolTimedOut => true,
             // The codes are for a broken connection, an operator's intervention, and a standby.

@@ -7,6 +7,7 @@ use parking_lot::RwLock;
 use serde_json::{Value, json};
 
 use crate::{
+    mcp::client::{Assistant, REVISIONS},
     scheduler::{ADDRESS, CREDITS, assert_charged, balance, gated, with},
     watches::eventually,
 };
@@ -155,16 +156,12 @@ fn a_stopping_worker_hands_its_runs_over_at_once() {
 
 #[test]
 fn a_short_command_makes_its_own_run_and_no_other_accounts() {
-    let mut rig = Rig::start("");
-    let (run, inquest, input) = (rig.submit(&balance("demo")), &rig.cluster.inquest, format!("address={ADDRESS}"));
-    // Or a server would take the first tick.
-    rig.servers.iter_mut().for_each(Served::kill);
-    let watch = inquest.json(&["watch", "add", "inquest/balance", "-n", "demo", "-i", &input, "--cron", "0 0 1 1 *"]);
-    inquest.json(&["watch", "check", watch["id"].as_str().unwrap()]);
-    let queued: Vec<(String,)> =
-        inquest.storage().query("SELECT id FROM jobs WHERE status = 'queued' AND account = 'alice'");
-    assert_eq!(queued, [(run,)]);
-    assert_eq!(inquest.json(&["log", "audit"])["runs"], 1);
+    let rig = Rig::start("");
+    let (run, inquest) = (rig.submit(&balance("demo")), &rig.cluster.inquest);
+    let mut assistant = Assistant::on_stdio(inquest, REVISIONS[0]);
+    let brief = assistant.call("inquest_balance", json!({"address": ADDRESS, "network": "demo"}));
+    assert_eq!(brief["status"], "complete");
+    assert_eq!(rig.listed("queued"), [run]);
 }
 
 /// A move or a restore brings the runs' rows, and nothing of the queue.

@@ -10,16 +10,16 @@ use std::{
 use inquest_tests::{Inquest, Served, workspace};
 use serde_json::{Value, json};
 
-pub(super) const REVISIONS: [&str; 2] = ["2025-11-25", "2026-07-28"];
+pub(crate) const REVISIONS: [&str; 2] = ["2025-11-25", "2026-07-28"];
 
-pub(super) struct Assistant {
+pub(crate) struct Assistant {
     process: Child,
     answers: BufReader<ChildStdout>,
     pub(super) tools: BTreeMap<String, Value>,
 }
 
 impl Assistant {
-    pub(super) fn on_stdio(inquest: &Inquest, revision: &str) -> Self {
+    pub(crate) fn on_stdio(inquest: &Inquest, revision: &str) -> Self {
         let (command, text) = (inquest.command(&["mcp"]), |text: &OsStr| text.to_str().unwrap().to_owned());
         let env: BTreeMap<_, _> =
             command.get_envs().filter_map(|(name, value)| Some((text(name), text(value?)))).collect();
@@ -60,7 +60,7 @@ impl Assistant {
 
     /// The structured result of a call that has to succeed.
     #[track_caller]
-    pub(super) fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.result(tool, arguments, false)
     }
 

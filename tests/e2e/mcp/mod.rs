@@ -1,6 +1,6 @@
 //! MCP, as the official client sees it.
 
-mod client;
+pub(crate) mod client;
 mod limits;
 
 use inquest_tests::{Agent, Inquest};

@@ -108,9 +108,9 @@ impl Service {
         match made {
             Ok(Finished { report, sealed }) => {
                 let ending = Ending::Reported { run: Arc::new(sealed), calls: report.usage.calls };
-                self.conclude(&live, ending, Some(Arc::new(report))).await;
+                self.conclude(live, ending, Some(Arc::new(report))).await;
             }
-            Err(error) => self.conclude(&live, failure(error), None).await,
+            Err(error) => self.conclude(live, failure(error), None).await,
         }
     }
 
