@@ -249,6 +249,11 @@ impl Report {
 }
 
 #[expect(clippy::expect_used, reason = "it is used on plain data whose maps have text keys, which always serialises")]
+pub(crate) fn raw_json_of(value: &impl Serialize) -> Box<serde_json::value::RawValue> {
+    serde_json::value::to_raw_value(value).expect("plain data serialises")
+}
+
+#[expect(clippy::expect_used, reason = "it is used on plain data whose maps have text keys, which always serialises")]
 pub(crate) fn json_of(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("plain data serialises")
 }

@@ -55,16 +55,16 @@ pub struct RunRecord {
     /// The id of the network that it read.
     pub network: String,
     /// That network's entry in the catalogue.
-    pub catalogue: Value,
+    pub catalogue: Box<RawValue>,
     /// The operator's policy.
-    pub policy: Value,
+    pub policy: Box<RawValue>,
     /// The inputs, normalised.
     pub inputs: Map<String, Value>,
     /// The addresses by which it is found: its inputs, and those that its transactions name.
     #[serde(default)]
     pub subjects: Vec<String>,
     /// How it was asked to read.
-    pub options: Value,
+    pub options: Box<RawValue>,
     /// When it started.
     pub started_at: Timestamp,
     /// When its last step ended.
@@ -226,6 +226,14 @@ impl AmendmentKind {
             Self::Private => "private",
             Self::Withdrawn => "withdrawn",
         }
+    }
+}
+
+impl SealedRun {
+    /// The bytes of all its parts.
+    pub fn size(&self) -> usize {
+        let files: usize = self.bodies.iter().chain(self.modules.values()).map(Bytes::len).sum();
+        self.record_json.len() + self.declaration.len() + self.report_json.len() + files
     }
 }
 

@@ -11,10 +11,13 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use inquest_gateway::{Endpoint, EndpointLimits, Reply, SendError, Upstream};
 use inquest_policies::{Chain, Family, Network};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{alloc::Genesis, evm::EvmState, solana::SolanaState};
+
+/// They execute code or search the whole state, which the async threads must not.
+const SLOW_METHODS: [&str; 4] = ["eth_call", "eth_getLogs", "getTokenAccountsByOwner", "getTokenLargestAccounts"];
 
 /// The state of a chain, read from a file.
 pub struct Snapshot(Contents);
@@ -40,6 +43,29 @@ struct RpcError(Value);
 
 #[derive(Clone)]
 struct Node(Arc<dyn State>);
+
+#[derive(Deserialize)]
+struct Request {
+    id: Value,
+    method: String,
+    #[serde(default)]
+    params: Vec<Value>,
+}
+
+#[derive(Serialize)]
+struct Response {
+    jsonrpc: &'static str,
+    id: Value,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Outcome {
+    Result(Value),
+    Error(Value),
+}
 
 impl Snapshot {
     /// Reads a geth genesis or bare `alloc`, or Solana account JSON.
@@ -104,32 +130,31 @@ impl Snapshot {
 #[async_trait]
 impl Upstream for Node {
     async fn send(&self, body: Bytes) -> Result<Reply, SendError> {
-        let node = self.clone();
-        // A call can execute for a while, which the async threads must not.
-        let reply = tokio::task::spawn_blocking(move || match serde_json::from_slice(&body).unwrap_or_default() {
-            Value::Array(batch) => batch.into_iter().map(|request| node.reply_to(request)).collect(),
-            request => node.reply_to(request),
-        });
-        let reply = reply.await.map_err(|error| SendError::Broken(error.to_string()))?;
-        Ok(Reply { status: 200, retry_after: None, body: reply.to_string().into() })
+        let is_batch = body.starts_with(b"[");
+        let requests =
+            if is_batch { serde_json::from_slice(&body) } else { serde_json::from_slice(&body).map(|one| vec![one]) };
+        let (node, requests): (_, Vec<Request>) = (self.clone(), requests.map_err(broken)?);
+        let is_slow = requests.iter().any(|request| SLOW_METHODS.contains(&request.method.as_str()));
+        let answer = move || match Vec::from_iter(requests.into_iter().map(|request| node.reply_to(request))).as_slice()
+        {
+            [one] if !is_batch => serde_json::to_vec(one),
+            batch => serde_json::to_vec(batch),
+        };
+        let reply = if is_slow { tokio::task::spawn_blocking(answer).await.map_err(broken)? } else { answer() };
+        Ok(Reply { status: 200, retry_after: None, body: reply.map_err(broken)?.into() })
     }
 }
 
 impl Node {
-    fn reply_to(&self, request: Value) -> Value {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct Request {
-            id: Value,
-            method: String,
-            params: Vec<Value>,
-        }
-        let Request { id, method, params } = serde_json::from_value(request).unwrap_or_default();
-        match self.0.answer(&method, &params) {
-            Ok(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
-            Err(RpcError(error)) => json!({ "jsonrpc": "2.0", "id": id, "error": error }),
-        }
+    fn reply_to(&self, Request { id, method, params }: Request) -> Response {
+        let outcome =
+            self.0.answer(&method, &params).map_or_else(|RpcError(error)| Outcome::Error(error), Outcome::Result);
+        Response { jsonrpc: "2.0", id, outcome }
     }
+}
+
+fn broken(cause: impl ToString) -> SendError {
+    SendError::Broken(cause.to_string())
 }
 
 impl RpcError {

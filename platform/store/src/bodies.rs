@@ -2,12 +2,18 @@
 
 use std::{
     borrow::Cow,
+    cell::RefCell,
     collections::{BTreeMap, BTreeSet, HashMap},
+    sync::{Arc, LazyLock},
 };
 
 use bytes::Bytes;
 use inquest_evidence::{Digest, Modules};
-use zstd::bulk::{Compressor, Decompressor};
+use quick_cache::sync::Cache;
+use zstd::{
+    dict::{DecoderDictionary, EncoderDictionary},
+    zstd_safe::{self, CCtx, DCtx},
+};
 
 use crate::{
     StoreError,
@@ -19,6 +25,13 @@ use crate::{
 
 /// Half of what a column can hold. Also bounds what a damaged row can make us allocate.
 const MAX_BODY_SIZE: usize = 512 << 20;
+
+/// Text that most records and reports repeat, which makes a small one a third of the size. Stored bodies refer to it, so
+/// it never changes. Those that were compressed without it decompress with it all the same.
+const DICTIONARY: &[u8] = include_bytes!("../migrations/bodies.dictionary");
+const LEVEL: i32 = 1;
+/// How many declarations and modules are kept compressed. A module can be megabytes.
+const RECURRING_BODIES: usize = 32;
 
 /// What keeps a body, as its column `kept` has it. An unexpired item that has the same bytes always does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,13 +46,12 @@ pub(crate) enum Kept {
 /// Compresses the bodies of one entry, each distinct body once.
 #[derive(Default)]
 pub(crate) struct Packer {
-    compressor: Compressor<'static>,
-    rows: BTreeMap<Digest, BodyRow>,
+    rows: BTreeMap<Digest, Arc<BodyRow>>,
 }
 
 /// Decompresses bodies and checks their hashes.
 #[derive(Default)]
-pub(crate) struct Unpacker(Decompressor<'static>);
+pub(crate) struct Unpacker(DCtx<'static>);
 
 /// Bodies as read from the database.
 pub(crate) struct Bodies {
@@ -60,28 +72,51 @@ pub(crate) enum BodyFault {
 
 impl Packer {
     pub(crate) fn add(&mut self, body: &[u8], kept: Kept) -> Result<Digest> {
-        if body.len() > MAX_BODY_SIZE {
-            return Err(StoreError::Invalid(format!("a body has {} bytes; the limit is {MAX_BODY_SIZE}", body.len())));
-        }
         let digest = Digest::of(body);
         if let Some(row) = self.rows.get_mut(&digest) {
-            row.kept = kept_by_both(row.kept, kept as i64);
+            Arc::make_mut(row).kept = kept_by_both(row.kept, kept as i64);
         } else {
-            let zstd = self.compressor.compress(body).map_err(StoreError::invalid)?;
-            self.rows.insert(digest, BodyRow { hash: Hash(digest), size: body.len() as i64, zstd, kept: kept as i64 });
+            self.rows.insert(digest, pack(body, digest, kept)?);
         }
         Ok(digest)
     }
 
-    pub(crate) fn finish(self) -> Vec<BodyRow> {
+    /// Adds a declaration or a module. Every run of its agent has the same, so it is compressed only once.
+    pub(crate) fn add_recurring(&mut self, body: &[u8]) -> Result<Digest> {
+        static PACKED: LazyLock<Cache<Digest, Arc<BodyRow>>> = LazyLock::new(|| Cache::new(RECURRING_BODIES));
+        let digest = Digest::of(body);
+        self.rows.insert(digest, PACKED.get_or_insert_with(&digest, || pack(body, digest, Kept::ForGood))?);
+        Ok(digest)
+    }
+
+    pub(crate) fn finish(self) -> Vec<Arc<BodyRow>> {
         self.rows.into_values().collect()
     }
 }
 
+fn pack(body: &[u8], digest: Digest, kept: Kept) -> Result<Arc<BodyRow>> {
+    static PREPARED: LazyLock<EncoderDictionary<'static>> =
+        LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, LEVEL));
+    thread_local! {
+        /// Making one costs more than compressing a small run.
+        static CONTEXT: RefCell<CCtx<'static>> = RefCell::default();
+    }
+    if body.len() > MAX_BODY_SIZE {
+        return Err(StoreError::Invalid(format!("a body has {} bytes; the limit is {MAX_BODY_SIZE}", body.len())));
+    }
+    let mut zstd = Vec::with_capacity(zstd_safe::compress_bound(body.len()));
+    let done = CONTEXT.with_borrow_mut(|context| context.compress_using_cdict(&mut zstd, body, PREPARED.as_cdict()));
+    done.map_err(|code| StoreError::invalid(zstd_safe::get_error_name(code)))?;
+    zstd.shrink_to_fit();
+    Ok(Arc::new(BodyRow { hash: Hash(digest), size: body.len() as i64, zstd, kept: kept as i64 }))
+}
+
 impl Unpacker {
     pub(crate) fn unpack(&mut self, row: &BodyRow) -> Result<Vec<u8>, BodyFault> {
+        static PREPARED: LazyLock<DecoderDictionary<'static>> = LazyLock::new(|| DecoderDictionary::copy(DICTIONARY));
         let size = usize::try_from(row.size).ok().filter(|size| *size <= MAX_BODY_SIZE).ok_or(BodyFault::Changed)?;
-        let body = self.0.decompress(&row.zstd, size).map_err(|_| BodyFault::Changed)?;
+        let mut body = Vec::with_capacity(size);
+        self.0.decompress_using_ddict(&mut body, &row.zstd, PREPARED.as_ddict()).map_err(|_| BodyFault::Changed)?;
         (body.len() == size && Digest::of(&body) == row.hash.0).then_some(body).ok_or(BodyFault::Changed)
     }
 }

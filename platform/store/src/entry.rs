@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use inquest_evidence::{Amendment, Digest, Event, Leaf, LeafKind, Modules, Publication, RunRecord, SealedRun};
 
@@ -7,14 +7,17 @@ use crate::{
     bodies::{Kept, Packer},
     error::Result,
     rows::{BodyRow, IndexRows, LeafRow},
+    store::off_runtime,
     table::Hash,
 };
+
+const SMALL_RUN: usize = 32 << 10;
 
 /// A leaf and its bodies, checked and compressed before the writer takes the log's lock.
 #[derive(Debug)]
 pub(crate) struct Entry {
     pub(crate) leaf: Leaf,
-    pub(crate) bodies: Vec<BodyRow>,
+    pub(crate) bodies: Vec<Arc<BodyRow>>,
     content: Content,
 }
 
@@ -27,8 +30,13 @@ enum Content {
 }
 
 impl Entry {
+    /// A large run is packed off the async threads. For a small one, the hand-over would cost more than the work.
+    pub(crate) async fn run(run: Arc<SealedRun>) -> Result<Self> {
+        if run.size() < SMALL_RUN { Self::of_run(&run) } else { off_runtime(move || Self::of_run(&run)).await }
+    }
+
     /// The log is for good, so whatever an audit would reject is refused here.
-    pub(crate) fn run(run: &SealedRun) -> Result<Self> {
+    fn of_run(run: &SealedRun) -> Result<Self> {
         let record: Box<RunRecord> = serde_json::from_str(&run.record_json)
             .map_err(|error| StoreError::Invalid(format!("the record cannot be read back: {error}")))?;
         if record.items.len() != run.bodies.len() {
@@ -39,10 +47,10 @@ impl Entry {
         }
         let mut packer = Packer::default();
         packer.add(run.record_json.as_bytes(), Kept::ForGood)?;
-        add_as(&mut packer, run.declaration.as_bytes(), record.agent.digest, Kept::ForGood, "the declaration")?;
-        add_as(&mut packer, run.report_json.as_bytes(), record.report, Kept::AsReport, "the report")?;
+        check(packer.add_recurring(run.declaration.as_bytes())?, record.agent.digest, "the declaration")?;
+        check(packer.add(run.report_json.as_bytes(), Kept::AsReport)?, record.report, "the report")?;
         for (item, body) in record.items.iter().zip(&run.bodies) {
-            add_as(&mut packer, body, item.sha256, Kept::ByItems, &format!("item {}", item.id))?;
+            check(packer.add(body, Kept::ByItems)?, item.sha256, format_args!("item {}", item.id))?;
         }
         add_modules(&mut packer, &run.modules, &record.guests.modules)?;
         let leaf = Leaf::new(LeafKind::Run, run.record_json.as_bytes())?;
@@ -58,7 +66,7 @@ impl Entry {
         let record = serde_json::to_vec(&publication).map_err(StoreError::invalid)?;
         let mut packer = Packer::default();
         packer.add(&record, Kept::ForGood)?;
-        add_as(&mut packer, canonical.as_bytes(), publication.agent.digest, Kept::ForGood, "the declaration")?;
+        check(packer.add_recurring(canonical.as_bytes())?, publication.agent.digest, "the declaration")?;
         add_modules(&mut packer, modules, &inquest_evidence::pinned_modules(canonical))?;
         let content = Content::Publication { publication, source: packer.add(source.as_bytes(), Kept::ForGood)? };
         Ok(Self { leaf: Leaf::new(LeafKind::Publication, &record)?, bodies: packer.finish(), content })
@@ -106,12 +114,11 @@ impl Entry {
 
 fn add_modules(packer: &mut Packer, files: &Modules, recorded: &BTreeSet<Digest>) -> Result<()> {
     let file = |digest| files.get(digest).map(AsRef::as_ref).unwrap_or_default();
-    recorded.iter().try_for_each(|digest| add_as(packer, file(digest), *digest, Kept::ForGood, "a module"))
+    recorded.iter().try_for_each(|digest| check(packer.add_recurring(file(digest))?, *digest, "a module"))
 }
 
-fn add_as(packer: &mut Packer, body: &[u8], recorded: Digest, kept: Kept, name: &str) -> Result<()> {
-    let is_recorded = packer.add(body, kept)? == recorded;
-    is_recorded
+fn check(digest: Digest, recorded: Digest, name: impl std::fmt::Display) -> Result<()> {
+    (digest == recorded)
         .then_some(())
         .ok_or_else(|| StoreError::Invalid(format!("{name} does not match the record's hash of it")))
 }

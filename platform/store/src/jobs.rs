@@ -12,7 +12,6 @@ use crate::{
     error::Result,
     queue, rows,
     runs::unreadable_row,
-    store::off_runtime,
     table::{Hash, Row as _, row},
 };
 
@@ -177,7 +176,7 @@ impl Store {
         let leave = matches!(self.pool, crate::database::Pool::Postgres(_)).then(|| queue::leave(job.run));
         let (writer, statements) = (self.writer()?, [end].into_iter().chain(leave).chain(settle).collect());
         let written = match sealed.cloned() {
-            Some(run) => writer.append_with(off_runtime(move || Entry::run(&run)).await?, statements).await.map(drop),
+            Some(run) => writer.append_with(Entry::run(run).await?, statements).await.map(drop),
             None => writer.execute(statements).await,
         };
         match written {

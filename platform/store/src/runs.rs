@@ -16,7 +16,7 @@ impl Store {
     /// Enters a run in the log, and gives its leaf's position once it is durable.
     pub async fn append_run(&self, run: SealedRun) -> Result<u64> {
         let (writer, id, account) = (self.writer()?, run.record.run, run.record.account.clone());
-        let refusal = match writer.append(off_runtime(move || Entry::run(&run)).await?).await {
+        let refusal = match writer.append(Entry::run(run.into()).await?).await {
             Err(error) if error.is_constraint() => error,
             outcome => return outcome,
         };

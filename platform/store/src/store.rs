@@ -4,6 +4,7 @@ use inquest_evidence::{TrustedKeys, VerifyingKey, tile::Tile};
 
 use crate::{
     Location, StoreError,
+    accounts::KeyLookup,
     database::{Pool, Statement},
     error::Result,
     keys::{History, Signer},
@@ -19,6 +20,7 @@ pub const LOCAL_ACCOUNT: &str = "local";
 pub struct Store {
     pub(crate) location: Arc<Location>,
     pub(crate) pool: Pool,
+    pub(crate) key_lookup: KeyLookup,
     /// The log's key when the store was opened.
     pub(crate) key: Arc<VerifyingKey>,
     /// Without the signing key there is no writer, only the reason.
@@ -33,7 +35,13 @@ impl Store {
         let key = log_key(&pool, location).await?;
         transfer::mark_folder(location);
         let writer = Signer::new(&location.log_key, &key).map(|signer| Writer::start(pool.clone(), signer));
-        Ok(Self { location: Arc::new(location.clone()), pool, key: Arc::new(key), writer })
+        Ok(Self {
+            location: Arc::new(location.clone()),
+            key_lookup: KeyLookup::start(pool.clone()),
+            pool,
+            key: Arc::new(key),
+            writer,
+        })
     }
 
     /// Finishes the queued writes and closes the database, for every clone.

@@ -34,7 +34,7 @@ struct Job {
 impl Writer {
     pub(crate) fn start(pool: Pool, signer: Signer) -> Self {
         let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
-        tokio::spawn(serve(pool, signer, receiver));
+        tokio::spawn(serve(pool.for_writer(), signer, receiver));
         Self(sender)
     }
 
@@ -89,6 +89,7 @@ async fn serve(pool: Pool, signer: Signer, mut queue: mpsc::Receiver<Command>) {
             settle(&pool, &signer, jobs).await;
         }
     }
+    pool.close().await;
 }
 
 /// Commits the jobs and answers each. A batch that breaks a constraint is halved until the bad entry stands alone.
@@ -157,7 +158,7 @@ pub(crate) async fn append(
     for entry in entries {
         leaves.push(entry.rows(frontier.size().cast_signed(), &mut index));
         hashes.extend(log::push(&mut frontier, entry.leaf.hash()));
-        bodies.extend(&entry.bodies);
+        bodies.extend(entry.bodies.iter().map(AsRef::as_ref));
     }
     table::insert(connection, &index.accounts).await?;
     table::insert(connection, &leaves).await?;

@@ -17,7 +17,7 @@ use tokio_util::task::TaskTracker;
 
 use super::{
     Live, Phase, Settings,
-    worker::{interrupted, overdue},
+    worker::{Made, interrupted, overdue},
 };
 use crate::{Service, ServiceError};
 
@@ -180,7 +180,7 @@ impl Service {
             cluster.hands.lock().running_on.entry(live.job.network.clone()).and_modify(|count| *count -= 1);
             cluster.freed.notify_one();
             match made {
-                Some(Err(error)) if error.is_outage() && starts_left > 0 => {
+                Some(Made { result: Err(error), .. }) if error.is_outage() && starts_left > 0 => {
                     tracing::warn!(run = %live.job.run, cause = error.message, "a run goes back to the queue");
                     live.set(Phase::Queued);
                 }

@@ -14,7 +14,7 @@ use inquest_engine::Report;
 use inquest_evidence::RunId;
 use inquest_store::{Advance, Location, StoredJob, Waiting};
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::cluster::Role;
@@ -37,6 +37,8 @@ pub(crate) struct Scheduler {
     board: Mutex<Board>,
     /// How many endings the store has refused and not yet taken.
     stalled: watch::Sender<usize>,
+    /// Room for finished runs that are not stored yet, in bytes. Without it, runs could be made faster than they are stored.
+    unstored: Semaphore,
     /// No run is accepted or started any more.
     stopping: CancellationToken,
     /// The grace is over.
@@ -76,6 +78,7 @@ impl Scheduler {
             line,
             board: Mutex::default(),
             stalled: watch::Sender::new(0),
+            unstored: Semaphore::new(worker::UNSTORED_BYTES),
             stopping: CancellationToken::new(),
             stopped: CancellationToken::new(),
             tasks: TaskTracker::new(),

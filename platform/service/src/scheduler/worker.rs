@@ -6,7 +6,7 @@ use futures::FutureExt as _;
 use inquest_engine::{Finished, Report};
 use inquest_store::{Ending, Idempotency, Job, StoreError, Turn};
 use serde_json::json;
-use tokio::time::sleep;
+use tokio::{sync::SemaphorePermit, time::sleep};
 
 use super::{Line, Live, Phase, RETRY_WHEN_DOWN, Role, Task, busy, unavailable};
 use crate::{
@@ -16,6 +16,16 @@ use crate::{
 
 /// Between attempts to store an ending, as when the disk is full.
 const PAUSE: Duration = Duration::from_millis(500);
+
+pub(super) const UNSTORED_BYTES: usize = 32 << 20;
+/// What even the smallest run takes in memory.
+const LEAST_BYTES: usize = 32 << 10;
+
+/// What came of making a run, and the room that it takes until it is stored.
+pub(super) struct Made<'s> {
+    pub(super) result: Result<Finished, ServiceError>,
+    _room: SemaphorePermit<'s>,
+}
 
 impl Service {
     /// Stores a new run and queues it.
@@ -89,10 +99,10 @@ impl Service {
         self.scheduler.tasks.spawn(async move { service.conclude(&live, failure(cause), None).await });
     }
 
-    /// Makes a run. `None` if it ended meanwhile, or the grace did.
-    pub(super) async fn work_on(&self, live: &Live) -> Option<Result<Finished, ServiceError>> {
+    /// Makes a run, and waits for room to store it. `None` if it ended meanwhile, or the grace did.
+    pub(super) async fn work_on(&self, live: &Live) -> Option<Made<'_>> {
         live.set(Phase::Running(None));
-        tokio::select! {
+        let result = tokio::select! {
             biased;
             _ = live.left() => None,
             () = self.scheduler.stopped.cancelled() => None,
@@ -100,12 +110,14 @@ impl Service {
             made = AssertUnwindSafe(Box::pin(self.make(live))).catch_unwind() => {
                 Some(made.unwrap_or_else(|_| Err(ServiceError::new(ErrorCode::Internal, "the run met a bug in Inquest"))))
             }
-        }
+        }?;
+        let bytes = result.as_ref().map_or(0, |finished| finished.sealed.size()).clamp(LEAST_BYTES, UNSTORED_BYTES);
+        Some(Made { result, _room: self.scheduler.unstored.acquire_many(bytes as u32).await.ok()? })
     }
 
-    pub(super) async fn finish(&self, live: &Live, made: Option<Result<Finished, ServiceError>>) {
-        let Some(made) = made else { return };
-        match made {
+    pub(super) async fn finish(&self, live: &Live, made: Option<Made<'_>>) {
+        let Some(Made { result, _room }) = made else { return };
+        match result {
             Ok(Finished { report, sealed }) => {
                 let ending = Ending::Reported { run: Arc::new(sealed), calls: report.usage.calls };
                 self.conclude(live, ending, Some(Arc::new(report))).await;

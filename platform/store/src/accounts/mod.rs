@@ -1,12 +1,14 @@
 //! Accounts, their keys, and what they may read and publish.
 
 mod change;
+mod lookup;
 
 use inquest_evidence::Digest;
 use jiff::Timestamp;
 
 pub use self::change::{AccountChange, NewKey};
-use crate::{Store, database::Statement, error::Result, rows};
+pub(crate) use self::lookup::KeyLookup;
+use crate::{Store, database::Statement, error::Result, rows, table::Hash};
 
 /// The account that all callers without a key share.
 pub const GUEST_ACCOUNT: &str = "guest";
@@ -44,23 +46,23 @@ pub struct StoredKey {
     pub revoked_at: Option<Timestamp>,
 }
 
-type KeyRow = (String, String, String, Option<String>, i64, Option<i64>);
+type KeyRow = (String, String, String, Option<String>, i64, Option<i64>, Hash);
 
 macro_rules! keys_where {
     ($condition:literal) => {
         concat!(
-            "SELECT k.id, k.account, a.scopes, k.scopes, k.created_at, k.revoked_at
+            "SELECT k.id, k.account, a.scopes, k.scopes, k.created_at, k.revoked_at, k.hash
              FROM keys k JOIN accounts a ON a.id = k.account WHERE ",
             $condition
         )
     };
 }
+use keys_where;
 
 impl Store {
     /// The key whose secret has this hash, revoked or not.
     pub async fn key_by_hash(&self, hash: Digest) -> Result<Option<StoredKey>> {
-        let query = Statement::new(keys_where!("k.hash = $1")).bind(hash);
-        Ok(query.optional(&self.pool).await?.map(stored_key))
+        self.key_lookup.find(hash).await
     }
 
     /// The key with this id, revoked or not.
@@ -128,7 +130,7 @@ impl Store {
     }
 }
 
-fn stored_key((id, account, of_account, of_key, created_at, revoked_at): KeyRow) -> StoredKey {
+fn stored_key((id, account, of_account, of_key, created_at, revoked_at, _): KeyRow) -> StoredKey {
     let is_on_key = |scope: &&str| of_key.as_ref().is_none_or(|scopes| scopes.split(',').any(|it| it == *scope));
     let scopes = of_account.split(',').filter(is_on_key).collect::<Vec<_>>().join(",");
     StoredKey {

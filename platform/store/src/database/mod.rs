@@ -57,6 +57,14 @@ impl Pool {
         }
     }
 
+    /// Connections for the one writer. With SQLite it has its own, whose cache no other write makes stale.
+    pub(crate) fn for_writer(self) -> Self {
+        match self {
+            Self::Sqlite(pool) => Self::Sqlite(sqlite::writer_pool(&pool)),
+            shared @ Self::Postgres(_) => shared,
+        }
+    }
+
     pub(crate) async fn acquire(&self) -> Result<Connection> {
         Ok(match self {
             Self::Sqlite(pool) => Connection::Sqlite(Lease::Plain(pool.acquire().await?)),

@@ -19,6 +19,8 @@ pub(crate) const DATABASE_FILE: &str = "inquest.db";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 /// Room for each table's insert at each of its lengths.
 const CACHED_STATEMENTS: usize = 400;
+/// How many rows SQLite's thread may read before it waits for their reader.
+const ROWS_AHEAD: usize = 256;
 
 static MIGRATOR: Migrator = sqlx::migrate!("migrations/sqlite");
 
@@ -42,10 +44,24 @@ pub(super) async fn open(folder: &Path) -> Result<SqlitePool> {
         // What is deleted is overwritten, so that an expired reply cannot be read from the file.
         .pragma("secure_delete", "ON")
         .statement_cache_capacity(CACHED_STATEMENTS)
+        .row_buffer_size(ROWS_AHEAD)
         .busy_timeout(BUSY_TIMEOUT);
     let pool = SqlitePoolOptions::new().test_before_acquire(false).acquire_timeout(BUSY_TIMEOUT).connect_with(options);
     let pool = pool.await.map_err(|error| StoreError::file(&path, error))?;
     migrate(&pool, &path).await.map(|()| pool)
+}
+
+/// One connection that is set up for large batches.
+pub(super) fn writer_pool(pool: &SqlitePool) -> SqlitePool {
+    let options = SqliteConnectOptions::clone(&pool.connect_options())
+        // 24 MiB hold the pages of a whole batch, which would otherwise be written more than once.
+        .pragma("cache_size", "-24576")
+        // Else each many-row statement journals its pages to a file.
+        .pragma("temp_store", "MEMORY")
+        // Indexes by hash change all over. A page that changes often within these 128 MiB is copied back once.
+        .pragma("wal_autocheckpoint", "32768")
+        .pragma("journal_size_limit", "167772160");
+    pool.options().clone().max_connections(1).connect_lazy_with(options)
 }
 
 pub(super) async fn migrate(pool: &SqlitePool, path: &Path) -> Result<()> {

@@ -111,3 +111,10 @@ async fn a_running_node_never_signs_a_size_again() {
     let error = store.append_run(run("other")).await.unwrap_err().to_string();
     assert!(error.contains("rolled back while this node ran"), "{error}");
 }
+
+/// Stored bodies cannot be read with any other.
+#[test]
+fn the_dictionary_never_changes() {
+    let dictionary = Digest::of(include_bytes!("../../migrations/bodies.dictionary"));
+    assert_eq!(dictionary.to_string(), "83d392705198947572ce5ae7cf2a873c15bf40212ed80aaaed2b9560e8742155");
+}
