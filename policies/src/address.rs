@@ -106,7 +106,7 @@ impl FromStr for Address {
         if text.contains('…') || text.contains("..") {
             return Err(AddressError::Abbreviated);
         }
-        if let Some(digits) = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
+        if let Some(digits) = crate::strip_hex_prefix(text) {
             return parse_hex(digits).map(Self::Evm);
         }
         let is_bare_hex = matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -88,7 +88,7 @@ impl OperatorPolicy {
     }
 
     /// Whether runs may use the tool with this name.
-    pub fn allows_tool(&self, name: &str) -> bool {
+    pub(crate) fn allows_tool(&self, name: &str) -> bool {
         self.tools.iter().any(|pattern| Self::covers(pattern, name))
     }
 

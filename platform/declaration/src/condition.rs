@@ -63,7 +63,7 @@ impl Operator {
     }
 
     /// Whether it looks at one value, not two.
-    pub fn is_unary(self) -> bool {
+    pub(crate) fn is_unary(self) -> bool {
         matches!(self, Self::IsEmpty | Self::IsNotEmpty)
     }
 

@@ -24,6 +24,7 @@ const LONGEST_NAME_CHARS: usize = 24;
 /// What else must hold of a suspect, which is its pattern's first group.
 type Test = fn(&str) -> bool;
 
+#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use them")]
 static SIGNS: LazyLock<Vec<(Regex, Test)>> = LazyLock::new(|| {
     let strong =
         "(?:api|access|secret|subscription)[-_]?key|(?:api|access|auth|bearer)[-_]?token|client[-_]?secret|password";
@@ -38,8 +39,8 @@ static SIGNS: LazyLock<Vec<(Regex, Test)>> = LazyLock::new(|| {
         (r"(?:alchemy\.com|alchemyapi\.io|infura\.io|quiknode\.pro)/(?:[\w]{1,4}/)*([\w-]{20,})".into(), is_keylike),
     ];
     // Keys are ASCII, and Unicode's classes would take milliseconds to compile.
-    let compile = |(pattern, holds)| Some((Regex::new(&format!("(?-u){pattern}")).ok()?, holds));
-    signs.into_iter().filter_map(compile).collect()
+    let compile = |(pattern, holds)| (Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid"), holds);
+    signs.into_iter().map(compile).collect()
 });
 
 /// Fails if a file holds a credential, in its text or in its canonical form. The problems do not show it.

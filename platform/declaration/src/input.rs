@@ -85,7 +85,7 @@ fn check_pattern(pattern: &Regex, value: &Value) -> Result<(), String> {
 
 impl InputType {
     /// The types that have a name of their own.
-    pub const PLAIN: [ValueType; 8] = [
+    pub(crate) const PLAIN: [ValueType; 8] = [
         ValueType::Address,
         ValueType::String,
         ValueType::Boolean,
@@ -101,11 +101,16 @@ impl InputType {
         if let Self::Plain(value_type) = self { Some(*value_type) } else { None }
     }
 
+    pub(crate) fn check_size(name: &str) -> Result<(), String> {
+        if name.len() > MAX_TYPE_BYTES || name.matches(['[', '(']).count() > MAX_TYPE_DEPTH {
+            return Err(format!("a type can have at most {MAX_TYPE_BYTES} characters and {MAX_TYPE_DEPTH} brackets"));
+        }
+        Ok(())
+    }
+
     /// Reads a plain type, a list of one, or an ABI type.
     pub(crate) fn parse(name: &str) -> Option<Self> {
-        if name.len() > MAX_TYPE_BYTES || name.matches(['[', '(']).count() > MAX_TYPE_DEPTH {
-            return None;
-        }
+        Self::check_size(name).ok()?;
         if let Some(element) = name.strip_suffix("[]") {
             return Self::list_of(Self::parse(element)?);
         }

@@ -12,6 +12,7 @@ mod formula;
 mod guest;
 mod input;
 mod json_schema;
+pub mod json_text;
 mod model;
 mod output;
 mod parted;

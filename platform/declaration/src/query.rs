@@ -16,12 +16,9 @@ const MAX_NESTING: u32 = 6;
 const MAX_PATTERNS: usize = 16;
 const MAX_PATTERN_MEMORY: usize = 256 << 10;
 
-static EQUALS_A_NUMBER: LazyLock<Result<Regex, regex::Error>> =
-    LazyLock::new(|| Regex::new(r"[=!]=\s*-?[0-9]|[?(&|]\s*-?[0-9.]+\s*[=!]="));
-
-/// A string or a number in JSON text.
-static TOKEN: LazyLock<Result<Regex, regex::Error>> =
-    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#));
+#[expect(clippy::expect_used, reason = "the pattern is a constant, and the tests use it")]
+static EQUALS_A_NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[=!]=\s*-?[0-9]|[?(&|]\s*-?[0-9.]+\s*[=!]=").expect("the pattern is valid"));
 
 thread_local! {
     /// The library gives a function no context, and would compile its pattern again for each node.
@@ -99,26 +96,6 @@ impl Query {
         }
     }
 
-    /// Reads JSON text to query, unless that would round one of its numbers. The error can follow the text's name.
-    pub fn parse_document(text: &str) -> Result<Value, String> {
-        for token in TOKEN.iter().flat_map(|form| form.find_iter(text)).map(|token| token.as_str()) {
-            let exact = |number: String| parse_decimal(&number.into()).ok();
-            match serde_json::from_str(token) {
-                Ok(Value::Number(read))
-                    if read.as_f64() != Some(0.0) && exact(read.to_string()) != exact(token.to_owned()) =>
-                {
-                    return Err(format!("holds the number {token:.40}, which JSONPath would round"));
-                }
-                // The JSON library would parse the text under this key again, past its limit on depth.
-                Ok(Value::String(key)) if key == "$serde_json::private::RawValue" => {
-                    return Err(format!("holds the reserved key {key}"));
-                }
-                _ => {}
-            }
-        }
-        serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))
-    }
-
     /// The values that it selects.
     pub fn select<'v>(&self, value: &'v Value) -> Result<Vec<&'v Value>, String> {
         let selected = self.path.query(value).all();
@@ -156,8 +133,7 @@ impl Outline {
             }
             outline.nesting = outline.nesting.max(open.len() as u32);
         }
-        let compares_numbers =
-            outline.compares_numbers || EQUALS_A_NUMBER.as_ref().is_ok_and(|form| form.is_match(text));
+        let compares_numbers = outline.compares_numbers || EQUALS_A_NUMBER.is_match(text);
         Self { ends_in_quotes: quote.is_some(), compares_numbers, ..outline }
     }
 }

@@ -6,7 +6,7 @@ use crate::{document, problem::Faults};
 
 /// The text with another `name` and `version`, and with its comments and layout. `None` if it has no such keys.
 pub fn renamed(text: &str, name: &str, version: &str) -> Option<String> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let text = document::without_byte_order_mark(text);
     let root = document::parse(text, &mut Faults::default())?;
     let mut edits = [(root.entry("name")?.value.place, name), (root.entry("version")?.value.place, version)];
     edits.sort_by_key(|(place, _)| std::cmp::Reverse(*place));

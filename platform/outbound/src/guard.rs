@@ -28,9 +28,9 @@ use rustls_platform_verifier::Verifier;
 use url::Url;
 
 use crate::{
-    Connector, HeaderError, Resolver, SendError,
+    Connector, HeaderError, OUR_NAME, Resolver, SendError, causes,
     dial::{Dialler, System, unconnected},
-    parse_retry_after,
+    parse_retry_after, root_cause,
 };
 
 /// They say where a request goes and how it is framed, so only the client sets them.
@@ -203,7 +203,7 @@ fn normalise(mut url: Url) -> Option<Url> {
 
 fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, HeaderError> {
     let mut map = HeaderMap::from_iter([
-        (USER_AGENT, HeaderValue::from_static(concat!("inquest/", env!("CARGO_PKG_VERSION")))),
+        (USER_AGENT, HeaderValue::from_static(OUR_NAME)),
         (ACCEPT_ENCODING, HeaderValue::from_static("gzip")),
     ]);
     for (name, value) in headers {
@@ -235,8 +235,7 @@ fn decompress(body: Bytes, encoding: &str, limit: usize) -> Result<Bytes, GuardE
 }
 
 fn describe(error: &(dyn Error + 'static), is_connecting: bool) -> GuardError {
-    let causes = || std::iter::successors(Some(error), |error| (*error).source());
-    let root_cause = causes().last().map(ToString::to_string).unwrap_or_default();
+    let root_cause = root_cause(error);
     let other = if is_connecting { SendError::Connect(root_cause) } else { SendError::Broken(root_cause) };
-    causes().find_map(|cause| cause.downcast_ref().cloned()).unwrap_or(other.into())
+    causes(error).find_map(|cause| cause.downcast_ref().cloned()).unwrap_or(other.into())
 }

@@ -12,7 +12,7 @@ use lettre::{
 };
 use url::Url;
 
-use crate::{is_loopback, public::is_public_name};
+use crate::{install_cryptography, is_loopback, public::is_public_name};
 
 /// The operator's SMTP server, and the sender's address.
 pub struct Mailer {
@@ -82,8 +82,7 @@ impl Mailer {
         if (login.is_some() || parsed.password().is_some()) && !is_encrypted && !is_loopback(&parsed) {
             return Err(MailError::Settings("a password is sent only over smtps:// or with ?tls=required"));
         }
-        // An error only means that a provider is installed already.
-        let _ = crate::cryptography().install_default();
+        install_cryptography();
         let mut builder = AsyncSmtpTransport::<Tokio1Executor>::from_url(url).map_err(|_| wrong_url())?;
         if let Some((user, password)) = login {
             builder = builder.credentials(Credentials::new(user, password));

@@ -3,12 +3,15 @@
 use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
 use inquest_engine::{Arguments, StepError, Tool, ToolFuture, Workload};
 use inquest_gateway::{Citations, Cited, Reader, SolanaAccount};
-use inquest_policies::{Capability, SolanaAddress, ToolId};
+use inquest_policies::{Capability, ToolId};
 use jiff::Timestamp;
 use solana_address::Address;
 use solana_sdk_ids::sysvar;
 
-use crate::token::{MintState, TokenState};
+use crate::{
+    lookup::key,
+    token::{MintState, TokenState},
+};
 
 pub(crate) const ADDRESS: Parameter = Parameter::required("address", ValueType::Address, "The account's address");
 
@@ -53,7 +56,7 @@ pub(crate) fn time(unix_timestamp: i64) -> String {
 impl Subject {
     pub(crate) async fn read(reader: &Reader, arguments: &Arguments) -> Result<Self, StepError> {
         let address = arguments.solana_address(ADDRESS.name)?;
-        let clock = SolanaAddress(sysvar::clock::ID.to_bytes());
+        let clock = key(sysvar::clock::ID);
         let Cited { value, cites } = reader.solana_accounts(vec![address, clock]).await?;
         let [account, clock] = value.accounts.as_slice() else {
             return Err(StepError::citing("the node did not return the two accounts that were asked for", cites));
@@ -72,7 +75,7 @@ impl Subject {
 
     /// Offers an address that this account holds in the given role.
     pub(crate) fn admit(&self, reader: &Reader, address: Address, role: &str) {
-        reader.admit(SolanaAddress(address.to_bytes()), format!("the {role} of {}", self.address), &self.cites);
+        reader.admit(key(address), format!("the {role} of {}", self.address), &self.cites);
     }
 }
 

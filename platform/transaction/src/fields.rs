@@ -4,7 +4,7 @@ use alloy::{
     hex,
     primitives::{Address, B256, Bytes, U256},
 };
-use inquest_policies::{AddressError, closest, describe_value, parse_integer};
+use inquest_policies::{AddressError, closest, describe_value, parse_integer, strip_hex_prefix};
 use serde_json::Value;
 
 use crate::{
@@ -101,7 +101,9 @@ pub(crate) fn number<T: TryFrom<U256>>(value: &Value) -> Result<T> {
     let value = value.get("hex").or(value.get("_hex")).unwrap_or(value);
     let number = match value.as_str().map(str::trim) {
         Some("0x") => Ok(U256::ZERO),
-        Some(digits) if digits.len() > MAX_NUMBER_CHARS => return refuse("this is too long to be a number"),
+        Some(digits) if digits.len() > MAX_NUMBER_CHARS => {
+            return refuse_with("this is too long to be a number", "the limit is 100 characters");
+        }
         Some(digits) => parse_integer(&digits.strip_suffix('n').unwrap_or(digits).into()),
         None => parse_integer(value),
     };
@@ -135,7 +137,7 @@ pub(crate) fn bytes(value: &Value) -> Result<Bytes> {
     }
     let digits: String =
         value.as_str().map_or_else(|| mismatch("bytes in hex", value), Ok)?.split_whitespace().collect();
-    from_hex(digits.strip_prefix("0x").or(digits.strip_prefix("0X")).unwrap_or(&digits))
+    from_hex(strip_hex_prefix(&digits).unwrap_or(&digits))
 }
 
 /// A list of numbers below 256, also inside Node's `Buffer` object.

@@ -1,7 +1,7 @@
 //! Tells the forms of input apart.
 
 use alloy::primitives::{Address, B256};
-use inquest_policies::{Catalogue, ExplorerPage, Family, Network, unwrapped};
+use inquest_policies::{Catalogue, ExplorerPage, Family, Network, strip_hex_prefix, unwrapped};
 use serde_json::Value;
 
 use crate::{
@@ -96,7 +96,7 @@ pub(crate) fn from_text(text: &str, place: Place) -> Result<Submission> {
         return refuse_with("this is an address, not a transaction", "`inquest report` tells what an address is");
     }
     let is_bare_hex = joined.bytes().all(|byte| byte.is_ascii_hexdigit());
-    match joined.strip_prefix("0x").or(joined.strip_prefix("0X")).or(is_bare_hex.then_some(&joined)) {
+    match strip_hex_prefix(&joined).or(is_bare_hex.then_some(&joined)) {
         Some(digits) => from_bytes(&from_hex(digits)?),
         None => solana::from_text(&joined),
     }

@@ -1,5 +1,6 @@
 //! Reads JSON so that no number passes through a double.
 
+use inquest_declaration::json_text::{RESERVED_KEY, is_reserved_key, tokens};
 use inquest_policies::parse_decimal;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -11,33 +12,23 @@ const MAX_VALUES: usize = 250_000;
 /// A number that would be longer when written out keeps its exponent.
 const MAX_NUMBER_CHARS: usize = 100;
 
-/// The JSON library would parse the text under this key again, past every limit here.
-const REPARSED_KEY: &str = "$serde_json::private::RawValue";
-
 /// The value, with every number as exact decimal text. The error names the cause, and does not quote the reply.
 pub(crate) fn exact(bytes: &[u8]) -> Result<Value, String> {
     let not_json = |error| format!("the reply is not JSON: {error}");
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     serde_json::from_slice::<IgnoredAny>(bytes).map_err(not_json)?;
 
-    let (mut quoted, mut rest) = (Vec::with_capacity(bytes.len()), bytes);
-    let (mut depth, mut values) = (0, 0);
-    while let Some(first) = rest.first() {
-        let (token, after) = rest.split_at(token_length(rest));
-        rest = after;
-        match first {
-            b'-' | b'0'..=b'9' => {
+    let (mut quoted, mut depth, mut values) = (Vec::with_capacity(bytes.len()), 0, 0);
+    for token in tokens(bytes) {
+        match token {
+            [b'-' | b'0'..=b'9', ..] => {
                 quoted.extend(format!("\"{}\"", decimal(&String::from_utf8_lossy(token))).bytes());
                 continue;
             }
-            b'"' if token.len() < 200
-                && serde_json::from_slice::<String>(token).is_ok_and(|text| text == REPARSED_KEY) =>
-            {
-                return Err(format!("the reply holds the reserved key {REPARSED_KEY}"));
-            }
-            b'[' | b'{' => (depth, values) = (depth + 1, values + 1),
-            b']' | b'}' => depth -= 1,
-            b',' => values += 1,
+            _ if is_reserved_key(token) => return Err(format!("the reply holds the reserved key {RESERVED_KEY}")),
+            b"[" | b"{" => (depth, values) = (depth + 1, values + 1),
+            b"]" | b"}" => depth -= 1,
+            b"," => values += 1,
             _ => {}
         }
         if depth > MAX_DEPTH || values > MAX_VALUES {
@@ -46,23 +37,6 @@ pub(crate) fn exact(bytes: &[u8]) -> Result<Value, String> {
         quoted.extend_from_slice(token);
     }
     serde_json::from_slice(&quoted).map_err(not_json)
-}
-
-/// The length of the string or the number that valid JSON starts with here; 1 for anything else.
-fn token_length(json: &[u8]) -> usize {
-    match json {
-        [b'"', inner @ ..] => {
-            let mut is_escaped = false;
-            let is_inside = |byte: &&u8| {
-                let is_end = !is_escaped && **byte == b'"';
-                is_escaped = !is_escaped && **byte == b'\\';
-                !is_end
-            };
-            (inner.iter().take_while(is_inside).count() + 2).min(json.len())
-        }
-        [b'-' | b'0'..=b'9', ..] => json.iter().take_while(|byte| b"0123456789+-.eE".contains(byte)).count(),
-        _ => 1,
-    }
 }
 
 fn decimal(number: &str) -> String {

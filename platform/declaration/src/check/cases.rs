@@ -21,7 +21,7 @@ const OUTCOMES: [(&str, Option<&str>); 4] = [
 impl TestCase {
     /// Reads an agent's cases from YAML or JSON. `file_name` only labels the problems.
     pub fn read_all(file_name: &str, text: &str, agent: &Declaration) -> Result<Vec<Self>, Problems> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = document::without_byte_order_mark(text);
         let mut checker = Checker { text, ..Checker::default() };
         let cases = document::parse(text, &mut checker.faults).and_then(|root| checker.cases(&root, agent));
         cases.filter(|_| checker.faults.is_empty()).ok_or_else(|| checker.faults.into_problems(file_name, text))

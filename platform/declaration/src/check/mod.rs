@@ -81,7 +81,7 @@ impl Declaration {
         tools: &[ToolDescription],
         load: LoadModule<'_>,
     ) -> Result<Checked, Problems> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = document::without_byte_order_mark(text);
         let mut checker = Checker { text, tools, modules: guest::Modules::new(load), ..Checker::default() };
         match document::parse(text, &mut checker.faults).and_then(|root| checker.declaration(&root)) {
             Some((declaration, doomed)) => {

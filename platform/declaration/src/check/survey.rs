@@ -64,7 +64,7 @@ struct SurveyedStep {
 impl Survey {
     /// Surveys a text. Whatever cannot be read is left out.
     pub fn of(text: &str, tools: &[ToolDescription]) -> Self {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = document::without_byte_order_mark(text);
         let no_modules = |_: &str, _: Option<&[u8; 32]>| Err(String::new());
         let modules = super::guest::Modules::new(&no_modules);
         let mut checker = Checker { text, tools, modules, survey: Some(Self::default()), ..Checker::default() };

@@ -55,6 +55,11 @@ pub(crate) fn parse(text: &str, faults: &mut Faults) -> Option<Node> {
     }
 }
 
+/// Places count from after it.
+pub(crate) fn without_byte_order_mark(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
 pub(crate) fn too_large<T>(subject: &str, faults: &mut Faults) -> Option<T> {
     let message = format!("{subject} larger than {}", inquest_policies::Size(MAX_BYTES as u64));
     faults.reject(Place::default(), message, "shorten it; a call needs only its own function from an ABI")

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Content, Node, parse};
+use super::{Content, Node, parse, without_byte_order_mark};
 use crate::{Problem, Problems, problem::Faults};
 
 /// A YAML or JSON text, read but not checked. Its parts are named by JSON pointers.
@@ -18,7 +18,7 @@ pub struct Outline {
 impl Outline {
     /// Fails if anything that is written would be lost. A reference without quotes is read as if it had them.
     pub fn read(file_name: &str, text: &str) -> Result<Self, Problems> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = without_byte_order_mark(text);
         let mut faults = Faults::default();
         let root = parse(text, &mut faults);
         let Some(root) = root.filter(|_| faults.are_all(super::yaml::UNQUOTED_REFERENCE)) else {

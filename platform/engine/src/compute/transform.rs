@@ -1,12 +1,14 @@
 //! Runs transforms.
 
-use inquest_declaration::{Aggregate, Arithmetic, Expression, Query, Rounding, Template, Transform, parse_integer};
+use inquest_declaration::{
+    Aggregate, Arithmetic, Expression, Query, Rounding, Template, Transform, json_text, parse_integer,
+};
 use inquest_policies::describe_value;
 use serde_json::{Map, Value, json};
 
 use super::{
     format,
-    number::{self, Number},
+    number::{self, Number, Ranked},
 };
 use crate::{
     StepError,
@@ -21,13 +23,17 @@ const MAX_QUERY_WORK: u64 = 64 << 20;
 /// What a list is sorted by: numbers first, then texts.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Key {
-    Number(Number),
+    Number(Ranked),
     Text(String),
 }
 
 impl Evaluator<'_> {
     /// A transform's result.
     pub(crate) fn transform(&mut self, transform: &Transform) -> Result<Value, Absent> {
+        self.stopwatch().time(|| self.compute(transform))?
+    }
+
+    fn compute(&mut self, transform: &Transform) -> Result<Value, Absent> {
         let value: Value = match transform {
             Transform::Math { formula, places, rounding } => {
                 let places =
@@ -121,9 +127,11 @@ impl Evaluator<'_> {
             Value::Array(_) | Value::Object(_) => {
                 Err(StepError::new(format!("{} has no order; give `by` a number or text", describe_value(value))))
             }
-            Value::Number(_) => number::read(value, allowance).map(|number| Some(Key::Number(number))),
+            Value::Number(_) => number::read(value, allowance).map(|number| Some(Key::Number(Ranked(number)))),
             _ => {
-                let key = number::read(value, allowance).map_or_else(|_| Key::Text(text::shown(value)), Key::Number);
+                let key = number::read(value, allowance)
+                    .map(Ranked)
+                    .map_or_else(|_| Key::Text(text::shown(value)), Key::Number);
                 allowance.spend(1).map(|()| Some(key))
             }
         })?;
@@ -160,8 +168,8 @@ impl Evaluator<'_> {
         let result = match operation {
             Aggregate::Count => return Ok(self.list(list)?.len().to_string()),
             Aggregate::Sum => Some(sum(&numbers()?)?),
-            Aggregate::Min => numbers()?.into_iter().min(),
-            Aggregate::Max => numbers()?.into_iter().max(),
+            Aggregate::Min => numbers()?.into_iter().min_by(number::compare),
+            Aggregate::Max => numbers()?.into_iter().max_by(number::compare),
             Aggregate::Average => {
                 let numbers = numbers()?;
                 let (sum, count) = (sum(&numbers)?, Number::from_integer(numbers.len().into()));
@@ -186,7 +194,7 @@ impl Evaluator<'_> {
         let mut document = self.evaluate(from)?;
         if is_text {
             let text = document.as_str().ok_or_else(|| failed("`from` is not text".into()))?;
-            document = Query::parse_document(text).map_err(|cause| failed(format!("`from` {cause}")))?;
+            document = json_text::parse_unrounded(text).map_err(|cause| failed(format!("`from` {cause}")))?;
         }
         if !is_text && query.may_misjudge_amounts(&document) || has_amount.get() && query.has_filter() {
             let fix = "select the list with the path, and compare its elements in a `filter` step";

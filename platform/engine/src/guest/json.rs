@@ -1,6 +1,7 @@
 //! JSON as it crosses the sandbox's wall. Most languages read a number as a double, so large ones travel as text.
 
 use indexmap::IndexMap;
+use inquest_declaration::json_text::RESERVED_PREFIX;
 use serde::Deserialize;
 use serde_json::{Number, Value};
 
@@ -8,10 +9,7 @@ use serde_json::{Number, Value};
 const MAX_DEPTH: usize = 32;
 const MAX_EXACT: f64 = ((1_u64 << 53) - 1) as f64;
 
-/// `Value` takes a key that starts so as an order to parse its text again, with the limit on depth reset.
-const RESERVED_KEY: &str = "$serde_json::";
-
-/// JSON in which no key has a meaning.
+/// Keeps a key with [`RESERVED_PREFIX`] as a key, so that it can be refused.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Plain {
@@ -49,8 +47,8 @@ fn quote_large_integers(value: &mut Value) {
 }
 
 fn accept(value: Plain, depth: usize) -> Result<Value, String> {
-    let field = |(key, field): (String, _)| match key.starts_with(RESERVED_KEY) {
-        true => Err(format!("gave a key that starts with {RESERVED_KEY:?}, which is reserved")),
+    let field = |(key, field): (String, _)| match key.starts_with(RESERVED_PREFIX) {
+        true => Err(format!("gave a key that starts with {RESERVED_PREFIX:?}, which is reserved")),
         false => Ok((key, accept(field, depth + 1)?)),
     };
     match value {

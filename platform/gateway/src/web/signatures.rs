@@ -6,13 +6,15 @@ use bytes::Bytes;
 use inquest_policies::Host;
 use regex::bytes::Regex;
 
-static SIGNATURE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?i-u)("\w*signatures?"\s*:\s*)"0x[0-9a-f]+""#).ok());
+#[expect(clippy::expect_used, reason = "the pattern is a constant, and the tests use it")]
+static SIGNATURE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?i-u)("\w*signatures?"\s*:\s*)"0x[0-9a-f]+""#).expect("the pattern is valid"));
 
 /// A reply without Safe's signatures, whichever tool asked, and whether it had any.
 pub(super) fn blank(host: &Host, reply: Bytes) -> (Bytes, bool) {
-    match SIGNATURE.as_ref().filter(|pattern| host.as_str().ends_with(".safe.global") && pattern.is_match(&reply)) {
-        Some(pattern) => (pattern.replace_all(&reply, &br#"$1"[redacted]""#[..]).into_owned().into(), true),
-        None => (reply, false),
+    if host.as_str().ends_with(".safe.global") && SIGNATURE.is_match(&reply) {
+        (SIGNATURE.replace_all(&reply, &br#"$1"[redacted]""#[..]).into_owned().into(), true)
+    } else {
+        (reply, false)
     }
 }

@@ -9,6 +9,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use inquest_evidence::Item;
 use inquest_policies::SolanaAddress;
+use inquest_transaction::unsigned_solana_transaction;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use solana_client::{
@@ -19,7 +20,6 @@ use solana_client::{
     rpc_request::RpcRequest,
     rpc_response::{
         Response, TransactionError, UiAccount, UiInnerInstructions, UiTransactionError, UiTransactionTokenBalance,
-        transaction::versioned::VersionedTransaction,
     },
 };
 use solana_message::{VersionedMessage, v0::LoadedAddresses};
@@ -107,16 +107,13 @@ struct Written {
 
 impl Trial {
     pub(crate) fn new(message: &VersionedMessage, loaded: &LoadedAddresses) -> Self {
-        let signatures = vec![Default::default(); message.header().num_required_signatures.into()];
-        // A message too large to write becomes an empty one, which every node refuses.
-        let bytes = wincode::serialize(&VersionedTransaction { signatures, message: message.clone() });
         let keys = || message.static_account_keys().iter().chain(&loaded.writable).chain(&loaded.readonly);
         let tables = message.address_table_lookups().into_iter().flatten().map(|lookup| &lookup.account_key);
         let is_writable =
             |index: &usize| message.is_maybe_writable_with_reserved_addresses(*index, None::<&BTreeSet<_>>);
         let writable = keys().enumerate().filter(|(index, _)| is_writable(index)).map(|(_, key)| key);
         Self {
-            unsigned: BASE64_STANDARD.encode(bytes.unwrap_or_default()),
+            unsigned: BASE64_STANDARD.encode(unsigned_solana_transaction(message)),
             named: keys().chain(tables).map(|key| SolanaAddress(key.to_bytes())).collect(),
             writable: writable.map(|key| SolanaAddress(key.to_bytes())).collect(),
             replaces_blockhash: true,

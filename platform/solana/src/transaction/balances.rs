@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use inquest_gateway::{SolanaAccount, SolanaBalances};
 use inquest_policies::SolanaAddress;
 
-use super::ours;
-use crate::token::{TokenState, is_wrapped_sol};
+use crate::{
+    lookup::key,
+    token::{TokenState, is_wrapped_sol},
+};
 
 /// One party's net change in one asset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +50,7 @@ impl Holding {
     pub(super) fn of(account: Option<&SolanaAccount>) -> Self {
         let tokens = match account.and_then(TokenState::of) {
             Some(TokenState::Account(held)) => {
-                Some(Tokens { owner: ours(&held.owner), mint: ours(&held.mint), amount: held.amount })
+                Some(Tokens { owner: key(held.owner), mint: key(held.mint), amount: held.amount })
             }
             _ => None,
         };

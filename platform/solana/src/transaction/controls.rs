@@ -9,8 +9,9 @@ use solana_account_decoder::{parse_account_data::parse_account_data_v3, parse_to
 use solana_address::Address;
 use spl_token_2022_interface::extension::{BaseStateWithExtensions, ExtensionType};
 
-use super::{balances::Custody, instructions::Program, is_on_curve, ours};
+use super::{balances::Custody, instructions::Program, is_on_curve};
 use crate::{
+    lookup::key,
     metaplex::Metadata,
     token::{MintState, TokenState},
 };
@@ -150,9 +151,9 @@ impl Controls {
                 let spender = Option::<Address>::from(held.delegate).filter(|_| held.delegated_amount > 0);
                 self.grant = spender.map(|spender| Grant {
                     account: address,
-                    owner: ours(&held.owner),
-                    spender: ours(&spender),
-                    mint: Some(ours(&held.mint)),
+                    owner: key(held.owner),
+                    spender: key(spender),
+                    mint: Some(key(held.mint)),
                     amount: held.delegated_amount,
                 });
                 Layout::TokenAccount

@@ -13,10 +13,10 @@ use super::{
     balances::Change,
     controls::{Control, DATA_SIZE, DELEGATE, FROZEN, Grant, PAUSED},
     instructions::Program,
-    listed, ours,
+    listed,
     parties::Parties,
 };
-use crate::token::sol;
+use crate::{lookup::key, token::sol};
 
 const CHANGES: &str = "solana.tx.changes";
 pub(super) const APPROVAL: &str = "solana.tx.approval";
@@ -75,7 +75,7 @@ fn limits(Inspection { is_mined, effects, instructions, .. }: &Inspection) -> Op
 
 /// Why assets may move without any balance showing it.
 fn unseen_assets(Inspection { instructions, .. }: &Inspection) -> Vec<String> {
-    let is_called = |id: &Address| instructions.iter().any(|instruction| instruction.program_id == ours(id));
+    let is_called = |id: &Address| instructions.iter().any(|instruction| instruction.program_id == key(*id));
     let called = OTHER_ASSETS.iter().filter(|(id, _)| is_called(id));
     let mut reasons: Vec<_> =
         called.map(|(_, name)| format!("it calls {name}, whose NFTs are not held in token accounts")).collect();

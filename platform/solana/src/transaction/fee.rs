@@ -6,7 +6,8 @@ use solana_compute_budget_instruction::instructions_processor::process_compute_b
 use solana_message::VersionedMessage;
 use solana_transaction_error::TransactionError;
 
-use super::{instructions::Program, ours};
+use super::instructions::Program;
+use crate::lookup::key;
 
 const LAMPORTS_PER_SIGNATURE: u64 = 5000;
 
@@ -45,7 +46,7 @@ pub(super) fn inner_signatures(message: &VersionedMessage) -> u64 {
     let keys = message.static_account_keys();
     let checks = message.instructions().iter().filter(|instruction| {
         let program = keys.get(usize::from(instruction.program_id_index));
-        program.is_some_and(|id| Program::of(ours(id)) == Program::SignatureCheck)
+        program.is_some_and(|id| Program::of(key(*id)) == Program::SignatureCheck)
     });
     checks.filter_map(|instruction| instruction.data.first()).map(|count| u64::from(*count)).sum()
 }

@@ -14,7 +14,8 @@ use solana_sdk_ids::{
 use solana_transaction_status::{UiInnerInstructions, UiInstruction, UiParsedInstruction, parse_instruction};
 use spl_token_2022_interface::inline_spl_token;
 
-use super::{listed, ours, resolved::Resolved};
+use super::{listed, resolved::Resolved};
+use crate::lookup::key;
 
 /// The programs that are known by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,14 +100,14 @@ pub(super) fn decode(transaction: &Resolved, inner: &[UiInnerInstructions]) -> O
 impl Instruction {
     fn compiled(instruction: &CompiledInstruction, keys: &AccountKeys) -> Option<Self> {
         let id = keys.get(instruction.program_id_index.into())?;
-        let accounts = instruction.accounts.iter().map(|index| keys.get((*index).into()).map(ours));
+        let accounts = instruction.accounts.iter().map(|index| keys.get((*index).into()).copied().map(key));
         let accounts = accounts.collect::<Option<Vec<_>>>()?;
         let parsed = match *id {
             compute_budget::ID => budget(&instruction.data),
             _ => parse_instruction::parse(id, instruction, keys, None).ok().map(|parsed| parsed.parsed),
         };
         let undecoded = || json!({ "info": { "accounts": accounts, "size": instruction.data.len() } });
-        Some(Self::parsed(ours(id), &parsed.unwrap_or_else(undecoded)))
+        Some(Self::parsed(key(*id), &parsed.unwrap_or_else(undecoded)))
     }
 
     /// An inner instruction and its stack height, in any of the three forms that nodes use.

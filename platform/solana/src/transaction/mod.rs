@@ -16,10 +16,10 @@ mod tests;
 mod view;
 mod warnings;
 
-use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
-use inquest_engine::{Arguments, Outcome, Output, StepError, Tool, Workload};
+use inquest_declaration::{Parameter, Shape, ValueType};
+use inquest_engine::{Arguments, Outcome, Output, StepError, Tool};
 use inquest_gateway::{Citations, Reader, SolanaFailure};
-use inquest_policies::{Capability, SolanaAddress, ToolId};
+use inquest_policies::SolanaAddress;
 use inquest_transaction::Submission;
 use serde_json::Value;
 use solana_address::Address;
@@ -33,6 +33,7 @@ use self::{
     resolved::Resolved,
     view::View,
 };
+use crate::subject;
 
 const TRANSACTION: Parameter =
     Parameter::required("transaction", ValueType::Transaction, "A transaction, a bare message, or a signature");
@@ -48,18 +49,12 @@ pub(crate) fn tool() -> Tool {
     ];
     let lists = ["accounts", "instructions", "changes", "approvals", "controls", "warnings"];
     let fields = fields.into_iter().map(|(name, value_type)| (name, value_type.into()));
-    let description = ToolDescription {
-        id: ToolId { name: "solana.simulate".into(), version: 1 },
-        revision: 1,
-        capability: Capability::Solana,
-        hosts: &[],
-        summary: "Shows what a transaction would do or did: balances, fees, approvals and authorities. Sends nothing.",
-        parameters: vec![TRANSACTION],
-        output: Shape::record(fields.chain(lists.map(|name| (name, Shape::list(Shape::Unknown))))),
-        least_calls: 1,
-        refine: None,
-    };
-    Tool { description, workload: Workload::Light, run: |reader, arguments| Box::pin(run(reader, arguments)) }
+    let output = Shape::record(fields.chain(lists.map(|name| (name, Shape::list(Shape::Unknown)))));
+    let summary = "Shows what a transaction would do or did: balances, fees, approvals and authorities. Sends nothing.";
+    let mut tool =
+        subject::tool("solana.simulate", summary, output, |reader, arguments| Box::pin(run(reader, arguments)));
+    tool.description.parameters = vec![TRANSACTION];
+    tool
 }
 
 /// All that was learnt of one transaction.
@@ -142,10 +137,6 @@ impl Inspection {
         value.extend(lists.map(|(name, list)| (name.to_owned(), list)));
         Output { value: value.into(), findings }
     }
-}
-
-fn ours(address: &Address) -> SolanaAddress {
-    SolanaAddress(address.to_bytes())
 }
 
 fn is_on_curve(address: SolanaAddress) -> bool {

@@ -8,8 +8,9 @@ use inquest_policies::SolanaAddress;
 use spl_token_2022_interface::{extension::BaseStateWithExtensions, native_mint};
 use spl_token_metadata_interface::state::TokenMetadata;
 
-use super::{Effects, balances::Ledger, ours, resolved::Resolved, view::View};
+use super::{Effects, balances::Ledger, resolved::Resolved, view::View};
 use crate::{
+    lookup::key,
     metaplex::Metadata,
     token::{MintState, TokenState, is_wrapped_sol},
 };
@@ -109,5 +110,5 @@ impl Parties {
 }
 
 fn metaplex(mint: SolanaAddress) -> SolanaAddress {
-    ours(&Metadata::address(mint.0.into()))
+    key(Metadata::address(mint.0.into()))
 }

@@ -6,7 +6,6 @@ use inquest_engine::StepError;
 use inquest_gateway::{Citations, Reader, SolanaAccount};
 use inquest_policies::SolanaAddress;
 use serde_json::{Value, json};
-use solana_address::Address;
 use solana_address_lookup_table_interface::state::AddressLookupTable;
 use solana_message::{
     AccountKeys, VersionedMessage,
@@ -14,7 +13,8 @@ use solana_message::{
 };
 use solana_sdk_ids::address_lookup_table;
 
-use super::{ours, view::View};
+use super::view::View;
+use crate::lookup::key;
 
 #[derive(Clone)]
 pub(super) struct Resolved {
@@ -30,7 +30,7 @@ impl Resolved {
         cites: &mut Citations,
     ) -> Result<Self, StepError> {
         let lookups = message.address_table_lookups().unwrap_or_default();
-        let tables: Vec<_> = lookups.iter().map(|lookup| ours(&lookup.account_key)).collect();
+        let tables: Vec<_> = lookups.iter().map(|lookup| key(lookup.account_key)).collect();
         let view = View::read(reader, &tables, cites).await;
         if let Some(error) = view.error {
             return Err(error);
@@ -39,7 +39,7 @@ impl Resolved {
             let loaded = look_up(lookup, view.get(table).flatten())
                 .map_err(|cause| StepError::citing(format!("the lookup table {table} {cause}"), cites.clone()))?;
             for address in loaded.writable.iter().chain(&loaded.readonly) {
-                reader.admit(ours(address), format!("an entry of the lookup table {table}"), cites);
+                reader.admit(key(*address), format!("an entry of the lookup table {table}"), cites);
             }
             Ok(loaded)
         };
@@ -54,7 +54,7 @@ impl Resolved {
 
     /// Every account, in the runtime's order.
     pub(super) fn addresses(&self) -> Vec<SolanaAddress> {
-        self.keys().iter().map(ours).collect()
+        self.keys().iter().copied().map(key).collect()
     }
 
     pub(super) fn writable(&self) -> Vec<SolanaAddress> {
@@ -63,11 +63,11 @@ impl Resolved {
     }
 
     pub(super) fn signers(&self) -> Vec<SolanaAddress> {
-        self.keys().iter().take(self.message.header().num_required_signatures.into()).map(ours).collect()
+        self.keys().iter().take(self.message.header().num_required_signatures.into()).copied().map(key).collect()
     }
 
     pub(super) fn fee_payer(&self) -> SolanaAddress {
-        ours(self.keys().get(0).unwrap_or(&Address::default()))
+        key(self.keys().get(0).copied().unwrap_or_default())
     }
 
     pub(super) fn has_durable_nonce(&self) -> bool {
@@ -106,7 +106,7 @@ pub(super) fn look_up(
 ) -> Result<LoadedAddresses, String> {
     let account = account.ok_or("does not exist on this network, so the transaction cannot run here")?;
     let table = AddressLookupTable::deserialize(&account.data).ok();
-    let table = table.filter(|_| account.owner == ours(&address_lookup_table::ID)).ok_or("is not a lookup table")?;
+    let table = table.filter(|_| account.owner == key(address_lookup_table::ID)).ok_or("is not a lookup table")?;
     let entries = |indexes: &[u8]| {
         let entry = |index: &u8| {
             let entry = table.addresses.get(usize::from(*index)).copied();

@@ -16,12 +16,13 @@ use super::{
     balances::{Holding, Ledger},
     controls::{Controls, DELEGATE, Layout, OWNER},
     fee::{self, Fee},
-    instructions, listed, ours,
+    instructions, listed,
     parties::Parties,
     resolved::Resolved,
     stated::Stated,
     view::View,
 };
+use crate::lookup::key;
 
 const MOVED: &str = "other transactions changed these accounts while they were being read, so inspect it again";
 
@@ -166,5 +167,5 @@ impl Comparison<'_> {
 }
 
 fn is_locked(account: &SolanaAccount) -> bool {
-    account.executable || account.owner == ours(&sysvar::ID)
+    account.executable || account.owner == key(sysvar::ID)
 }

@@ -18,10 +18,10 @@ use super::{
     controls::Controls,
     fee::Fee,
     instructions::decode,
-    ours,
     resolved::{Resolved, look_up},
     stated::Stated,
 };
+use crate::lookup::key;
 
 const PROGRAMS: [Address; 8] = [
     system_program::ID,
@@ -35,14 +35,14 @@ const PROGRAMS: [Address; 8] = [
 ];
 const WALLETS: u8 = 6;
 
-fn key(number: u8) -> SolanaAddress {
+fn numbered(number: u8) -> SolanaAddress {
     SolanaAddress([number + 1; 32])
 }
 
 fn calling(program: Address, accounts: Vec<u8>, data: Vec<u8>) -> Resolved {
     let message = Message {
         header: MessageHeader { num_required_signatures: 1, ..MessageHeader::default() },
-        account_keys: (0..WALLETS).map(|number| key(number).0.into()).chain([program]).collect(),
+        account_keys: (0..WALLETS).map(|number| numbered(number).0.into()).chain([program]).collect(),
         instructions: vec![CompiledInstruction { program_id_index: WALLETS, accounts, data }],
         ..Message::default()
     };
@@ -62,7 +62,8 @@ fn tagged(size: impl Strategy<Value = usize>) -> impl Strategy<Value = Vec<u8>> 
 
 fn holding() -> impl Strategy<Value = Holding> {
     let tokens = (0..WALLETS, 10..12_u8, any::<u64>());
-    let tokens = tokens.prop_map(|(owner, mint, amount)| Tokens { owner: key(owner), mint: key(mint), amount });
+    let tokens =
+        tokens.prop_map(|(owner, mint, amount)| Tokens { owner: numbered(owner), mint: numbered(mint), amount });
     (any::<u64>(), prop::option::of(tokens)).prop_map(|(lamports, tokens)| Holding {
         lamports,
         tokens,
@@ -77,7 +78,7 @@ proptest! {
     fn any_instruction_is_listed(program in select(&PROGRAMS[..]), accounts in vec(0..WALLETS, 0..12), data in tagged(0..120_usize)) {
         let transaction = calling(program, accounts, data);
         let instructions = decode(&transaction, &[]).unwrap();
-        prop_assert_eq!(instructions[0].program_id, ours(&program));
+        prop_assert_eq!(instructions[0].program_id, key(program));
         prop_assert!(instructions[0].line().starts_with("0. "));
         prop_assert!(Stated::of(&instructions, None).controls.iter().all(|control| transaction.addresses().contains(&control.address)));
         prop_assert_eq!(Fee::recorded(&transaction.message, 5001, None).priority, 1);
@@ -97,28 +98,28 @@ proptest! {
         let instructions = decode(&calling(inline_spl_token::ID, accounts, data), &[]).unwrap();
         prop_assert_eq!(instructions.len(), steps.len() + 1);
         let grants: Vec<_> = Stated::of(&instructions, None).grants.iter().map(|grant| (grant.spender, grant.amount)).collect();
-        prop_assert_eq!(grants, Vec::from_iter(steps[steps.len() - 1].map(|(spender, amount)| (key(spender), amount))));
+        prop_assert_eq!(grants, Vec::from_iter(steps[steps.len() - 1].map(|(spender, amount)| (numbered(spender), amount))));
     }
 
     #[test]
     fn any_account_is_unchanged_from_itself(owner in select(&PROGRAMS[..]), data in tagged(select(&[0, 4, 13, 37, 45, 56, 80, 82, 165, 200, 355][..]))) {
-        let account = SolanaAccount { lamports: 1, owner: ours(&owner), executable: false, data };
-        let controls = Controls::of(key(0), Some(&account));
-        prop_assert_eq!(controls.changes(key(0), &controls), []);
-        let assigned = Controls::of(key(0), Some(&SolanaAccount { owner: key(1), ..account }));
-        prop_assert!(controls.changes(key(0), &assigned).iter().any(|control| control.after == Some(key(1).to_string())));
+        let account = SolanaAccount { lamports: 1, owner: key(owner), executable: false, data };
+        let controls = Controls::of(numbered(0), Some(&account));
+        prop_assert_eq!(controls.changes(numbered(0), &controls), []);
+        let assigned = Controls::of(numbered(0), Some(&SolanaAccount { owner: numbered(1), ..account }));
+        prop_assert!(controls.changes(numbered(0), &assigned).iter().any(|control| control.after == Some(numbered(1).to_string())));
     }
 
     #[test]
     fn a_table_gives_its_entries_or_names_the_missing_one(size in 0..20_u8, indexes in vec(0..22_u8, 0..5)) {
         let mut data = [&[1, 0, 0, 0][..], &[0; 52]].concat();
-        data.extend((0..size).flat_map(|number| key(number).0));
-        let table = SolanaAccount { lamports: 1, owner: ours(&address_lookup_table::ID), executable: false, data };
+        data.extend((0..size).flat_map(|number| numbered(number).0));
+        let table = SolanaAccount { lamports: 1, owner: key(address_lookup_table::ID), executable: false, data };
         let lookup = MessageAddressTableLookup { readonly_indexes: indexes.clone(), ..Default::default() };
-        let found = look_up(&lookup, Some(&table)).map(|loaded| loaded.readonly.iter().map(ours).collect::<Vec<_>>());
+        let found = look_up(&lookup, Some(&table)).map(|loaded| loaded.readonly.iter().copied().map(key).collect::<Vec<_>>());
         match indexes.iter().find(|index| **index >= size) {
             Some(missing) => { let words = format!("no entry {missing},"); prop_assert!(found.unwrap_err().contains(&words)) }
-            None => prop_assert_eq!(found, Ok(indexes.into_iter().map(key).collect())),
+            None => prop_assert_eq!(found, Ok(indexes.into_iter().map(numbered).collect())),
         }
     }
 
@@ -129,7 +130,7 @@ proptest! {
             *expected.entry(None).or_default() += sign * i128::from(side.lamports);
             side.tokens.iter().for_each(|held| *expected.entry(Some(held.mint)).or_default() += sign * i128::from(held.amount));
         }
-        for change in Ledger((0..).map(key).zip(sides).collect()).changes(key(0), fee.into()) {
+        for change in Ledger((0..).map(numbered).zip(sides).collect()).changes(numbered(0), fee.into()) {
             *expected.entry(change.mint).or_default() -= change.amount;
         }
         prop_assert!(expected.values().all(|rest| *rest == 0));

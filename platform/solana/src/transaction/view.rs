@@ -7,8 +7,7 @@ use inquest_gateway::{Citations, Reader, SolanaAccount};
 use inquest_policies::SolanaAddress;
 use solana_sdk_ids::sysvar;
 
-use super::ours;
-use crate::lookup::ACCOUNTS_PER_READ;
+use crate::lookup::{ACCOUNTS_PER_READ, key};
 
 /// Accounts, each of the slot at which its request was answered.
 #[derive(Default)]
@@ -25,7 +24,7 @@ impl View {
 
     /// The gateway answers a repeated read from the first, so each request here begins with the clock.
     pub(super) async fn read_again(reader: &Reader, addresses: &[SolanaAddress], cites: &mut Citations) -> Self {
-        let clock = [ours(&sysvar::clock::ID)];
+        let clock = [key(sysvar::clock::ID)];
         let requests = addresses.chunks(ACCOUNTS_PER_READ - 1).map(|chunk| [&clock, chunk].concat());
         Self::of(reader, requests.collect(), cites).await
     }

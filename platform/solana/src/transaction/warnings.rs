@@ -8,10 +8,13 @@ use serde_json::json;
 use solana_account_decoder::parse_nonce::{UiNonceState, parse_nonce};
 
 use super::{
-    Inspection, balances::Change, controls::Grant, effects::is_unlimited, instructions::Instruction, is_on_curve, ours,
+    Inspection, balances::Change, controls::Grant, effects::is_unlimited, instructions::Instruction, is_on_curve,
     resolved::Resolved, view::View,
 };
-use crate::token::{TokenState, is_nobody, sol};
+use crate::{
+    lookup::key,
+    token::{TokenState, is_nobody, sol},
+};
 
 pub(super) const CHECK: &str = "solana.tx.warning";
 /// 0.1 SOL, the price of 20,000 signatures.
@@ -79,7 +82,7 @@ fn misdirected(inspection: &Inspection, &Change { party, mint, amount }: &Change
         (Some(mint), _) if mint == party => ("sent_to_token", "which is the token's own mint"),
         (Some(_), Some(TokenState::Mint(_))) => ("sent_to_token", "which is a mint, not a wallet"),
         // A program's vault may be its own owner.
-        (Some(_), Some(TokenState::Account(held))) if ours(&held.owner) != party => {
+        (Some(_), Some(TokenState::Account(held))) if key(held.owner) != party => {
             ("sent_to_token", "which is a token account, not a wallet")
         }
         // A mint that is made or grows is paid its rent.
