@@ -96,7 +96,7 @@ fn chain_text_stays_text_in_chat_and_mail() {
     let section = &body(&tower.received("/services/T")[0])["blocks"][0]["text"];
     assert_eq!(section["type"], "plain_text");
     assert!(section["text"].as_str().unwrap().contains("&lt;!channel&gt;"));
-    let message = body(&tower.received("/api/webhooks/1")[0]);
+    let message = body(&tower.received("/api/webhooks/1?wait=true")[0]);
     let content = message["content"].as_str().unwrap();
     assert_eq!(message["allowed_mentions"], json!({"parse": []}));
     assert!(

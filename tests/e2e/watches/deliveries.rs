@@ -45,3 +45,30 @@ fn gone_disables_a_destination() {
     assert_eq!(tower.tick(&watch)["outcome"], "changed");
     assert_eq!(tower.told(&watch).len(), 1);
 }
+
+#[test]
+fn a_deleted_chat_webhook_is_tried_once_and_any_other_again() {
+    let answer = Arc::new(AtomicU16::new(200));
+    let shared = answer.clone();
+    let tower = Tower::answering("", move |_| Reply::text(shared.load(Ordering::SeqCst), ""));
+    let addresses = [
+        "https://hooks.slack.com/services/T",
+        "https://discord.com/api/webhooks/1?wait=false&thread_id=7",
+        &url("/in"),
+    ];
+    let added = addresses.map(|address| tower.verified(address));
+    let watch = tower.watch_name(&added.each_ref().map(|it| ["--to", id(it)]).concat());
+    answer.store(404, Ordering::SeqCst);
+    tower.rename("Second");
+    tower.tick(&watch);
+
+    let statuses = || {
+        let listed = tower.cli(&["destination", "list"]);
+        Vec::from_iter(listed.as_array().unwrap().iter().map(|it| it["status"].clone()))
+    };
+    eventually(|| {
+        (tower.received("/in").len() > 1 && statuses() == ["disabled", "disabled", "verified"]).then_some(())
+    });
+    assert_eq!(tower.received("/services/T").len(), 1);
+    assert_eq!(tower.received("/api/webhooks/1?thread_id=7&wait=true").len(), 1);
+}

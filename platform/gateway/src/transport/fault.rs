@@ -44,7 +44,7 @@ const METHOD_OFF: &[&str] =
 /// A node that takes no third parameter in `eth_call`: geth before 1.9.2, Besu, and gateways that filter it.
 const NO_OVERRIDES: &[&str] = &["override", "too many arguments", "too many param", "number of param"];
 /// One call was too dear or its result too long (Erigon), which says nothing of the next.
-const CALL_TOO_LARGE: &[&str] = &["gas", "returndata.limit", "timeout"];
+const CALL_TOO_LARGE: &[&str] = &["gas", "returndata.limit", "timeout", "timed out"];
 /// A range of logs that is too wide, or a reply that is too large.
 const TOO_WIDE: &[&str] = &[
     "block range",
@@ -89,6 +89,10 @@ const THROTTLED: &[&str] = &[
     "no server available",
     "upgrade your tier",
     "compute units",
+    // QuickNode, under a code that Solana gives another meaning.
+    "credits limited",
+    "rate exceeded",
+    "concurrent requests",
 ];
 /// State or history that this node no longer has. PublicNode words it as a matter of payment.
 const PRUNED: &[&str] = &[
@@ -265,6 +269,9 @@ mod tests {
             (200, -32603, "upstream failed, reverting to a fallback", Fault::Transient),
             (200, 3, "internal error", Fault::Rejected),
             (200, -32016, "over rate limit", Fault::Throttled),
+            (200, -32012, "credits limited to 6000/sec", Fault::Throttled),
+            (200, -32000, "project ID request rate exceeded", Fault::Throttled),
+            (200, -32000, "maximum number of concurrent requests reached", Fault::Throttled),
             (200, -32005, "query returned more than 10000 results", Fault::TooWide),
             (500, 31, "Batch of more than 3 requests are not allowed", Fault::BatchTooLarge),
             (403, -32602, "Archive requests require a personal token", Fault::Pruned),
@@ -275,6 +282,12 @@ mod tests {
             assert_eq!(error(status, code, message).fault(), fault, "{message}");
         }
         assert_eq!(NodeError::from_text(502, b"<p>reverted to the old server</p>").fault(), Fault::Transient);
+    }
+
+    #[test]
+    fn one_slow_bulk_call_does_not_end_them_all() {
+        assert!(!error(200, -32002, "request timed out").refuses_overrides());
+        assert!(error(200, -32602, "too many arguments, want at most 2").refuses_overrides());
     }
 
     #[test]

@@ -63,7 +63,7 @@ pub enum DestinationStatus {
     Unverified,
     /// It does.
     Verified,
-    /// It answered 410, and needs a new challenge.
+    /// It answered that it is gone, and needs a new challenge.
     Disabled,
 }
 

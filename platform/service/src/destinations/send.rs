@@ -20,7 +20,6 @@ use crate::{
 /// For one attempt, from resolving the name to the reply.
 pub(crate) const ATTEMPT_TIME: Duration = Duration::from_secs(15);
 const MAX_REPLY_BYTES: usize = 1 << 20;
-const GONE: u16 = 410;
 
 /// `[smtp]`: the operator's mail server.
 #[derive(Deserialize)]
@@ -44,8 +43,8 @@ pub(super) struct Private {
 pub(crate) enum Undelivered {
     #[error("{0}")]
     Guarded(GuardError),
-    #[error("the destination answered 410, and is disabled until it is verified again")]
-    Gone,
+    #[error("the destination answered {0}, and is disabled until it is verified again")]
+    Gone(u16),
     #[error("the destination answered {0}")]
     Status(u16, Option<Duration>),
     #[error("{0}")]
@@ -62,7 +61,7 @@ impl Service {
     /// Does not look at whether the destination is verified.
     pub(crate) async fn send_message(&self, to: &StoredDestination, message: &Message) -> Result<(), Undelivered> {
         let (address, secret) = self.open_destination(to).await?;
-        let url = match address {
+        let mut url = match address {
             Address::Web(url) => url,
             Address::Mail(to) => {
                 let mail = Mail { id: &message.id, to: &to, subject: &message.subject, text: &message.text() };
@@ -73,7 +72,11 @@ impl Service {
                     .map_err(|error| Undelivered::Failed(error.to_string()));
             }
         };
-        let body = match from_name(&to.kind)? {
+        let kind = from_name(&to.kind)?;
+        if kind == DestinationKind::Discord {
+            ask_for_confirmation(&mut url);
+        }
+        let body = match kind {
             DestinationKind::Slack => message.for_slack().to_string(),
             DestinationKind::Discord => message.for_discord().to_string(),
             DestinationKind::Webhook | DestinationKind::Email => escape_json(&message.payload.to_string()),
@@ -81,10 +84,16 @@ impl Service {
         let signed =
             secret.and_then(|secret| signed_headers(&secret, &message.id, Timestamp::now().as_second(), &body));
         let headers = [("content-type", "application/json".to_owned())].into_iter().chain(signed.into_iter().flatten());
-        self.post_message(url, headers.map(|(name, value)| (name.to_owned(), value)).collect(), body).await
+        self.post_message(kind, url, headers.map(|(name, value)| (name.to_owned(), value)).collect(), body).await
     }
 
-    async fn post_message(&self, url: Url, headers: Vec<(String, String)>, body: String) -> Result<(), Undelivered> {
+    async fn post_message(
+        &self,
+        kind: DestinationKind,
+        url: Url,
+        headers: Vec<(String, String)>,
+        body: String,
+    ) -> Result<(), Undelivered> {
         let request = GuardedRequest {
             method: HttpMethod::POST,
             url,
@@ -100,7 +109,8 @@ impl Service {
         })?;
         match reply.status {
             200..300 => Ok(()),
-            GONE => Err(Undelivered::Gone),
+            // Slack and Discord say 404 of a deleted webhook, and Discord bans a sender that keeps trying one.
+            status @ (404 | 410) if status == 410 || kind != DestinationKind::Webhook => Err(Undelivered::Gone(status)),
             status => Err(Undelivered::Status(status, reply.retry_after)),
         }
     }
@@ -114,7 +124,7 @@ impl Service {
         Ok((Address::parse(from_name(&stored.kind)?, &address)?, secret))
     }
 
-    pub(super) fn mailer(&self) -> Result<Mailer, ServiceError> {
+    pub(crate) fn mailer(&self) -> Result<Mailer, ServiceError> {
         let Some(SmtpEntry { url, from, user, password }) = &self.config.smtp else {
             return Err(ServiceError::new(ErrorCode::NotAllowed, "this installation has no mail server")
                 .with_hint(format!("its operator names one under [smtp] in {CONFIG_FILE}")));
@@ -128,4 +138,10 @@ impl Service {
         };
         Mailer::new(&expand(url)?, from, login).map_err(|error| wrong(error.to_string()))
     }
+}
+
+/// Without `wait=true`, Discord answers 204 even for a message that it did not save.
+fn ask_for_confirmation(url: &mut Url) {
+    let others: Vec<_> = url.query_pairs().into_owned().filter(|(name, _)| name != "wait").collect();
+    url.query_pairs_mut().clear().extend_pairs(others).append_pair("wait", "true");
 }

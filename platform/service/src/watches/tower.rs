@@ -126,7 +126,7 @@ impl Service {
         }
         let Err(error) = self.send_message(&to, &message).await else { return Ok(Attempted::Delivered) };
         let asked = match error {
-            Undelivered::Gone => {
+            Undelivered::Gone(_) => {
                 store.disable_destination(&to.id).await?;
                 return Ok(Attempted::Failed(error.to_string()));
             }
