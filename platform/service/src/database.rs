@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use inquest_store::{Copied, DatabaseUrl};
+use inquest_store::{Copied, DatabaseUrl, Restore};
 
 use crate::{Service, ServiceError};
 
@@ -17,8 +17,8 @@ impl Service {
         Ok(self.location.back_up(file).await?)
     }
 
-    /// Fills the empty database from such a file, under a new signing key unless it `keeps_key`.
-    pub async fn restore(&self, file: &Path, keeps_key: bool) -> Result<Copied, ServiceError> {
-        Ok(self.location.restore(file, keeps_key).await?)
+    /// Fills the empty database from such a file, under a new signing key unless that is kept.
+    pub async fn restore(&self, file: &Path, restore: Restore) -> Result<Copied, ServiceError> {
+        Ok(self.location.restore(file, restore).await?)
     }
 }

@@ -1,6 +1,7 @@
 //! The log's key and the secrets key. Changing either takes the keys themselves, so no route does it.
 
-use inquest_evidence::{Handover, RotationReason, TrustedKeys};
+use inquest_evidence::{RotationReason, TrustedKeys};
+use inquest_store::Rotated;
 
 use crate::{Service, ServiceError};
 
@@ -16,7 +17,7 @@ impl Service {
     }
 
     /// Hands the log over to a new key.
-    pub async fn rotate_log_key(&self, reason: RotationReason) -> Result<Handover, ServiceError> {
+    pub async fn rotate_log_key(&self, reason: RotationReason) -> Result<Rotated, ServiceError> {
         Ok(self.store().await?.rotate_log_key(reason).await?)
     }
 

@@ -1,16 +1,20 @@
 //! Inquest's use cases, each written once: run, inspect, verify, publish and audit. Interfaces stay thin over this crate.
 
 mod accounts;
+mod agent_view;
 mod agents;
 mod assistant;
+mod batch;
 mod builder;
 mod caller;
 mod catalogue;
+mod citations;
 mod compare;
 mod config;
 mod database;
 mod describe;
 mod destinations;
+mod doctor;
 mod error;
 mod evidence;
 mod expect;
@@ -18,8 +22,8 @@ mod files;
 mod foresight;
 mod guests;
 mod inspect;
-mod links;
 mod keys;
+mod links;
 mod locate;
 mod lookup;
 mod model;
@@ -38,6 +42,7 @@ mod run;
 mod runs;
 mod scaffold;
 mod scheduler;
+mod script_engine;
 mod search;
 mod secrets;
 mod service;
@@ -54,22 +59,27 @@ pub use accounts::subscriber;
 pub use accounts::{
     AccountSummary, AccountView, Credits, IssuedKey, KeyView, LedgerEntry, LoggedEvent, NewAccount, key_id,
 };
-pub use agents::{Agent, AgentDiff, AgentSummary, AgentView};
+pub use agent_view::AgentView;
+pub use agents::{Agent, AgentDiff, AgentSummary};
 pub use assistant::{Reply, Resource, ToolDefinition};
+pub use batch::{Batch, BatchIdentity, BatchJob, BatchProgress, BatchRow, BatchTable, RowStatus, Sheet};
 pub use builder::{Edit, Fault, Palette, Review, STEP_LISTS, Sketch, WorkedDescription, field_text};
 pub use caller::{Caller, Scope};
 pub use catalogue::{AgentListing, Choices};
-pub use compare::{Change, ChangeKind, Comparison, FieldChange, Gist};
+pub use citations::{CitedItem, Followed, FollowedFinding};
+pub use compare::{Change, ChangeKind, Comparison, FieldChange, Gist, describe_change};
 pub use describe::Description;
 pub use destinations::{Challenged, Destination, DestinationKind, DestinationStatus, NewDestination};
+pub use doctor::{Checkup, Diagnosis, DoctorRequest, Measure, NetworkDiagnosis, UpstreamDiagnosis, Works, diagnose};
 pub use error::{ErrorCode, ServiceError};
-pub use inquest_gateway::{Limits, Quota};
 pub use evidence::read_checkpoint;
 pub use expect::{Expectation, Verdict, VerdictOutcome};
 pub use inquest_evm::AbiFunction;
 pub use inquest_evm::function_name;
+pub use inquest_gateway::{Limits, Quota};
 pub use inquest_store::{
-    Audit, Copied, CreditTotals, DatabaseUrl, LOCAL_ACCOUNT, Location, Remains, SecretEntry, Share, Standing, Visibility, new_secrets_key, save_key,
+    Audit, Copied, CreditTotals, DatabaseUrl, LOCAL_ACCOUNT, Location, Remains, Restore, Rotated, SecretEntry, Share,
+    Standing, Visibility, new_secrets_key, save_key,
 };
 pub use inspect::{Inspected, InspectionRequest, IntendedEffects, read_transaction};
 pub use locate::{NodeChoice, Whereabouts};
@@ -84,7 +94,7 @@ pub use plans::{
     ReceiptRequest, StartRequest, StepOutcome, Write,
 };
 pub use quotes::{Consent, Payment, Prices, Quote, QuoteRequest, Recipient, RecipientRole};
-pub use retention::{Hold, RunHolds, Sweep};
+pub use retention::{EXPIRY_IS_PAUSED, Hold, RunHolds, Sweep};
 pub use run::Stage;
 pub use runs::{NewRun, RunFailure, RunListQuery, RunProgress, RunState, RunStatus, RunView};
 pub use scaffold::{Scaffold, TemplateSummary, templates};
@@ -95,7 +105,7 @@ pub use testing::{CaseResult, Difference, TestResults, TestSuite};
 pub use trace::Traced;
 pub use verify::{Verification, verify};
 pub use versions::VersionChange;
-pub use watches::{Watchtower, 
+pub use watches::{
     Budget, Delivery, DeliveryStatus, NewWatch, NoticeKind, Schedule, Tick, TickOutcome, Used, Watch, WatchDefinition,
-    WatchStatus, describe_change,
+    WatchStatus, Watchtower,
 };

@@ -20,6 +20,10 @@ const SHORTEST_PERIOD: Duration = Duration::from_hours(24);
 const SWEEP_EVERY: Duration = Duration::from_mins(10);
 const HOLDERS: &[Scope] = &[Scope::Audit, Scope::Admin];
 
+/// What an operator has to know after a restore.
+pub const EXPIRY_IS_PAUSED: &str = "Since the restore, no run expires by itself: holds that were placed after the backup \
+    are lost. Place them again, then run `inquest log expire` once.";
+
 /// `[retention]` in `config.toml`.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -75,9 +79,26 @@ pub struct RunHolds {
 }
 
 impl Service {
-    /// Expires the runs that are older than the period and not held, or only counts them.
+    /// Expires the runs that are older than the period and not held, or only counts them. The former also lets
+    /// servers do so again after a restore.
     pub async fn expire(&self, caller: &Caller, dry_run: bool) -> Result<Sweep, ServiceError> {
         caller.require(Scope::Admin)?;
+        let sweep = self.sweep(caller, dry_run).await?;
+        if !dry_run {
+            self.store().await?.resume_expiry().await?;
+        }
+        Ok(sweep)
+    }
+
+    /// `None` while expiry waits for the operator.
+    async fn sweep_unattended(&self) -> Result<Option<Sweep>, ServiceError> {
+        if self.store().await?.is_expiry_paused().await? {
+            return Ok(None);
+        }
+        self.sweep(&Caller::local(), false).await.map(Some)
+    }
+
+    async fn sweep(&self, caller: &Caller, dry_run: bool) -> Result<Sweep, ServiceError> {
         let Period(period) = self.config.retention.period.ok_or_else(|| {
             ServiceError::new(ErrorCode::Conflict, "no retention period is set, so nothing expires")
                 .with_hint(format!("write period = \"90d\" under [retention] in {CONFIG_FILE}"))
@@ -101,9 +122,10 @@ impl Service {
     /// Applies the retention period, if there is one, until it is dropped.
     pub async fn apply_retention(&self) {
         while self.config.retention.period.is_some() {
-            match self.expire(&Caller::local(), false).await {
-                Ok(Sweep { runs: 0, .. }) => {}
-                Ok(Sweep { runs, items, held, .. }) => tracing::info!(runs, items, held, "runs expired"),
+            match self.sweep_unattended().await {
+                Ok(None) => tracing::warn!("{EXPIRY_IS_PAUSED}"),
+                Ok(Some(Sweep { runs: 0, .. })) => {}
+                Ok(Some(Sweep { runs, items, held, .. })) => tracing::info!(runs, items, held, "runs expired"),
                 Err(error) => tracing::error!(%error, "runs cannot be expired"),
             }
             tokio::time::sleep(SWEEP_EVERY).await;

@@ -59,6 +59,12 @@ pub enum StoreError {
     /// The database is from before a rotation.
     #[error("the log is at a key that {0} marks as retired, so the database was rolled back: run `inquest log rotate`")]
     KeyRetired(String),
+    /// The log lacks a checkpoint that this process has seen.
+    #[error(
+        "the log was rolled back while this node ran: stop every node, run `inquest log rotate --restored`, \
+         and start them again"
+    )]
+    RolledBack,
     /// The log passed to a key that this running node does not hold yet.
     #[error("this node waits for the log's new key: {0}")]
     KeyAwaited(String),
@@ -157,7 +163,7 @@ pub enum StoreError {
     #[error("the database's answer was lost, so this may or may not have been stored: {0}")]
     Unconfirmed(Box<Self>),
     /// The database refused or failed.
-    #[error("the database failed: {0}")]
+    #[error("the database failed: {}", database_message(.0))]
     Database(Arc<sqlx::Error>),
 }
 
@@ -201,6 +207,16 @@ impl StoreError {
         // PostgreSQL's classes for a bad value and for one too large, as for an index.
         let is_bad_value = |error: &PgDatabaseError| ["22", "54"].iter().any(|class| error.code().starts_with(class));
         error.kind() != ErrorKind::Other || error.try_downcast_ref().is_some_and(is_bad_value)
+    }
+}
+
+/// A database's own message, without what the driver puts around it, such as a line of PostgreSQL's source code.
+/// It goes by the text, since the queue's library passes on nothing else.
+pub(crate) fn database_message(error: &impl ToString) -> String {
+    let text = error.to_string().replace("error returned from database: ", "");
+    match text.rsplit_once(" at line ") {
+        Some((message, line)) if line.parse::<u32>().is_ok() => message.to_owned(),
+        _ => text,
     }
 }
 

@@ -55,7 +55,11 @@ pub(crate) async fn head(connection: &mut Connection) -> Result<Head> {
 }
 
 async fn head_at(connection: &mut Connection, size: Option<u64>) -> Result<Head> {
-    let row = checkpoint_at(connection, size).await?.ok_or_else(no_checkpoint)?;
+    open(checkpoint_at(connection, size).await?)
+}
+
+fn open(row: Option<CheckpointRow>) -> Result<Head> {
+    let row = row.ok_or_else(no_checkpoint)?;
     let signer = signer_of(&row)?;
     let opened = Checkpoint::open(&row.note, slice::from_ref(&signer));
     let (checkpoint, _) = opened.map_err(|error| StoreError::Damaged(error.to_string()))?;
@@ -71,7 +75,16 @@ pub(crate) async fn leaf_count(connection: &mut Connection) -> Result<u64> {
 
 /// The tree to append to, and its signer. It must be the one last signed, or the next signature would vouch for a change.
 pub(crate) async fn frontier(connection: &mut Connection) -> Result<(Frontier, VerifyingKey)> {
-    let Head { checkpoint: Checkpoint { size, root, .. }, signer, .. } = head(connection).await?;
+    let latest = latest(connection).await?;
+    frontier_at(connection, latest).await
+}
+
+/// The same, given the latest checkpoint.
+pub(crate) async fn frontier_at(
+    connection: &mut Connection,
+    latest: Option<CheckpointRow>,
+) -> Result<(Frontier, VerifyingKey)> {
+    let Head { checkpoint: Checkpoint { size, root, .. }, signer, .. } = open(latest)?;
     let frontier = Frontier::resume(size, &stored_hashes(connection, Frontier::indexes(size)).await?)?;
     if frontier.root() != root || leaf_count(connection).await? != size {
         return Err(StoreError::Damaged("the log is not the one that its latest checkpoint signs".into()));
@@ -85,10 +98,10 @@ pub(crate) fn push(frontier: &mut Frontier, leaf: Digest) -> impl Iterator<Item 
 }
 
 /// Signs the tree and stores the checkpoint.
-pub(crate) async fn sign(connection: &mut Connection, key: &SigningKey, tree: &Frontier) -> Result<()> {
+pub(crate) async fn sign(connection: &mut Connection, key: &SigningKey, tree: &Frontier) -> Result<CheckpointRow> {
     let note = key.sign(tree.size(), tree.root()).map_err(StoreError::invalid)?;
     let row = CheckpointRow { size: tree.size().cast_signed(), signer: key.verifying_key().to_string(), note };
-    table::insert(connection, &[row]).await
+    table::insert(connection, slice::from_ref(&row)).await.map(|()| row)
 }
 
 /// Proves the leaf at `index` against the checkpoint of this size, or the latest.

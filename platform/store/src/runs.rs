@@ -58,6 +58,7 @@ impl Store {
         let Some(row) = leaf_of(&mut snapshot, account, id).await? else { return Ok(None) };
         let leaf = row.to_leaf().ok_or_else(|| unreadable_row(&id.to_string()))?;
         let inclusion = log::prove(&mut snapshot, size, row.leaf.cast_unsigned(), leaf).await?;
+        self.witness.observe(&mut snapshot).await?;
         Ok(Some((load(&mut snapshot, account, id, &row).await?, inclusion)))
     }
 
@@ -76,7 +77,9 @@ impl Store {
 
     /// The size and the note of the checkpoint of this size, or of the latest.
     pub async fn checkpoint_at(&self, size: Option<u64>) -> Result<Option<(u64, String)>> {
-        let row = log::checkpoint_at(&mut self.pool.acquire().await?, size).await?;
+        let mut connection = self.pool.acquire().await?;
+        let row = log::checkpoint_at(&mut connection, size).await?;
+        self.witness.observe(&mut connection).await?;
         Ok(row.map(|row| (row.size.cast_unsigned(), row.note)))
     }
 }

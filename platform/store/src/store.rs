@@ -7,7 +7,7 @@ use crate::{
     accounts::KeyLookup,
     database::{Pool, Statement},
     error::Result,
-    keys::{History, Signer},
+    keys::{History, Signer, Witness},
     log, transfer,
     writer::Writer,
 };
@@ -23,6 +23,7 @@ pub struct Store {
     pub(crate) key_lookup: KeyLookup,
     /// The log's key when the store was opened.
     pub(crate) key: Arc<VerifyingKey>,
+    pub(crate) witness: Witness,
     /// Without the signing key there is no writer, only the reason.
     pub(crate) writer: Result<Writer>,
 }
@@ -34,12 +35,15 @@ impl Store {
         transfer::refuse_second_log(location, &pool).await?;
         let key = log_key(&pool, location).await?;
         transfer::mark_folder(location);
-        let writer = Signer::new(&location.log_key, &key).map(|signer| Writer::start(pool.clone(), signer));
+        let witness = Witness::default();
+        witness.observe(&mut pool.acquire().await?).await?;
+        let writer = Signer::new(&location.log_key, &key, &witness).map(|signer| Writer::start(pool.clone(), signer));
         Ok(Self {
             location: Arc::new(location.clone()),
             key_lookup: KeyLookup::start(pool.clone()),
             pool,
             key: Arc::new(key),
+            witness,
             writer,
         })
     }
@@ -64,12 +68,16 @@ impl Store {
 
     /// The latest signed checkpoint.
     pub async fn checkpoint(&self) -> Result<String> {
-        Ok(log::head(&mut self.pool.acquire().await?).await?.note)
+        let mut connection = self.pool.acquire().await?;
+        let note = log::head(&mut connection).await?.note;
+        self.witness.observe(&mut connection).await.map(|()| note)
     }
 
     /// A tile of the log, if it is complete.
     pub async fn tile(&self, tile: Tile) -> Result<Option<Vec<u8>>> {
-        log::tile(&mut self.pool.acquire().await?, tile).await
+        let mut connection = self.pool.acquire().await?;
+        let bytes = log::tile(&mut connection, tile).await?;
+        self.witness.observe(&mut connection).await.map(|()| bytes)
     }
 
     pub(crate) fn writer(&self) -> Result<&Writer> {

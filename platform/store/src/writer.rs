@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use inquest_evidence::{SigningKey, tree::Frontier};
 use tokio::sync::{mpsc, oneshot};
 
@@ -8,7 +10,7 @@ use crate::{
     error::Result,
     keys::Signer,
     log,
-    rows::IndexRows,
+    rows::{CheckpointRow, IndexRows},
     table,
 };
 
@@ -17,7 +19,7 @@ const QUEUE_LENGTH: usize = 1024;
 
 /// A handle on the task that commits whatever is queued in one transaction, and so with one sync of the disk.
 #[derive(Clone, Debug)]
-pub(crate) struct Writer(mpsc::Sender<Command>);
+pub(crate) struct Writer(mpsc::Sender<Command>, Arc<Signer>);
 
 enum Command {
     Append(Box<Job>),
@@ -34,8 +36,13 @@ struct Job {
 impl Writer {
     pub(crate) fn start(pool: Pool, signer: Signer) -> Self {
         let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
-        tokio::spawn(serve(pool.for_writer(), signer, receiver));
-        Self(sender)
+        let signer = Arc::new(signer);
+        tokio::spawn(serve(pool.for_writer(), Arc::clone(&signer), receiver));
+        Self(sender, signer)
+    }
+
+    pub(crate) fn signer(&self) -> &Signer {
+        &self.1
     }
 
     /// Gives the entry's position in the log once it is durable.
@@ -72,7 +79,7 @@ impl Writer {
     }
 }
 
-async fn serve(pool: Pool, signer: Signer, mut queue: mpsc::Receiver<Command>) {
+async fn serve(pool: Pool, signer: Arc<Signer>, mut queue: mpsc::Receiver<Command>) {
     let (mut commands, mut waiting_for_stop) = (Vec::new(), Vec::new());
     while queue.recv_many(&mut commands, QUEUE_LENGTH).await > 0 {
         let mut jobs = Vec::new();
@@ -102,7 +109,7 @@ async fn settle(pool: &Pool, signer: &Signer, jobs: Vec<Job>) {
                 batches.extend([later, batch]);
             }
             // What needs no signature does not wait for the key.
-            Err(StoreError::KeyAwaited(_)) if batch.iter().any(|job| job.entry.is_none()) => {
+            Err(StoreError::KeyAwaited(_) | StoreError::RolledBack) if batch.iter().any(|job| job.entry.is_none()) => {
                 let (signed, plain) = batch.into_iter().partition(|job| job.entry.is_some());
                 batches.extend([signed, plain]);
             }
@@ -124,11 +131,11 @@ async fn settle(pool: &Pool, signer: &Signer, jobs: Vec<Job>) {
 async fn commit(pool: &Pool, signer: &Signer, jobs: &[Job]) -> Result<u64> {
     let mut transaction = pool.begin_write().await?;
     let entries: Vec<_> = jobs.iter().filter_map(|job| job.entry.as_ref()).collect();
-    let first = if entries.is_empty() {
-        0
+    let (first, checkpoint) = if entries.is_empty() {
+        (0, None)
     } else {
         let (frontier, key) = signer.resume(&mut transaction).await?;
-        append(&mut transaction, frontier, &key, &entries).await?
+        (frontier.size(), Some(append(&mut transaction, frontier, &key, &entries).await?))
     };
     let mut leaves = first.cast_signed()..;
     let (merged, others) = Rows::merge(jobs.iter().flat_map(|job| {
@@ -142,18 +149,19 @@ async fn commit(pool: &Pool, signer: &Signer, jobs: &[Job]) -> Result<u64> {
         statement.execute(&mut transaction).await?;
     }
     transaction.commit().await?;
-    signer.committed(first + entries.len() as u64).await;
+    if let Some(checkpoint) = checkpoint {
+        signer.committed(&checkpoint);
+    }
     Ok(first)
 }
 
-/// Appends entries, signs the new tree, and gives the position of the first.
+/// Appends entries, and signs the new tree.
 pub(crate) async fn append(
     connection: &mut Connection,
     mut frontier: Frontier,
     key: &SigningKey,
     entries: &[&Entry],
-) -> Result<u64> {
-    let first = frontier.size();
+) -> Result<CheckpointRow> {
     let (mut leaves, mut hashes, mut bodies, mut index) = (Vec::new(), Vec::new(), Vec::new(), IndexRows::default());
     for entry in entries {
         leaves.push(entry.rows(frontier.size().cast_signed(), &mut index));
@@ -171,6 +179,5 @@ pub(crate) async fn append(
     table::insert(connection, &index.subjects).await?;
     table::insert(connection, &hashes).await?;
     bodies::insert(connection, bodies).await?;
-    log::sign(connection, key, &frontier).await?;
-    Ok(first)
+    log::sign(connection, key, &frontier).await
 }

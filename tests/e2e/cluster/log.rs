@@ -6,13 +6,18 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use inquest_evidence::Digest;
-use inquest_tests::{Agent, Cluster, Served};
+use inquest_tests::{Agent, Cluster, Served, Worker, eventually};
 use serde_json::json;
 
 use crate::fixtures::{TOKEN, log_key};
 
+fn await_refusal(worker: &Worker) {
+    eventually(|| (worker.metric("inquest_accepting_runs") == Some(0.0)).then_some(()));
+    assert_eq!(worker.get("/readyz").0, 503);
+}
+
 #[test]
-fn a_worker_that_lacks_the_new_key_keeps_its_run_until_it_has_it() {
+fn a_node_that_lacks_the_new_key_is_not_ready_until_it_has_it() {
     let cluster = Cluster::new(|inquest| inquest);
     let server = cluster.node().serve_with(&["--no-worker"]);
     let agent = server.publish(&server.admin, &Agent::new().slots(1).text())["name"].clone();
@@ -21,19 +26,40 @@ fn a_worker_that_lacks_the_new_key_keeps_its_run_until_it_has_it() {
         fs::copy(cluster.inquest.home().join("log.key"), home.join("log.key")).unwrap();
     };
     cluster.inquest.run(&["log", "rotate"]).exits(0);
+    assert_eq!((server.get("", "/readyz").status, server.metric("inquest_accepting_runs")), (503, Some(0.0)));
+    await_refusal(&worker);
+    give_key(server.inquest.home());
+    eventually(|| (server.get("", "/readyz").status == 200).then_some(()));
 
     let run = json!({"agent": agent, "network": "demo", "inputs": {"subject": TOKEN}});
     let path = format!("/v1/runs/{}", server.post(&server.admin, "/v1/runs", &run).is(202)["run"].as_str().unwrap());
-    let log = worker.inquest.home().join("serve.log");
-    let waits = (0..600).any(|_| {
-        thread::sleep(Duration::from_millis(50));
-        fs::read_to_string(&log).unwrap().contains("waits for the log's new key")
-    });
-    assert!(waits, "{:?}", fs::read_to_string(&log));
     give_key(worker.inquest.home());
     assert_eq!(server.get(&server.admin, &format!("{path}?wait=true")).is(200)["status"], "complete");
     assert_eq!(server.get("", "/v1/log/key").text(), log_key(&cluster.inquest));
     cluster.inquest.run(&["log", "audit"]).exits(0).says("1 run");
+}
+
+#[test]
+fn a_worker_that_saw_a_rollback_leaves_runs_to_others() {
+    let cluster = Cluster::new(|inquest| inquest);
+    let (storage, worker) = (cluster.inquest.storage(), cluster.node().work());
+    cluster.inquest.json(&["account", "create", "lost"]);
+    assert_eq!(worker.get("/readyz").0, 200);
+    for change in
+        ["keys", "accounts WHERE id = 'lost'", "events", "leaves", "tree_hashes", "checkpoints WHERE size > 0"]
+    {
+        storage.tamper(&format!("DELETE FROM {change}"));
+    }
+    await_refusal(&worker);
+
+    // A node that starts now cannot know, and the log grows past its old size.
+    let server = cluster.node().serve_with(&["--no-worker"]);
+    let agent = server.publish(&server.admin, &Agent::new().slots(1).text())["name"].clone();
+    let run = json!({"agent": agent, "network": "demo", "inputs": {"subject": TOKEN}});
+    let path = format!("/v1/runs/{}", server.post(&server.admin, "/v1/runs", &run).is(202)["run"].as_str().unwrap());
+    await_refusal(&worker);
+    let _other = cluster.node().work();
+    assert_eq!(server.get(&server.admin, &format!("{path}?wait=true")).is(200)["status"], "complete");
 }
 
 /// Adds leaves until the server is gone, and gives the checkpoints that it showed on the way.

@@ -14,14 +14,14 @@ use serde_json::{Value, json};
 use super::saved::{RUN, Saved, assert_holds};
 
 /// A new installation that has only the keys of `old`.
-fn with_keys_of(old: &Inquest, home: Home) -> Inquest {
+pub(super) fn with_keys_of(old: &Inquest, home: Home) -> Inquest {
     for name in ["log.key", "secrets.key"].into_iter().filter(|name| old.home().join(name).exists()) {
         fs::copy(old.home().join(name), home.path().join(name)).unwrap();
     }
     Inquest::at(home)
 }
 
-fn back_up(inquest: &Inquest, name: &str) -> (String, Value) {
+pub(super) fn back_up(inquest: &Inquest, name: &str) -> (String, Value) {
     let file = inquest.home().join(name).to_str().unwrap().to_owned();
     let saved = inquest.json(&["database", "backup", &file]);
     (file, saved)
@@ -99,16 +99,58 @@ fn the_old_key_signs_no_second_tree_after_a_restore() {
 }
 
 #[test]
-fn a_given_key_needs_a_successor_before_anything_is_restored() {
-    let old = Inquest::new();
+fn a_restore_never_takes_a_given_key_which_may_have_signed() {
+    let given =
+        |keys: &str| Inquest::new().with_env("INQUEST_LOG_KEY", keys).with_env("INQUEST_SECRETS_KEY", &"ab".repeat(32));
+    let maker = Inquest::new();
+    let [first, second, third] = [(); 3].map(|()| maker.run(&["log", "new-key"]).exits(0).stdout.trim().to_owned());
+    let old = given(&first);
     old.json(&RUN);
-    let ((file, _), key) = (back_up(&old, "backup"), fs::read_to_string(old.home().join("log.key")).unwrap());
-    let new = with_keys_of(&old, Home::new()).with_env("INQUEST_LOG_KEY", &key);
-    assert!(new.error(&["database", "restore", &file], 1).contains("new-key"));
-    let keys = key + &new.run(&["log", "new-key"]).exits(0).stdout;
-    let new = new.with_env("INQUEST_LOG_KEY", &keys);
-    new.json(&["database", "restore", &file]);
-    new.json(&RUN);
+    let (file, _) = back_up(&old, "backup");
+    let assert_needs_its_file = |new: Inquest, keys: &str, said: Value| {
+        let path = said["new_key_file"].as_str().unwrap();
+        assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o777, 0o600);
+        assert!(new.error(&RUN, 1).contains("is not the key that signed this log"));
+        new.with_env("INQUEST_LOG_KEY", &format!("{keys}\n{}", fs::read_to_string(path).unwrap())).json(&RUN);
+    };
+    for keys in [format!("{first}\n{second}"), format!("{first} retired\n{second} retired\n{third}")] {
+        let new = given(&keys);
+        let restored = new.json(&["database", "restore", &file]);
+        assert_needs_its_file(new, &keys, restored);
+
+        let new = given(&keys);
+        assert!(new.error(&["database", "restore", &file, "--keep-key"], 1).contains("--original-is-gone"));
+        new.json(&["database", "restore", &file, "--keep-key", "--original-is-gone"]);
+        let rotated = new.json(&["log", "rotate", "--restored"]);
+        assert_needs_its_file(new, &keys, rotated);
+    }
+}
+
+#[test]
+fn a_live_nodes_folder_restores_elsewhere_only_once_its_database_is_gone() {
+    let (live, scratch) = (Inquest::at(Home::on_postgres()), Home::on_postgres());
+    live.json(&RUN);
+    let ((file, _), key) = (back_up(&live, "backup"), live.read("log.key"));
+    let mut node = live;
+    for url in [String::new(), scratch.database_url().unwrap()] {
+        node = node.with_env("INQUEST_DATABASE_URL", &url);
+        for command in [&["database", "restore", &file][..], &["database", "restore", &file, "--keep-key"]] {
+            assert!(node.error(command, 1).contains("--original-is-gone"));
+        }
+    }
+    assert_eq!(node.read("log.key"), key);
+    let marker = node.read("log.database");
+    node.json(&["database", "restore", &file, "--original-is-gone"]);
+    assert_ne!(node.read("log.database"), marker);
+    node.json(&RUN);
+}
+
+#[test]
+fn a_missing_database_is_told_in_the_servers_words() {
+    let home = Home::on_postgres();
+    let inquest = Inquest::new().with_env("INQUEST_DATABASE_URL", &format!("{}_absent", home.database_url().unwrap()));
+    let error = inquest.error(&["log", "audit"], 1);
+    assert!(error.contains("does not exist") && !error.contains("at line"), "{error}");
 }
 
 #[test]

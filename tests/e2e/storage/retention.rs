@@ -1,13 +1,15 @@
 //! Retention and holds, as an operator, an auditor and a run's owner meet them.
 
-use std::{thread, time::Duration};
-
 use inquest_evidence::RunId;
 use inquest_store::{DatabaseUrl, Location, Store};
-use inquest_tests::{Inquest, Served};
+use inquest_tests::{Home, Inquest, Served, Session, eventually};
 use serde_json::{Value, json};
 
-use crate::{console::guards::Session, fixtures::TOKEN, isolation::case::call_mcp};
+use super::{
+    backups::{back_up, with_keys_of},
+    saved::RUN,
+};
+use crate::{fixtures::TOKEN, isolation::case::call_mcp};
 
 const MONTH: &str = "[retention]\nperiod = '30d'";
 
@@ -73,6 +75,27 @@ fn an_operator_expires_what_is_old_and_not_held() {
 }
 
 #[test]
+fn after_a_restore_nothing_expires_until_an_operator_says() {
+    let old = Inquest::new();
+    let new = old.json(&RUN)["run"].as_str().unwrap().to_owned();
+    let run = aged(&old, "local", &new);
+    let (file, _) = back_up(&old, "backup");
+    for options in [&[][..], &["--keep-key"]] {
+        let inquest = with_keys_of(&old, Home::new()).with_config(MONTH);
+        inquest.run(&[&["database", "restore", &file], options].concat()).exits(0).says("inquest log expire");
+        inquest.json(&["log", "expire", "--dry-run"]);
+        let mut served = inquest.serve();
+        eventually(|| served.log().contains("inquest log expire").then_some(()));
+        served.inquest.json(&["evidence", "hold", &run]);
+
+        assert_eq!(served.inquest.json(&["log", "expire"])["held"], 1);
+        let later = format!("/v1/runs/{}", aged(&served.inquest, "local", &new));
+        served.restart();
+        eventually(|| (served.get(&served.admin, &later).status == 410).then_some(()));
+    }
+}
+
+#[test]
 fn a_bad_period_is_refused_with_its_cause() {
     for (period, cause) in
         [("'6m'", "shorter than a day"), ("'0d'", "shorter"), ("90", "not a time"), ("'-3d'", "not a")]
@@ -100,10 +123,7 @@ fn a_server_expires_by_itself_and_says_so_everywhere() {
 
     served.restart();
     let path = format!("/v1/runs/{old}");
-    assert!((0..600).any(|_| {
-        thread::sleep(Duration::from_millis(50));
-        served.get(&owner, &path).status == 410
-    }));
+    eventually(|| (served.get(&owner, &path).status == 410).then_some(()));
     let diff = format!("/diff?from={new}");
     for rest in ["", "?wait=true", "/events", "/evidence", "/evidence/e1", "/evidence/e1/raw", "/bundle", &diff] {
         let problem = served.get(&owner, &format!("{path}{rest}")).fails(410, "expired");

@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use inquest_engine::text::count;
-use inquest_service::{Copied, DatabaseUrl};
+use inquest_service::{Copied, DatabaseUrl, EXPIRY_IS_PAUSED, Restore};
 
-use super::{Ended, secret::read_value};
+use super::{Ended, keys::add_key_from, secret::read_value};
 use crate::{Exit, client::Client, output::Output};
 
 #[derive(Subcommand)]
@@ -27,6 +27,9 @@ pub(crate) enum DatabaseCommand {
         /// Go on under the old key. Safe only if the log signed nothing after the backup
         #[arg(long)]
         keep_key: bool,
+        /// No node will use the database that was backed up again, so its key can be taken from it
+        #[arg(long)]
+        original_is_gone: bool,
     },
 }
 
@@ -45,11 +48,13 @@ pub(super) async fn dispatch(client: &Client, command: DatabaseCommand, output: 
             output.lines(&saved, [format!("{} saved in {}.", log_of(&saved), saved.destination)])?;
             output.note("The signing key, the secrets key and the configuration are not in it.");
         }
-        DatabaseCommand::Restore { file, keep_key } => {
-            let restored = service.restore(&file, keep_key).await?;
+        DatabaseCommand::Restore { file, keep_key, original_is_gone } => {
+            let restored = service.restore(&file, Restore { keeps_key: keep_key, original_is_gone }).await?;
             let done = format!("{} restored to {}, and passed its audit.", log_of(&restored), restored.destination);
             let key = restored.new_key.as_ref().map(|key| format!("It goes on under a new key: {key}"));
-            output.lines(&restored, [done].into_iter().chain(key))?;
+            let file = restored.new_key_file.as_deref().map(add_key_from);
+            output.lines(&restored, [done].into_iter().chain(key).chain(file))?;
+            output.note(EXPIRY_IS_PAUSED);
         }
     }
     Ok(Exit::Success)

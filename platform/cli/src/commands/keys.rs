@@ -1,10 +1,10 @@
 //! Making and changing the log's key and the secrets key.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use inquest_evidence::{RotationReason, SigningKey};
-use inquest_service::{ErrorCode, ServiceError, new_secrets_key, save_key};
+use inquest_service::{EXPIRY_IS_PAUSED, ErrorCode, Rotated, ServiceError, new_secrets_key, save_key};
 use serde_json::json;
 
 use crate::{client::Client, output::Output};
@@ -51,13 +51,24 @@ impl Rotation {
             Self { restored: true, .. } => (RotationReason::Restored, "Old bundles still verify."),
             _ => (RotationReason::Routine, "Old bundles still verify."),
         };
-        let (handover, key) = (service.rotate_log_key(reason).await?, service.log_key().await?.to_string());
+        let Rotated { handover, key_file, follows_rollback } = service.rotate_log_key(reason).await?;
+        let key = service.log_key().await?.to_string();
         let lines = [
             format!("The log is handed over to a new key at entry {}. {old_bundles}", handover.size),
-            "Back up the new key. Other nodes keep their finished runs waiting until they have it.".to_owned(),
+            "Back up the new key. Other nodes take no runs until they have it.".to_owned(),
             "Give this to those who verify:".to_owned(),
             format!("  {key}"),
         ];
-        output.lines(&json!({ "key": key, "handover": handover }), lines)
+        let lines = lines.into_iter().chain(key_file.as_deref().map(add_key_from));
+        output.lines(&json!({ "key": key, "handover": handover, "new_key_file": key_file }), lines)?;
+        if follows_rollback {
+            output.note(EXPIRY_IS_PAUSED);
+        }
+        Ok(())
     }
+}
+
+/// What to do with a key that Inquest made beside the given ones.
+pub(super) fn add_key_from(file: &Path) -> String {
+    format!("The new key is only in {}. Add it as the last line of the given keys, on every node.", file.display())
 }

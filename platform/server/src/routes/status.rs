@@ -57,10 +57,7 @@ async fn check_readiness(State(service): State<Shared>) -> Answer<Json<Health>> 
         tracing::error!(cause = error.message, "not ready");
         ServiceError::new(ErrorCode::Unavailable, "the server cannot take work").with_hint("its log tells why")
     };
-    service.checkpoint().await.map_err(unready)?;
-    if !service.is_accepting_runs() {
-        return Err(unready(ServiceError::new(ErrorCode::Unavailable, "it is stopping, or cannot store finished runs")).into());
-    }
+    service.check_ready().await.map_err(unready)?;
     Ok(Json(WELL))
 }
 

@@ -130,7 +130,7 @@ impl Service {
     async fn take_runs(self: Arc<Self>, cluster: Arc<Cluster>) {
         let (scheduler, mut checked) = (&self.scheduler, Instant::now());
         let Some((queue, role)) = cluster.member.get() else { return };
-        while scheduler.stopping.run_until_cancelled(scheduler.wait_for_store()).await.is_some() {
+        while !scheduler.stopping.is_cancelled() {
             let take = async {
                 // Here, since a run that is being claimed is not in hand yet.
                 if checked.elapsed() > scheduler.settings.heartbeat() {
@@ -140,7 +140,7 @@ impl Service {
                 }
                 let (most, full) = cluster.hands.lock().room(&scheduler.settings);
                 let accounts = (*role == Role::SelfServing).then(|| scheduler.board.lock().accounts());
-                if most == 0 || accounts.as_ref().is_some_and(Vec::is_empty) {
+                if most == 0 || scheduler.is_stalled() || accounts.as_ref().is_some_and(Vec::is_empty) {
                     return (false, true);
                 }
                 let claims = logged(queue.claim(most, &full, &accounts.unwrap_or_default()).await).unwrap_or_default();

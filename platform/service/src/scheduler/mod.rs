@@ -5,10 +5,15 @@ mod cluster;
 mod local;
 mod queue;
 mod settings;
+mod signing;
 mod upkeep;
 mod worker;
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::HashSet,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use inquest_engine::Report;
 use inquest_evidence::RunId;
@@ -35,8 +40,11 @@ pub(crate) struct Scheduler {
     pub(crate) settings: Settings,
     line: Line,
     board: Mutex<Board>,
-    /// How many endings the store has refused and not yet taken.
+    /// How many endings the store has refused and not yet taken, and one more while the node cannot sign.
     stalled: watch::Sender<usize>,
+    cannot_sign: AtomicBool,
+    /// Whether this is a server or a worker, and no short command.
+    is_lasting: AtomicBool,
     /// Room for finished runs that are not stored yet, in bytes. Without it, runs could be made faster than they are stored.
     unstored: Semaphore,
     /// No run is accepted or started any more.
@@ -78,6 +86,8 @@ impl Scheduler {
             line,
             board: Mutex::default(),
             stalled: watch::Sender::new(0),
+            cannot_sign: AtomicBool::new(false),
+            is_lasting: AtomicBool::new(false),
             unstored: Semaphore::new(worker::UNSTORED_BYTES),
             stopping: CancellationToken::new(),
             stopped: CancellationToken::new(),
@@ -99,10 +109,16 @@ impl Scheduler {
         if self.stopping.is_cancelled() {
             return Err(unavailable("the service is stopping"));
         }
-        if *self.stalled.borrow() > 0 {
-            return Err(unavailable("finished runs cannot be stored; the disk may be full, or the database down"));
+        if self.is_stalled() {
+            return Err(unavailable(
+                "finished runs cannot be stored; the disk may be full, the database down, or this node unable to sign",
+            ));
         }
         Ok(())
+    }
+
+    fn is_stalled(&self) -> bool {
+        *self.stalled.borrow() > 0
     }
 
     /// While endings cannot be stored, a run that started could not be either.
@@ -143,6 +159,7 @@ impl Service {
 
     /// Starts a lasting process's work, and tells how many runs it queued again.
     pub async fn resume_runs(self: &Arc<Self>, role: Role) -> Result<usize, ServiceError> {
+        self.watch_signing();
         match &self.scheduler.line {
             Line::Shared(cluster) => self.join(cluster, role).await,
             Line::Local(queue) => {
@@ -216,11 +233,6 @@ impl Service {
         unfinished.iter().for_each(|live| self.scheduler.leave(live, None));
     }
 
-    /// False while it stops, or cannot store finished runs.
-    pub fn is_accepting_runs(&self) -> bool {
-        self.scheduler.check_open().is_ok()
-    }
-
     /// How busy the scheduler is.
     pub async fn load(&self) -> Load {
         let Scheduler { settings, line, board, .. } = &self.scheduler;
@@ -240,7 +252,7 @@ impl Service {
         };
         let ended = board.lock().ended.iter().map(|(status, count)| (*status, *count)).collect();
         let slots = if works { settings.running.get() } else { 0 };
-        Load { waiting, running, slots, ended, is_accepting: self.is_accepting_runs() }
+        Load { waiting, running, slots, ended, is_accepting: self.scheduler.check_open().is_ok() }
     }
 }
 

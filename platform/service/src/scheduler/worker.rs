@@ -151,7 +151,13 @@ impl Service {
                 Some(Err(error)) => error,
                 ended => break matches!(ended, Some(Ok(true))),
             };
-            if !error.may_pass() {
+            let is_unfit = !error.may_pass() && self.is_unfit().await;
+            if is_unfit && matches!(scheduler.line, Line::Shared(_)) {
+                tracing::warn!(run = %live.job.run, %error, "a run goes back to the queue");
+                scheduler.stalled.send_modify(|endings| *endings -= usize::from(is_stalled));
+                return live.set(Phase::Queued);
+            }
+            if !error.may_pass() && !is_unfit {
                 tracing::error!(run = %live.job.run, %error, "a run's ending cannot be stored");
                 if report.take().is_none() {
                     break false;

@@ -61,7 +61,9 @@ impl Store {
     /// With a checkpoint saved `earlier`, also checks that the log still extends it. Only that can show
     /// that the store was rolled back, or rewritten by someone who holds its key.
     pub async fn audit(&self, earlier: Option<&str>) -> Result<Audit> {
-        check(Some(self), &mut self.pool.begin_snapshot().await?, earlier).await
+        let mut snapshot = self.pool.begin_snapshot().await?;
+        self.witness.observe(&mut snapshot).await?;
+        check(Some(self), &mut snapshot, earlier).await
     }
 }
 

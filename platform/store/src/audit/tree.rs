@@ -47,7 +47,7 @@ impl TreeAudit {
         };
         // A missing key only stops writes. Another key may mean that the log was signed anew, or rolled back.
         if let Some(Err(error @ (StoreError::KeyMismatch { .. } | StoreError::KeyRetired(_)))) =
-            store.map(|store| Signer::new(&store.location.log_key, &history.current))
+            store.map(|store| Signer::new(&store.location.log_key, &history.current, &store.witness))
         {
             problems.add(error.to_string());
         }

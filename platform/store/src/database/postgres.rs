@@ -39,19 +39,12 @@ const LOCK_MIGRATIONS: &str = "SELECT pg_advisory_lock(29676306134561653)";
 const QUEUE_SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'; SET statement_timeout = '60s'";
 const QUEUE_CONNECTIONS: u32 = 3;
 
-static MIGRATOR: Migrator = sqlx::migrate!("migrations/postgres");
+pub(super) static MIGRATOR: Migrator = sqlx::migrate!("migrations/postgres");
 
 /// Connects and migrates. Nodes that start together take turns.
 pub(super) async fn open(url: &DatabaseUrl) -> Result<PgPool> {
     let options = url.options()?.application_name("inquest");
-    // A pool would hide why it cannot connect behind its timeout.
-    let first = tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await;
-    let mut first =
-        first.map_err(|_| unusable(&options, "it does not answer"))?.map_err(|it| unusable(&options, it))?;
-    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut first).await?;
-    if encoding != "UTF8" {
-        return Err(unusable(&options, format!("its encoding is {encoding}; create it with ENCODING 'UTF8'")));
-    }
+    let mut first = connect(&options).await?;
     let pool = PgPoolOptions::new()
         .max_connections(MAX_CONNECTIONS)
         .acquire_timeout(CONNECT_TIMEOUT)
@@ -68,6 +61,18 @@ pub(super) async fn open(url: &DatabaseUrl) -> Result<PgPool> {
     MIGRATOR.run(&pool).await.map_err(|error| migration_fault(error, |error| unusable(&options, error)))?;
     first.close().await?;
     Ok(pool)
+}
+
+/// One connection, to a database that can hold a store.
+pub(super) async fn connect(options: &PgConnectOptions) -> Result<PgConnection> {
+    // A pool would hide why it cannot connect behind its timeout.
+    let first = tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await;
+    let mut first = first.map_err(|_| unusable(options, "it does not answer"))?.map_err(|it| unusable(options, it))?;
+    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut first).await?;
+    if encoding != "UTF8" {
+        return Err(unusable(options, format!("its encoding is {encoding}; create it with ENCODING 'UTF8'")));
+    }
+    Ok(first)
 }
 
 /// A few more connections to the same database.
@@ -99,7 +104,7 @@ async fn prepare(connection: &mut PgConnection) -> sqlx::Result<()> {
 }
 
 fn unusable(options: &PgConnectOptions, cause: impl ToString) -> StoreError {
-    StoreError::Postgres { database: name(options), cause: cause.to_string() }
+    StoreError::Postgres { database: name(options), cause: crate::error::database_message(&cause) }
 }
 
 /// Names the database without its password.

@@ -58,8 +58,15 @@ impl Ring {
 
     /// Makes a key, and saves the ring with it before it can sign anything.
     pub(super) fn grow(&mut self, source: &KeySource) -> Result<()> {
-        self.0.push(SigningKey::generate()?.parse().map_err(|error| source.fault(error))?);
+        self.add_new(source)?;
         source.write(&self.to_string())
+    }
+
+    /// Makes a key the last, and gives its text, which the caller must save before it signs.
+    pub(super) fn add_new(&mut self, source: &KeySource) -> Result<String> {
+        let text = SigningKey::generate()?;
+        self.0.push(text.parse().map_err(|error| source.fault(error))?);
+        Ok(text)
     }
 }
 

@@ -1,27 +1,41 @@
 //! Hands the log over to a new key.
 
-use inquest_evidence::{Handover, RotationReason, SigningKey, VerifyingKey};
+use std::{env, path::PathBuf};
+
+use inquest_evidence::{Digest, Handover, RotationReason, SigningKey};
 
 use super::{
     History, KeySource,
     ring::{Mark, Ring},
+    save_key,
     signer::private_half,
 };
 use crate::{
-    Store, StoreError,
+    Location, Store, StoreError,
     database::{Connection, Pool},
     entry::Entry,
     error::Result,
-    log, writer,
+    folder, log, retention, writer,
 };
+
+/// A hand-over that is in the log.
+#[derive(Clone, Debug)]
+pub struct Rotated {
+    /// What both keys signed.
+    pub handover: Handover,
+    /// Where the new key is, if the operator has yet to add it to the given ones.
+    pub key_file: Option<PathBuf>,
+    /// Whether the log had been rolled back, so that expiry is paused.
+    pub follows_rollback: bool,
+}
 
 impl Store {
     /// Retires the log's key. The hand-over and the new key's first checkpoint are one transaction.
     ///
-    /// The old key signs no further tree, so this is safe on a log that was rolled back. The new key is the source's
-    /// last, if the log never had it; else, and always after a restore, the data folder's file gets a new one.
-    pub async fn rotate_log_key(&self, reason: RotationReason) -> Result<Handover> {
-        rotate(&self.pool, self.pool.begin_write().await?, &self.location.log_key, reason).await
+    /// The old key signs no further tree, so this is safe on a log that was rolled back. There the new key is always
+    /// made here. Otherwise it is the source's last, if the log never had it.
+    pub async fn rotate_log_key(&self, reason: RotationReason) -> Result<Rotated> {
+        rotate(&self.pool, self.pool.begin_write().await?, &self.location, reason).await
     }
 }
 
@@ -29,33 +43,41 @@ impl Store {
 pub(crate) async fn rotate(
     pool: &Pool,
     mut transaction: Connection,
-    source: &KeySource,
+    location: &Location,
     reason: RotationReason,
-) -> Result<Handover> {
+) -> Result<Rotated> {
+    let source = &location.log_key;
     let (history, (tree, from)) = (History::read(&mut transaction).await?, log::frontier(&mut transaction).await?);
     let mut ring = Ring::read(source)?.ok_or_else(|| StoreError::KeyMissing(source.to_string()))?;
     let old = private_half(&ring, source, &from)?;
-    let reason = match ring.find(&from).and_then(|line| line.mark) {
+    let mark = ring.find(&from).and_then(|line| line.mark);
+    let follows_rollback = reason == RotationReason::Restored || mark.is_some();
+    let reason = match mark {
         Some(Mark::Leaked) => RotationReason::Leaked,
         Some(Mark::Retired { .. }) if reason == RotationReason::Routine => RotationReason::Restored,
         _ => reason,
     };
     // A key that waits in the file may have signed what a restore lost, or have leaked with the file.
-    if !source.is_given() && (reason != RotationReason::Routine || successor(&ring, &history).is_none()) {
+    let mut key_file = None;
+    if source.is_given() && follows_rollback {
+        key_file = Some(save_apart(location, &ring.add_new(source)?)?);
+    } else if !source.is_given() && (reason != RotationReason::Routine || successor(&ring, &history).is_none()) {
         ring.grow(source)?;
     }
-    let new = successor(&ring, &history).filter(|_| !source.is_given() || !last_took_over(&ring, &from));
-    let new = new.ok_or_else(|| StoreError::NoNewKey(source.to_string()))?;
+    let new = successor(&ring, &history).ok_or_else(|| StoreError::NoNewKey(source.to_string()))?;
     let handover = Handover { from, to: new.verifying_key().clone(), size: tree.size(), root: tree.root(), reason };
     let entry = Entry::event(History::event(&handover.sign([&old, &new]).map_err(StoreError::invalid)?))?;
     writer::append(&mut transaction, tree, &new, &[&entry]).await?;
+    if follows_rollback {
+        retention::pause_expiry(&mut transaction).await?;
+    }
     transaction.commit().await?;
     if !source.is_given() {
         // Only now: a mark before the commit could leave the log without a key.
         let _lock = pool.begin_write().await?;
         mark_retired(source, &handover)?;
     }
-    Ok(handover)
+    Ok(Rotated { handover, key_file, follows_rollback })
 }
 
 fn successor(ring: &Ring, history: &History) -> Option<SigningKey> {
@@ -63,9 +85,15 @@ fn successor(ring: &Ring, history: &History) -> Option<SigningKey> {
     (!history.keys().contains(key.verifying_key())).then_some(key)
 }
 
-/// Whether the last key is the one that took over from a retired `key`, and so has signed trees that this log lacks.
-fn last_took_over(ring: &Ring, key: &VerifyingKey) -> bool {
-    matches!(&ring.0[..], [.., retired, _] if retired.is(key) && retired.mark.is_some())
+/// Saves a key in a new private file. With given keys the data folder may be read-only, so others are tried after it.
+fn save_apart(location: &Location, key: &str) -> Result<PathBuf> {
+    let name = format!("new-log-{}.key", hex::encode(Digest::of(key).0.into_iter().take(4).collect::<Vec<_>>()));
+    let save_in = |place: PathBuf| {
+        folder::create(&place)?;
+        let file = std::path::absolute(place.join(&name)).map_err(StoreError::io(&place))?;
+        save_key(&file, key).map(|()| file)
+    };
+    save_in(location.folder.clone()).or_else(|_| save_in(".".into())).or_else(|_| save_in(env::temp_dir()))
 }
 
 /// Marks every key before the new one, so that none signs again if the database is ever rolled back.

@@ -1,25 +1,33 @@
 //! Chooses the key for the next checkpoint: always the one that the log is at.
 
+use std::fmt;
+
 use inquest_evidence::{SigningKey, VerifyingKey, tree::Frontier};
 use tokio::sync::Mutex;
 
 use super::{
-    History, KeySource,
+    History, KeySource, Witness,
     ring::{Line, Ring},
 };
-use crate::{StoreError, database::Connection, error::Result, log};
+use crate::{StoreError, database::Connection, error::Result, log, rows::CheckpointRow};
 
 pub(crate) struct Signer {
     source: KeySource,
-    /// The key last used, and the largest tree seen under it.
-    last: Mutex<Option<(SigningKey, u64)>>,
+    witness: Witness,
+    last_used: Mutex<Option<SigningKey>>,
+}
+
+impl fmt::Debug for Signer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Signer").field("source", &self.source).finish_non_exhaustive()
+    }
 }
 
 impl Signer {
     /// Fails unless `source` holds the log's key, `key`.
-    pub(crate) fn new(source: &KeySource, key: &VerifyingKey) -> Result<Self> {
+    pub(crate) fn new(source: &KeySource, key: &VerifyingKey, witness: &Witness) -> Result<Self> {
         signing_key(source, key)?;
-        Ok(Self { source: source.clone(), last: Mutex::default() })
+        Ok(Self { source: source.clone(), witness: witness.clone(), last_used: Mutex::default() })
     }
 
     /// The public half of the last key in `source`.
@@ -38,35 +46,23 @@ impl Signer {
         Ok(key.verifying_key().clone())
     }
 
-    /// The tree to append to, and the key to sign it with. `connection` holds the lock for writing.
+    /// The tree to append to, and the key to sign it with. This is the first read of `connection`'s transaction.
     pub(crate) async fn resume(&self, connection: &mut Connection) -> Result<(Frontier, SigningKey)> {
-        let (tree, signer) = log::frontier(connection).await?;
-        let mut last = self.last.lock().await;
-        let key = match &*last {
-            Some((key, size)) if *key.verifying_key() == signer => (tree.size() >= *size).then(|| key.clone()),
-            earlier => {
-                let keys = History::read(connection).await?.keys();
-                if earlier.as_ref().is_none_or(|(key, _)| keys.contains(key.verifying_key())) {
-                    let awaited = |cause: StoreError| StoreError::KeyAwaited(cause.to_string());
-                    Some(signing_key(&self.source, &signer).map_err(awaited)?)
-                } else {
-                    None
-                }
-            }
-        };
-        let key = key.ok_or_else(|| {
-            let remedy = "stop every node, run `inquest log rotate --restored`, and start them again";
-            StoreError::Damaged(format!("the log was rolled back while this node ran: {remedy}"))
-        })?;
-        *last = Some((key.clone(), tree.size()));
+        let latest = self.witness.follow(connection).await?;
+        let (tree, signer) = log::frontier_at(connection, latest).await?;
+        if let Some(key) = self.last_used.lock().await.clone().filter(|key| *key.verifying_key() == signer) {
+            return Ok((tree, key));
+        }
+        // Only valid hand-overs lead to another key.
+        History::read(connection).await?;
+        let key = signing_key(&self.source, &signer).map_err(|cause| StoreError::KeyAwaited(cause.to_string()))?;
+        *self.last_used.lock().await = Some(key.clone());
         Ok((tree, key))
     }
 
-    /// Notes that the tree of this size is committed, so that a smaller one is known for a rollback.
-    pub(crate) async fn committed(&self, size: u64) {
-        if let Some((_, largest)) = &mut *self.last.lock().await {
-            *largest = size.max(*largest);
-        }
+    /// Notes a checkpoint that this node has committed.
+    pub(crate) fn committed(&self, checkpoint: &CheckpointRow) {
+        self.witness.remember(checkpoint);
     }
 }
 

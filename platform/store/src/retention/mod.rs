@@ -3,6 +3,7 @@
 //! Every decision is a statement under the writer's lock, so a run or a hold comes wholly before an expiry or after it.
 
 mod holds;
+mod pause;
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::holds::{Hold, HoldChange};
+pub(crate) use self::pause::pause_expiry;
 use crate::{
     Store, StoreError,
     bodies::Kept,

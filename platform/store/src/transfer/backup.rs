@@ -14,8 +14,17 @@ use crate::{
     Location, StoreError,
     database::{Pool, Statement},
     error::Result,
-    keys,
+    keys, retention,
 };
+
+/// What the operator vouches for in a restore.
+#[derive(Clone, Copy, Debug)]
+pub struct Restore {
+    /// The log signed nothing after the backup, so its key can go on.
+    pub keeps_key: bool,
+    /// No other database has this log any more.
+    pub original_is_gone: bool,
+}
 
 impl Location {
     /// Writes the database as of one moment to a new private file. It needs no key, and keeps no writer waiting.
@@ -61,12 +70,10 @@ impl Location {
         to.commit().await.map(|()| copy)
     }
 
-    /// Fills the empty database from a backup. Unless it `keeps_key`, the same transaction hands the log to a new key.
-    pub async fn restore(&self, file: &Path, keeps_key: bool) -> Result<Copied> {
-        if self.database_url.is_some() {
-            // The folder's key file is about to change, and a log in SQLite would still need it.
-            guard::look_into(self).await?;
-        }
+    /// Fills the empty database from a backup. The same transaction pauses expiry and, unless the key is kept, hands
+    /// the log to a new key.
+    pub async fn restore(&self, file: &Path, restore: Restore) -> Result<Copied> {
+        guard::refuse_living_original(self, restore).await?;
         let scratch = temporary_file(&env::temp_dir())?;
         let source = vacuum_into(Pool::read_file(file).await?, file, &scratch).await?;
         if !has_table(&mut source.acquire().await?, "checkpoints").await? {
@@ -78,11 +85,14 @@ impl Location {
         let (target, destination) = (self.open_database().await?, self.database_name()?);
         let mut to = begin_filling(&target).await?.ok_or_else(|| in_use(&destination))?;
         let mut restored = fill(&mut to, &mut source.acquire().await?, destination).await?;
-        if keeps_key {
+        if restore.keeps_key {
+            retention::pause_expiry(&mut to).await?;
             to.commit().await?;
         } else {
-            restored.new_key = Some(keys::rotate(&target, to, &self.log_key, RotationReason::Restored).await?.to);
+            let rotated = keys::rotate(&target, to, self, RotationReason::Restored).await?;
+            (restored.new_key, restored.new_key_file) = (Some(rotated.handover.to), rotated.key_file);
         }
+        guard::mark_folder_anew(self);
         source.close().await;
         target.close().await;
         Ok(restored)

@@ -6,10 +6,13 @@ mod guard;
 mod moving;
 mod tables;
 
+use std::path::PathBuf;
+
 use inquest_evidence::VerifyingKey;
 use serde::Serialize;
 
-pub(crate) use self::guard::{mark_folder, refuse_second_log};
+pub use self::backup::Restore;
+pub(crate) use self::guard::{mark_folder, refuse_new_log, refuse_second_log};
 use self::tables::Tables;
 use crate::{
     StoreError, audit,
@@ -30,12 +33,21 @@ pub struct Copied {
     /// The key that signs from here on, if a restore changed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new_key: Option<VerifyingKey>,
+    /// Where its private half is, if the operator has yet to add that to the given keys.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new_key_file: Option<PathBuf>,
 }
 
 impl Copied {
     async fn of(connection: &mut Connection, destination: String) -> Result<Self> {
         let latest = log::latest(connection).await?.ok_or_else(log::no_checkpoint)?;
-        Ok(Self { destination, leaves: latest.size.cast_unsigned(), checkpoint: latest.note, new_key: None })
+        Ok(Self {
+            destination,
+            leaves: latest.size.cast_unsigned(),
+            checkpoint: latest.note,
+            new_key: None,
+            new_key_file: None,
+        })
     }
 }
 

@@ -112,6 +112,27 @@ async fn a_running_node_never_signs_a_size_again() {
     assert!(error.contains("rolled back while this node ran"), "{error}");
 }
 
+#[tokio::test]
+async fn a_node_that_only_showed_a_checkpoint_signs_no_log_that_lost_it() {
+    let (home, reader) = fresh().await;
+    let append_elsewhere = async |name| append(&Store::open(&location(&home)).await.unwrap(), &run(name)).await;
+    append_elsewhere("lost").await;
+    reader.checkpoint().await.unwrap();
+    for rows in ["checkpoints WHERE size = 1", "items", "refusals", "subjects", "runs", "leaves", "tree_hashes"] {
+        if !home.query::<(i64,)>(&format!("SELECT CAST(1 AS BIGINT) FROM {rows}")).is_empty() {
+            home.tamper(&format!("DELETE FROM {rows}"));
+        }
+    }
+    // Shorter, as long, and longer.
+    for name in ["first", "second", "third"] {
+        reader.checkpoint().await.unwrap();
+        for error in [reader.check_signing().await.unwrap_err(), reader.append_run(run("fork")).await.unwrap_err()] {
+            assert!(error.to_string().contains("rolled back while this node ran"), "{error}");
+        }
+        append_elsewhere(name).await;
+    }
+}
+
 /// Stored bodies cannot be read with any other.
 #[test]
 fn the_dictionary_never_changes() {
