@@ -1,40 +1,23 @@
 //! Times `inspect` beside tracing the same call in `anvil --fork-url`, against a node that is 50 ms away and has no
 //! tracing or simulation methods. An argument N takes only every Nth call.
 
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a panic fails the benchmark")]
-
-use std::{
-    collections::BTreeMap,
-    env,
-    thread::{scope, sleep},
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeMap, thread::scope};
 
 use inquest_tests::{Anvil, Inquest, Proxy, World, decimal, finding};
 use serde_json::{Value, json};
 
-const ROUND_TRIP: Duration = Duration::from_millis(50);
+use crate::{
+    measure::{self, Samples, Target, milliseconds},
+    settings::Arguments,
+    worlds::{ROUND_TRIP, far_node},
+};
+
 /// Of the calls that succeed alone, in the order of their blocks.
-const DEFAULT_STRIDE: usize = 4;
+const DEFAULT_STRIDE: usize = 24;
 const COLUMNS: [&str; 3] = ["anvil", "inspect", "no hint"];
 
 /// Milliseconds and HTTP requests.
-type Sample = [u64; 2];
-
-fn far_node(anvil: &Anvil, serves_hints: bool) -> Proxy {
-    let refuse = move |call: &Value| {
-        let method = call["method"].as_str()?;
-        (method.starts_with("debug_")
-            || method == "eth_simulateV1"
-            || method == "eth_createAccessList" && !serves_hints)
-            .then(|| json!({"error": {"code": -32601, "message": "method not found"}}))
-    };
-    Proxy::with_hook(anvil.url(), move |request| {
-        sleep(ROUND_TRIP);
-        let is_refused = request.calls().iter().any(|call| refuse(call).is_some());
-        if is_refused { request.answer_each(refuse) } else { request.forward() }
-    })
-}
+type Sample = [f64; 2];
 
 /// A world's transactions as a wallet is asked for them. One world names the fields otherwise.
 fn requests(world: &World) -> impl Iterator<Item = Value> {
@@ -56,14 +39,13 @@ fn inner_calls(trace: &Value) -> usize {
 
 fn timed<T>(node: &Proxy, work: impl FnOnce() -> T) -> (Sample, T) {
     node.clear();
-    let start = Instant::now();
-    let result = work();
-    ([start.elapsed().as_millis() as u64, node.requests().len() as u64], result)
+    let (time, result) = measure::timed(work);
+    ([milliseconds(time), node.requests().len() as f64], result)
 }
 
 /// The fork is new for each call, so that it has no cache, and its start is not counted.
 fn time_anvil(anvil: &Anvil, request: &Value) -> Sample {
-    let node = far_node(anvil, true);
+    let node = far_node(anvil, &[]);
     let fork = Anvil::with_options(&["--fork-url", node.url(), "--no-storage-caching", "--no-rate-limit"]);
     timed(&node, || trace(&fork, request).unwrap()).0
 }
@@ -81,12 +63,12 @@ fn time_inquest(inquest: &Inquest, node: &Proxy, request: &Value, expected: &Val
     sample
 }
 
-fn main() {
-    let stride = env::args().nth(1).map_or(DEFAULT_STRIDE, |stride| stride.parse().unwrap());
+pub(crate) fn run(arguments: &Arguments) {
+    let stride = arguments.number_or(DEFAULT_STRIDE);
     let mut samples = BTreeMap::<&str, Vec<[Sample; 3]>>::new();
     for world in World::numbers().into_iter().map(World::load) {
         let (anvil, inquest) = (Anvil::with_genesis(&world.genesis()), Inquest::new());
-        let nodes = [true, false].map(|serves_hints| far_node(&anvil, serves_hints));
+        let nodes = [far_node(&anvil, &[]), far_node(&anvil, &["eth_createAccessList"])];
         let calls = requests(&world).filter(|request| request["data"] != "0x");
         for (request, trace) in
             calls.filter_map(|request| Some((request.clone(), trace(&anvil, &request)?))).step_by(stride)
@@ -98,7 +80,7 @@ fn main() {
                 [peer.join().unwrap(), hinted, blind]
             });
             let class = if is_complex { "complex" } else { "simpler" };
-            eprintln!("{} {} {class} {sample:?}", world.number, request["to"]);
+            eprintln!("{} {} {class} {sample:.0?}", world.number, request["to"]);
             samples.entry(class).or_default().push(sample);
         }
     }
@@ -106,15 +88,22 @@ fn main() {
         println!("{} {class} calls, with the node {ROUND_TRIP:?} away", samples.len());
         println!("{:<10}{:>12}{:>12}{:>12}{:>12}", "", "median ms", "p90 ms", "requests", "speed-up");
         let percentile = |column: usize, measure: usize, percent: usize| {
-            let mut values: Vec<_> = samples.iter().map(|sample| sample[column][measure]).collect();
-            values.sort_unstable();
-            values[(values.len() - 1) * percent / 100]
+            Samples::from_iter(samples.iter().map(|sample| sample[column][measure])).percentile(percent)
         };
         for (column, name) in COLUMNS.into_iter().enumerate() {
             let [median, high, requests] =
                 [(0, 50), (0, 90), (1, 50)].map(|(measure, at)| percentile(column, measure, at));
-            let speed_up = percentile(0, 0, 50) as f64 / median as f64;
-            println!("{name:<10}{median:>12}{high:>12}{requests:>12}{speed_up:>12.1}");
+            let speed_up = percentile(0, 0, 50) / median;
+            println!("{name:<10}{median:>12.0}{high:>12.0}{requests:>12}{speed_up:>12.1}");
+        }
+        let targets: &[_] = if class == "complex" { &[(1, 5.0), (2, 2.5)] } else { &[(1, 2.0)] };
+        for &(column, factor) in targets {
+            let speed_up = percentile(0, 0, 50) / percentile(column, 0, 50);
+            Target::AtLeast(factor).judge(
+                &format!("{class} calls, {}", COLUMNS[column]),
+                speed_up,
+                "times as fast as anvil",
+            );
         }
     }
 }

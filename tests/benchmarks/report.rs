@@ -1,64 +1,108 @@
-//! Times whole, cold token reports against a node that is 50 ms away and has no tracing or simulation methods.
+//! Whole token reports, cold and in a warm server, beside WhatsABI with viem. The node is 50 ms away.
 
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a panic fails the benchmark")]
-
-use std::{
-    collections::BTreeSet,
-    thread::sleep,
-    time::{Duration, Instant},
-};
-
-use inquest_tests::{Anvil, Inquest, Proxy, World};
+use inquest_tests::{Proxy, findings};
 use serde_json::{Value, json};
 
-const ROUND_TRIP: Duration = Duration::from_millis(50);
-const WRAPPED_ETHER: &str = "0xc02aaa39b223fe8d0a0e5c4f27ead9083c756cc2";
+use crate::{
+    filled::{ACCOUNTS, Database, Filled},
+    load::report_run,
+    measure::{Samples, Target, milliseconds, timed},
+    peers,
+    settings::{Arguments, stored_runs},
+    worlds::{self, ROUND_TRIP, far_node},
+};
 
-/// The tokens that a world trades against wrapped ether.
-fn tokens(world: &World) -> BTreeSet<&str> {
-    let pairs = world.recorded["derived"]["v2_pairs"].as_array().unwrap();
-    let sides = pairs.iter().map(|pair| ["token0", "token1"].map(|side| pair[side].as_str().unwrap_or_default()));
-    let traded = sides.filter(|sides| sides.contains(&WRAPPED_ETHER)).flatten();
-    traded.filter(|token| *token != WRAPPED_ETHER && world.recorded["alloc"][token].get("code").is_some()).collect()
+const DEFAULT_STRIDE: usize = 3;
+
+/// The reports of one kind.
+#[derive(Default)]
+struct Reports {
+    milliseconds: Samples,
+    json_rpc_requests: Samples,
+    http_requests: Samples,
+    calls: Samples,
 }
 
-fn refuse_tracing(call: &Value) -> Option<Value> {
-    let method = call["method"].as_str()?;
-    (method.starts_with("debug_") || method == "eth_simulateV1")
-        .then(|| json!({"error": {"code": -32601, "message": "method not found"}}))
-}
-
-fn main() {
-    let mut samples: [Vec<u64>; 4] = Default::default();
-    for world in World::numbers().into_iter().map(World::load) {
-        let anvil = Anvil::with_genesis(&world.genesis());
-        let node = Proxy::with_hook(anvil.url(), |request| {
-            sleep(ROUND_TRIP);
-            let is_refused = request.calls().iter().any(|call| refuse_tracing(call).is_some());
-            if is_refused { request.answer_each(refuse_tracing) } else { request.forward() }
-        });
-        let inquest = Inquest::new();
-        for token in tokens(&world) {
-            node.clear();
-            let start = Instant::now();
-            let output = inquest.run(&["report", token, "--rpc", node.url(), "--json"]);
-            let milliseconds = start.elapsed().as_millis() as u64;
-            let usage = &output.exits(0).json()["usage"];
-            let sample = [
-                milliseconds,
-                node.calls().len() as u64,
-                node.requests().len() as u64,
-                usage["calls"].as_u64().unwrap(),
-            ];
-            eprintln!("{} {token} {sample:?}", world.number);
-            samples.iter_mut().zip(sample).for_each(|(all, value)| all.push(value));
+pub(crate) fn run(arguments: &Arguments) {
+    let mut store = Filled::new(Database::Sqlite, stored_runs());
+    let key = store.key(ACCOUNTS[0]);
+    let [mut cold, mut unseen, mut new_block, mut same_block] = <[Reports; 4]>::default();
+    let [mut in_turn, mut at_once] = <[Samples; 2]>::default();
+    for (anvil, tokens) in worlds::tokens(arguments.number_or(DEFAULT_STRIDE)) {
+        let node = far_node(&anvil, &[]);
+        for (token, peer) in tokens.iter().zip(peers::whatsabi(node.url(), &tokens)) {
+            let run = || store.inquest.run(&["report", token, "--rpc", node.url(), "--json"]).exits(0).stdout.into();
+            let report = cold.time(&node, run);
+            if let Some(ours) = findings(&report, "evm.token").first().filter(|_| peer["supply"].is_string()) {
+                assert_eq!(ours["data"]["total_supply"], peer["supply"], "{token}");
+            }
+            in_turn.push(peer["in_turn"].as_f64().unwrap());
+            at_once.push(peer["at_once"].as_f64().unwrap());
         }
+        store = store.configure(|it| it.with_upstreams("ethereum", json!([node.url()])));
+        store.serving(|served, _| {
+            for token in &tokens {
+                let run = || served.post(&key, "/v1/runs?wait=true", &report_run("ethereum", token)).body;
+                let first = unseen.time(&node, run);
+                anvil.mine(1);
+                let later = [new_block.time(&node, run), same_block.time(&node, run)];
+                assert_eq!(
+                    later[0]["network"]["block"]["number"],
+                    anvil.head(),
+                    "the report on {token} is of an old block"
+                );
+                assert_eq!(outcomes(&later[0]), outcomes(&later[1]), "{token}");
+                if outcomes(&first) != outcomes(&later[0]) {
+                    eprintln!("{token}: the new block changed an outcome");
+                }
+            }
+        });
+        store.runs += 4 * tokens.len();
     }
-    println!("{} token reports, each in a new process, with the node {ROUND_TRIP:?} away", samples[0].len());
-    println!("{:<20}{:>8}{:>8}{:>8}", "", "median", "p90", "max");
-    for (name, mut values) in ["milliseconds", "JSON-RPC requests", "HTTP requests", "calls"].into_iter().zip(samples) {
-        values.sort_unstable();
-        let [median, high, max] = [50, 90, 100].map(|percent| values[(values.len() - 1) * percent / 100]);
-        println!("{name:<20}{median:>8}{high:>8}{max:>8}");
+
+    println!("{} tokens, with the node {ROUND_TRIP:?} away, in a store of {} runs.", in_turn.len(), stored_runs());
+    println!("{:<52}{:>8}{:>8}{:>8}", "", "median", "p90", "most");
+    cold.print("cold, in a new process");
+    unseen.print("server, first sight");
+    new_block.print("warm server, new block");
+    same_block.print("warm server, same block");
+    row("WhatsABI and then the five getters: ms", &in_turn);
+    row("WhatsABI and the getters at once: ms", &at_once);
+    Target::AtMost(600.0).judge("cold", cold.milliseconds.median(), "ms");
+    for (name, warm) in [("warm, at a new block", new_block), ("warm, at the same block", same_block)] {
+        let ratio = warm.milliseconds.median() / in_turn.median();
+        Target::AtMost(1.0).judge(name, ratio, "times as long as WhatsABI and then the getters");
     }
+    store.audit();
+}
+
+impl Reports {
+    fn time(&mut self, node: &Proxy, run: impl FnOnce() -> Vec<u8>) -> Value {
+        node.clear();
+        let (time, report) = timed(run);
+        let report: Value = serde_json::from_slice(&report).unwrap();
+        assert!(report["status"] == "complete" || report["status"] == "partial", "{report}");
+        eprintln!("{}: {time:.0?}, {}", report["inputs"]["address"], report["usage"]);
+        self.milliseconds.push(milliseconds(time));
+        self.json_rpc_requests.push(node.calls().len() as f64);
+        self.http_requests.push(node.requests().len() as f64);
+        self.calls.push(report["usage"]["calls"].as_f64().unwrap());
+        report
+    }
+
+    fn print(&self, name: &str) {
+        row(&format!("{name}: ms"), &self.milliseconds);
+        row("  JSON-RPC requests", &self.json_rpc_requests);
+        row("  HTTP requests", &self.http_requests);
+        row("  calls", &self.calls);
+    }
+}
+
+fn outcomes(report: &Value) -> Vec<[&Value; 2]> {
+    report["findings"].as_array().unwrap().iter().map(|finding| [&finding["check"], &finding["outcome"]]).collect()
+}
+
+fn row(name: &str, samples: &Samples) {
+    let [median, high, most] = [50, 90, 100].map(|percent| samples.percentile(percent));
+    println!("{name:<52}{median:>8.0}{high:>8.0}{most:>8.0}");
 }

@@ -1,78 +1,56 @@
-//! Times a server over ten thousand evidence items and one over a million, in turns, on each database.
-//!
-//! An argument replaces the million.
+//! Times a server over ten thousand evidence items and one over the full store, in turns, on each database.
 
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a panic fails the benchmark")]
+use inquest_evidence::Digest;
+use inquest_tests::{Anvil, Inquest, Served};
+use serde_json::{Value, json};
 
-mod filled;
-
-use std::{
-    env, fs,
-    process::Stdio,
-    thread::sleep,
-    time::{Duration, Instant},
+use crate::{
+    filled::{ACCOUNTS, AGENTS, COMMON_ADDRESS, Database, Filled, ITEMS_PER_RUN, RARE_ADDRESS, run_id, started_at},
+    measure::{Samples, milliseconds, timed},
+    settings::{Arguments, stored_runs},
 };
 
-use filled::{ACCOUNTS, AGENTS, COMMON_ADDRESS, ITEMS_PER_RUN, RARE_ADDRESS, run_id, started_at};
-use inquest_evidence::Digest;
-use inquest_tests::{Anvil, Inquest, Postgres, Served};
-use serde_json::{Value, json};
-use sqlx::{Connection as _, PgConnection};
-use tokio::runtime::Runtime;
-
 const FEW_ITEMS: usize = 10_000;
-const MANY_ITEMS: usize = 1_000_000;
 const SAMPLES: usize = 41;
 /// Enough for PostgreSQL to settle on its plan for a prepared statement, which it does at the sixth use.
 const WARM_UP: usize = 10;
 
 /// A server over one of the stores, and the key of the account that asks.
-struct Side {
-    served: Served,
+struct Side<'a> {
+    served: &'a Served,
     key: String,
     runs: usize,
 }
 
-fn main() {
-    let many = env::args().nth(1).map_or(MANY_ITEMS, |items| items.parse().unwrap());
-    let sizes = [FEW_ITEMS, many].map(|items| items / ITEMS_PER_RUN);
+pub(crate) fn run(arguments: &Arguments) {
+    arguments.expect_none();
+    let (sizes, anvil) = ([FEW_ITEMS / ITEMS_PER_RUN, stored_runs()], Anvil::start());
+    let priced = |inquest: Inquest| {
+        inquest.with_upstreams("local", json!([anvil.url()])).with_config("[prices]\nrun = 1\ncall = 1")
+    };
+    for database in Database::ALL {
+        let stores = sizes.map(|runs| Filled::new(database, runs).configure(priced));
+        let [few, many] = sizes.map(|runs| format!("{} items", runs * ITEMS_PER_RUN));
+        println!("{database:<58}{few:>16}{many:>16}{:>8}", "ratio");
+        row("bytes on disk for each run", stores.each_ref().map(|store| store.bytes() as f64 / store.runs as f64), "B");
+        let audits = stores.each_ref().map(Filled::audit);
+        row("log audit: time", audits.each_ref().map(|audit| audit.time.as_secs_f64()), "s");
+        row("log audit: peak memory", audits.map(|audit| audit.peak_megabytes), "MB");
 
-    let stores = sizes.map(|runs| (filled::on_sqlite(runs), runs));
-    let bytes = stores.each_ref().map(|(inquest, _)| fs::metadata(inquest.home().join("inquest.db")).unwrap().len());
-    compare("SQLite", stores, bytes);
-
-    let servers = sizes.map(|_| Postgres::start(&[]));
-    let urls = servers.each_ref().map(|server| format!("{}/postgres", server.url()));
-    let stores = [0, 1].map(|side| (filled::on_postgres(&urls[side], sizes[side]), sizes[side]));
-    compare("PostgreSQL", stores, urls.map(|url| settled_size(&url)));
+        let (keys, [mut few, mut many]) = (stores.each_ref().map(|store| store.key(ACCOUNTS[0])), stores);
+        few.serving(|few, _| {
+            many.serving(|many, _| {
+                compare([0, 1].map(|side| Side {
+                    served: [few, many][side],
+                    key: keys[side].clone(),
+                    runs: sizes[side],
+                }));
+            });
+        });
+    }
 }
 
-/// The size of the tables, once the work that a fill leaves to the background is done.
-fn settled_size(url: &str) -> u64 {
-    Runtime::new().unwrap().block_on(async {
-        let mut connection = PgConnection::connect(url).await.unwrap();
-        for chore in ["VACUUM ANALYZE", "CHECKPOINT"] {
-            sqlx::raw_sql(chore).execute(&mut connection).await.unwrap();
-        }
-        let sql = "SELECT CAST(sum(pg_total_relation_size(relid)) AS BIGINT) FROM pg_stat_user_tables";
-        sqlx::query_scalar::<_, i64>(sql).fetch_one(&mut connection).await.unwrap().cast_unsigned()
-    })
-}
-
-fn compare(database: &str, stores: [(Inquest, usize); 2], bytes: [u64; 2]) {
-    let [few, many] = stores.each_ref().map(|(_, runs)| format!("{} items", runs * ITEMS_PER_RUN));
-    println!("\n{database:<58}{few:>16}{many:>16}{:>8}", "ratio");
-    row("bytes on disk for each run", [0, 1].map(|side| bytes[side] as f64 / stores[side].1 as f64), "B");
-    let audits = stores.each_ref().map(|(inquest, runs)| audit(inquest, *runs));
-    row("log audit: time", audits.map(|(time, _)| time.as_secs_f64()), "s");
-    row("log audit: peak memory", audits.map(|(_, kibibytes)| kibibytes / 1024.0), "MiB");
-
-    let anvil = Anvil::start();
-    let sides = stores.map(|(inquest, runs)| {
-        let key = inquest.json(&["account", "key", ACCOUNTS[0]])["key"].as_str().unwrap().to_owned();
-        let inquest = inquest.with_upstreams("local", json!([anvil.url()])).with_config("[prices]\nrun = 1\ncall = 1");
-        Side { served: inquest.serve_with(&["--rate", "0"]), key, runs }
-    });
+fn compare(sides: [Side; 2]) {
     for (name, path, rows) in lists(&sides[0]) {
         time(
             name,
@@ -151,42 +129,24 @@ fn lists(side: &Side) -> Vec<(&'static str, String, usize)> {
 
 /// Prints the median time of a request at each size. Every answer is checked, off the clock.
 fn time(name: &str, sides: &[Side; 2], request: impl Fn(&Side, usize) -> Vec<u8>, check: impl Fn(&Value)) {
-    let mut times = [Vec::new(), Vec::new()];
+    let mut times = <[Samples; 2]>::default();
     for turn in 0..WARM_UP + SAMPLES {
         for (side, times) in sides.iter().zip(&mut times) {
-            let start = Instant::now();
-            let answer = request(side, turn);
-            times.extend((turn >= WARM_UP).then_some(start.elapsed()));
+            let (time, answer) = timed(|| request(side, turn));
+            if turn >= WARM_UP {
+                times.push(milliseconds(time));
+            }
             check(&serde_json::from_slice(&answer).unwrap());
         }
     }
-    row(name, times.map(|mut times| times.select_nth_unstable(SAMPLES / 2).1.as_secs_f64() * 1000.0), "ms");
-}
-
-/// Audits a store that has to be intact, and gives the time and the process's peak memory in KiB.
-fn audit(inquest: &Inquest, runs: usize) -> (Duration, f64) {
-    let (start, mut peak) = (Instant::now(), 0.0);
-    let printed = inquest.write("audit.json", "");
-    let mut command = inquest.command(&["log", "audit", "--json"]);
-    let mut process = command.stdin(Stdio::null()).stdout(fs::File::create(printed).unwrap()).spawn().unwrap();
-    while process.try_wait().unwrap().is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
-        let mark = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_matches([' ', '\t', 'k', 'B']).parse().ok());
-        peak = mark.unwrap_or(peak);
-        sleep(Duration::from_millis(2));
-    }
-    let (time, audit) = (start.elapsed(), serde_json::from_str::<Value>(&inquest.read("audit.json")).unwrap());
-    assert_eq!((&audit["problems"], &audit["runs"]), (&json!([]), &json!(runs + AGENTS.len())));
-    (time, peak)
+    row(name, times.map(|times| times.median()), "ms");
 }
 
 fn row(name: &str, [few, many]: [f64; 2], unit: &str) {
     println!("{name:<58}{few:>12.2} {unit:<3}{many:>12.2} {unit:<3}{:>8.2}", many / few);
 }
 
-impl Side {
+impl Side<'_> {
     /// Another of the account's runs at each turn, from all over the store.
     fn some_run(&self, turn: usize) -> String {
         let accounts = ACCOUNTS.len();

@@ -2,16 +2,15 @@
 //!
 //! The argument is the number of runs for each worker.
 
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a panic fails the benchmark")]
-
 use std::{
-    env,
     thread::sleep,
     time::{Duration, Instant},
 };
 
 use inquest_tests::{Anvil, Cluster, Postgres, Proxy};
 use serde_json::json;
+
+use crate::{load::balance_run, measure::per_second, settings::Arguments};
 
 const CONCURRENCY: usize = 8;
 const DELAY: Duration = Duration::from_millis(250);
@@ -27,18 +26,15 @@ fn throughput(node: &Proxy, workers: usize, runs: usize) -> f64 {
     let served = cluster.node().serve_with(&["--no-worker", "--rate", "0"]);
     let workers: Vec<_> = (0..workers).map(|_| cluster.node().work()).collect();
     let start = Instant::now();
-    for number in 0..runs {
-        // No two runs ask the same, so that no worker's cache helps it.
-        let inputs = json!({"address": format!("0x{:040x}", 0x10000 + number)});
-        let run = json!({"agent": "inquest/balance", "network": "local", "inputs": inputs});
-        served.post(&served.admin, "/v1/runs", &run).is(202);
+    for _ in 0..runs {
+        served.post(&served.admin, "/v1/runs", &balance_run("local")).is(202);
     }
     let has_any =
         |status| served.get(&served.admin, &format!("/v1/runs?status={status}")).is(200)["items"][0].is_object();
     while has_any("queued") || has_any("running") {
         sleep(Duration::from_millis(50));
     }
-    let rate = runs as f64 / start.elapsed().as_secs_f64();
+    let rate = per_second(runs, start.elapsed());
     let complete =
         workers.iter().map(|it| it.metric("inquest_runs_ended_total{status=\"complete\"}").unwrap() as usize);
     let shares: Vec<_> = complete.collect();
@@ -47,8 +43,8 @@ fn throughput(node: &Proxy, workers: usize, runs: usize) -> f64 {
     rate
 }
 
-fn main() {
-    let runs: usize = env::args().nth(1).map_or(320, |runs| runs.parse().unwrap());
+pub(crate) fn run(arguments: &Arguments) {
+    let runs = arguments.number_or(320);
     let anvil = Anvil::start();
     let node = Proxy::with_delay(anvil.url(), DELAY);
     let [one, three] = [1, 3].map(|workers| throughput(&node, workers, runs * workers));

@@ -1,6 +1,7 @@
 //! Addresses and chains that several topics share.
 
 use inquest_tests::{Agent, Anvil, Inquest};
+pub(crate) use inquest_tests::{demo_genesis, demo_node};
 use serde_json::{Value, json};
 
 /// The demo network's wallet, which owns [`TOKEN`].
@@ -9,18 +10,6 @@ pub(crate) const WALLET: &str = "0xa11ce00000000000000000000000000000000001";
 pub(crate) const TOKEN: &str = "0xde30000000000000000000000000000000000001";
 /// An address that no chain of these tests knows until a test gives it something.
 pub(crate) const STRANGER: &str = "0x5742a9e2c0ffee00112233445566778899aabbcc";
-
-/// The demo network's state as a genesis of another chain.
-pub(crate) fn demo_genesis(chain_id: u64) -> Value {
-    let mut genesis: Value = serde_json::from_str(include_str!("../../platform/snapshot/data/demo.json")).unwrap();
-    genesis["config"]["chainId"] = chain_id.into();
-    genesis
-}
-
-/// A node of the network `local` that holds the demo state.
-pub(crate) fn demo_node() -> Anvil {
-    Anvil::with_genesis(&demo_genesis(31337))
-}
 
 /// An agent whose runs are small: it reads its subject as an account and as a token.
 pub(crate) fn basics() -> Agent {

@@ -1,6 +1,6 @@
 //! A PostgreSQL server of one's own, with its default settings, so that it syncs the disk.
 
-use std::process::Command;
+use std::{path::PathBuf, process::Command};
 
 use tempfile::TempDir;
 
@@ -23,6 +23,11 @@ impl Postgres {
     /// Its URL, without a database. It has one, `postgres`, which is empty.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Its data folder.
+    pub fn data(&self) -> PathBuf {
+        self.folder.path().join("data")
     }
 
     /// Stops it, does the work, and starts it again.

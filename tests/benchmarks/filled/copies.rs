@@ -10,9 +10,18 @@ use jiff::{SignedDuration, Timestamp};
 use super::{ACCOUNTS, AGENTS, COMMON_ADDRESS, RARE_ADDRESS};
 
 /// Enough to fill the writer's batches.
-const AT_ONCE: usize = 1024;
+pub(crate) const AT_ONCE: usize = 1024;
 /// Each account has something rare among its oldest runs, this many times over.
 const RARE: usize = 3;
+
+/// Whether a copy has the replies of its original.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Replies {
+    /// As runs on empty accounts at one block have.
+    Shared,
+    /// Only the chain's id is the same reply in every run.
+    Own,
+}
 
 /// When the copy with this number started: a second after the one before.
 pub(crate) fn started_at(number: usize) -> Timestamp {
@@ -40,7 +49,7 @@ async fn add(store: Store, originals: Arc<Vec<SealedRun>>, number: usize) {
         _ if turn % 3 == 0 => COMMON_ADDRESS.to_owned(),
         _ => format!("0x{:.40}", noise(number)),
     };
-    let run = copy(&originals[agent], number, account, &subject);
+    let run = copy(&originals[agent], number, account, &subject, Replies::Own);
     let pays = Reservation { account: account.into(), quote: None, credits: 10, per_run: 1, per_call: 1 };
     let job = Job {
         run: run.record.run,
@@ -57,7 +66,8 @@ async fn add(store: Store, originals: Arc<Vec<SealedRun>>, number: usize) {
     }
 }
 
-fn copy(original: &SealedRun, number: usize, account: &str, subject: &str) -> SealedRun {
+/// A copy of a run on [`COMMON_ADDRESS`].
+pub(crate) fn copy(original: &SealedRun, number: usize, account: &str, subject: &str, replies: Replies) -> SealedRun {
     let (id, old_id, time) = (run_id(number).to_string(), original.record.run.to_string(), started_at(number));
     let renamed = |text: &str| text.replace(&old_id, &id).replace(COMMON_ADDRESS, subject);
     let mut run = SealedRun {
@@ -70,8 +80,7 @@ fn copy(original: &SealedRun, number: usize, account: &str, subject: &str) -> Se
     (record.started_at, record.finished_at) = (time, time);
     let (identity, mark) = (record.pin.as_ref().unwrap().items[0], format!(r#"{{"copy":"{}","#, noise(number)));
     for (item, body) in record.items.iter_mut().zip(&mut run.bodies) {
-        // Only the chain's id is the same reply in every run.
-        if item.id != identity {
+        if replies == Replies::Own && item.id != identity {
             *body = str::from_utf8(body).unwrap().replacen('{', &mark, 1).into();
         }
         (item.time, item.sha256, item.size) = (time, Digest::of(&body), body.len() as u64);

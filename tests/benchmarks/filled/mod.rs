@@ -1,79 +1,206 @@
-//! Installations whose stores hold many runs, for the benchmarks.
+//! Installations whose stores hold many runs. Each is filled once, kept in `target/filled`, and copied for every use.
 
 mod copies;
+mod recipes;
 
-use std::{fs, path::Path, time::Instant};
+use std::{
+    fmt, fs, mem,
+    path::Path,
+    process::{Command, Stdio},
+    thread::sleep,
+    time::{Duration, Instant},
+};
 
-pub(crate) use copies::{run_id, started_at};
-use inquest_evidence::{Digest, SealedRun};
-use inquest_store::{DatabaseUrl, LOCAL_ACCOUNT, Location, Store};
-use inquest_tests::{Agent, Anvil, Home, Inquest, workspace};
-use serde_json::json;
+pub(crate) use copies::{AT_ONCE, Replies, copy, run_id, started_at};
+use inquest_evidence::Digest;
+use inquest_store::{Audit, DatabaseUrl, Location, Store};
+use inquest_tests::{Home, Inquest, Postgres, Served, workspace};
+pub(crate) use recipes::{ACCOUNTS, AGENTS, COMMON_ADDRESS, ITEMS_PER_RUN, RARE_ADDRESS};
+use sqlx::{Connection as _, PgConnection};
 use tokio::runtime::Runtime;
 
-/// They have equal shares of the runs, and the scopes `run` and `audit`. The first pays for its runs.
-pub(crate) const ACCOUNTS: [&str; 4] = ["north", "east", "south", "west"];
-/// The first meets a refusal in every run, and the last made only each account's three oldest runs.
-pub(crate) const AGENTS: [&str; 6] = ["acme/refused", "acme/one", "acme/two", "acme/three", "acme/four", "acme/rare"];
-/// The subject of a third of the runs. It has no letters, so it is spelt alike with and without its checksum.
-pub(crate) const COMMON_ADDRESS: &str = "0x1111111111111111111111111111111111111111";
-/// The subject of each account's three oldest runs.
-pub(crate) const RARE_ADDRESS: &str = "0x2222222222222222222222222222222222222222";
-pub(crate) const ITEMS_PER_RUN: usize = 4;
+use crate::{machine::Memory, peers::output_of};
 
-/// An installation with this many runs on SQLite. Its folder is filled once, kept in `target/filled`, and copied.
-pub(crate) fn on_sqlite(runs: usize) -> Inquest {
-    let recipe = Digest::of([include_str!("mod.rs"), include_str!("copies.rs")].concat()).to_string();
-    let (kept, home) = (workspace().join(format!("target/filled/{runs}-{recipe:.8}")), Home::on_sqlite());
-    if kept.exists() {
-        copy_files(&kept, home.path());
-        return Inquest::at(home);
-    }
-    let (inquest, unfinished) = (Inquest::at(home), kept.with_extension("unfinished"));
-    fill(&inquest, &Location::sqlite(inquest.home()), runs);
-    fs::create_dir_all(&unfinished).unwrap();
-    copy_files(inquest.home(), &unfinished);
-    fs::rename(unfinished, kept).unwrap();
-    inquest
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Database {
+    Sqlite,
+    /// With its default settings, so it syncs the disk.
+    Postgres,
 }
 
-/// An installation with this many runs in this empty database.
-pub(crate) fn on_postgres(url: &str, runs: usize) -> Inquest {
-    let inquest = Inquest::at(Home::on_sqlite()).with_env("INQUEST_DATABASE_URL", url);
-    fill(&inquest, &Location { database_url: Some(DatabaseUrl(url.into())), ..Location::sqlite(inquest.home()) }, runs);
-    inquest
+/// An installation and its database.
+pub(crate) struct Filled {
+    pub(crate) inquest: Inquest,
+    /// How many runs an audit has to find.
+    pub(crate) runs: usize,
+    postgres: Option<Postgres>,
 }
 
-fn fill(inquest: &Inquest, location: &Location, runs: usize) {
-    for account in ACCOUNTS {
-        inquest.json(&["account", "create", account, "--scope", "run,audit", "--credits", "1000000000"]);
+/// An audit that found the store intact.
+pub(crate) struct Audited {
+    pub(crate) time: Duration,
+    pub(crate) peak_megabytes: f64,
+    /// Of the bodies, uncompressed.
+    pub(crate) bytes: u64,
+}
+
+impl Database {
+    pub(crate) const ALL: [Self; 2] = [Self::Sqlite, Self::Postgres];
+
+    /// Changes with the code that fills a store, and with its tables.
+    fn fingerprint(self) -> String {
+        let folder = if self == Self::Sqlite { "sqlite" } else { "postgres" };
+        let migrations = fs::read_dir(workspace().join("platform/store/migrations").join(folder)).unwrap();
+        let mut parts: Vec<_> = migrations.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect();
+        parts.extend([include_str!("recipes.rs"), include_str!("copies.rs")].map(str::to_owned));
+        parts.sort();
+        format!("{:.8}", Digest::of(parts.concat()).to_string())
     }
-    let (anvil, start) = (Anvil::start(), Instant::now());
-    let ids = AGENTS.map(|name| {
-        let mut agent = Agent::new().set("name", name).slots(2);
-        if name == AGENTS[0] {
-            let excess = json!({"address": Agent::SUBJECT, "slot": 2});
-            agent = agent.step("excess", "evm.storage", excess).set("permissions/tools/evm.storage@1/max_calls", 2);
+}
+
+impl fmt::Display for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Sqlite { "SQLite" } else { "PostgreSQL" })
+    }
+}
+
+impl Filled {
+    /// With this many small runs, and one real one for each of [`AGENTS`].
+    pub(crate) fn new(database: Database, copies: usize) -> Self {
+        Self::kept(database, "runs", copies + AGENTS.len(), |filled| recipes::small_runs(filled, copies))
+    }
+
+    /// With this many real reports on the corpus's tokens.
+    pub(crate) fn with_token_reports(reports: usize) -> Self {
+        Self::kept(Database::Sqlite, "reports", reports, |filled| recipes::token_reports(filled, reports))
+    }
+
+    fn kept(database: Database, contents: &str, runs: usize, fill: impl FnOnce(&Self)) -> Self {
+        let shelf = workspace().join(format!("target/filled/{database}-{runs}-{contents}"));
+        let (kept, home) = (shelf.join(database.fingerprint()), Home::on_sqlite());
+        let postgres = (database == Database::Postgres).then(|| Postgres::start(&[]));
+        let exists = kept.exists();
+        if exists {
+            copy_folder(&kept.join("home"), home.path());
+            postgres.iter().for_each(|server| server.while_down(|| copy_folder(&kept.join("data"), &server.data())));
         }
-        let report = agent.run(inquest, COMMON_ADDRESS, &["--rpc", anvil.url(), "--json"]).exits(0).json();
-        report["run"].as_str().unwrap().parse().unwrap()
-    });
-    Runtime::new().unwrap().block_on(async {
-        let (store, mut originals) = (Store::open(location).await.unwrap(), Vec::<SealedRun>::new());
-        for id in ids {
-            originals.extend(store.run(LOCAL_ACCOUNT, id).await.unwrap());
+        let mut filled = Self { inquest: Inquest::at(home), runs, postgres };
+        if let Some(url) = filled.database_url() {
+            filled = filled.configure(|inquest| inquest.with_env("INQUEST_DATABASE_URL", &url));
         }
-        assert_eq!(Vec::from_iter(originals.iter().map(|run| run.bodies.len())), [ITEMS_PER_RUN; AGENTS.len()]);
-        copies::store(&store, originals, runs).await;
-        store.close().await;
-    });
-    eprintln!("stored {runs} runs in {:.1?}", start.elapsed());
+        if !exists {
+            let start = Instant::now();
+            fill(&filled);
+            filled.keep(&shelf, &kept);
+            eprintln!("filled {database} with {runs} {contents} in {:.0?}", start.elapsed());
+        }
+        // Every copy is on the disk before anything is timed.
+        output_of(Command::new("sync").arg("--file-system").arg(filled.inquest.home()));
+        filled
+    }
+
+    /// Replaces whatever an older recipe left on the shelf.
+    fn keep(&self, shelf: &Path, kept: &Path) {
+        if shelf.exists() {
+            fs::remove_dir_all(shelf).unwrap();
+        }
+        let unfinished = shelf.join("unfinished");
+        fs::create_dir_all(&unfinished).unwrap();
+        self.settle();
+        copy_folder(self.inquest.home(), &unfinished.join("home"));
+        if let Some(server) = &self.postgres {
+            server.while_down(|| copy_folder(&server.data(), &unfinished.join("data")));
+            // They name the port and the folder, so each server keeps its own.
+            for own in ["postgresql.conf", "postmaster.opts"] {
+                fs::remove_file(unfinished.join("data").join(own)).unwrap();
+            }
+        }
+        fs::rename(unfinished, kept).unwrap();
+    }
+
+    pub(crate) fn configure(self, change: impl FnOnce(Inquest) -> Inquest) -> Self {
+        Self { inquest: change(self.inquest), ..self }
+    }
+
+    pub(crate) fn is_on_postgres(&self) -> bool {
+        self.postgres.is_some()
+    }
+
+    /// A new key of one of [`ACCOUNTS`].
+    pub(crate) fn key(&self, account: &str) -> String {
+        self.inquest.json(&["account", "key", account])["key"].as_str().unwrap().to_owned()
+    }
+
+    /// Starts its server with no limit on requests, gives `work` that and the time of its start, and stops it.
+    pub(crate) fn serving<T>(&mut self, work: impl FnOnce(&Served, Instant) -> T) -> T {
+        let (inquest, started) = (mem::take(&mut self.inquest), Instant::now());
+        let mut served = inquest.serve_with(&["--rate", "0"]);
+        let result = work(&served, started);
+        assert_eq!(served.stop(), Some(0));
+        mem::swap(&mut self.inquest, &mut served.inquest);
+        result
+    }
+
+    /// Opens its store in this process.
+    pub(crate) fn with_store<T>(&self, work: impl AsyncFnOnce(&Store) -> T) -> T {
+        let database_url = self.database_url().map(DatabaseUrl);
+        Runtime::new().unwrap().block_on(async {
+            let store = Store::open(&Location { database_url, ..Location::sqlite(self.inquest.home()) }).await.unwrap();
+            let result = work(&store).await;
+            store.close().await;
+            result
+        })
+    }
+
+    /// Runs `log audit`, which has to find every run and no problem.
+    pub(crate) fn audit(&self) -> Audited {
+        let printed = fs::File::create(self.inquest.write("audit.json", "")).unwrap();
+        let (start, mut peak_megabytes) = (Instant::now(), 0.0);
+        let mut command = self.inquest.command(&["log", "audit", "--json"]);
+        let mut process = command.stdin(Stdio::null()).stdout(printed).spawn().unwrap();
+        while process.try_wait().unwrap().is_none() {
+            peak_megabytes = Memory::of(process.id()).map_or(peak_megabytes, |memory| memory.peak);
+            sleep(Duration::from_millis(2));
+        }
+        let (time, printed) = (start.elapsed(), self.inquest.read("audit.json"));
+        let audit: Audit = serde_json::from_str(&printed).unwrap_or_else(|_| panic!("no audit: {printed}"));
+        assert_eq!((audit.problems, audit.runs), (Vec::new(), self.runs as u64));
+        Audited { time, peak_megabytes, bytes: audit.bytes }
+    }
+
+    /// Does the work that PostgreSQL leaves to the background, so that it cannot slow what is timed next.
+    pub(crate) fn settle(&self) {
+        let Some(url) = self.database_url() else { return };
+        Runtime::new().unwrap().block_on(async {
+            let mut connection = PgConnection::connect(&url).await.unwrap();
+            for chore in ["VACUUM ANALYZE", "CHECKPOINT"] {
+                sqlx::raw_sql(chore).execute(&mut connection).await.unwrap();
+            }
+        });
+    }
+
+    /// The size of its tables and indexes.
+    pub(crate) fn bytes(&self) -> u64 {
+        let Some(url) = self.database_url() else {
+            return fs::metadata(self.inquest.home().join("inquest.db")).unwrap().len();
+        };
+        Runtime::new().unwrap().block_on(async {
+            let mut connection = PgConnection::connect(&url).await.unwrap();
+            let sql = "SELECT CAST(sum(pg_total_relation_size(relid)) AS BIGINT) FROM pg_stat_user_tables";
+            sqlx::query_scalar::<_, i64>(sql).fetch_one(&mut connection).await.unwrap().cast_unsigned()
+        })
+    }
+
+    fn database_url(&self) -> Option<String> {
+        self.postgres.as_ref().map(|server| format!("{}/postgres", server.url()))
+    }
 }
 
-/// Each copy is on the disk before anything is timed.
-fn copy_files(from: &Path, to: &Path) {
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
-        let copy = to.join(entry.file_name());
-        fs::copy(entry.path(), &copy).and_then(|_| fs::File::open(&copy)?.sync_all()).unwrap();
+/// With owners and modes, which PostgreSQL depends on. The folders in `to` go first, and its other files stay.
+fn copy_folder(from: &Path, to: &Path) {
+    let old = fs::read_dir(to).into_iter().flatten().map(|entry| entry.unwrap().path());
+    for path in old.filter(|path| path.is_dir()) {
+        fs::remove_dir_all(path).unwrap();
     }
+    output_of(Command::new("cp").args(["--archive", "--no-target-directory"]).args([from, to]));
 }

@@ -2,11 +2,10 @@
 
 use std::thread;
 
-use inquest_tests::{Cluster, Postgres};
+use inquest_tests::{Cluster, Postgres, Session, eventually};
 use serde_json::json;
 
-use super::guards::Session;
-use crate::{fixtures::STRANGER, watches::eventually};
+use crate::fixtures::STRANGER;
 
 #[test]
 fn a_session_holds_and_ends_on_every_server() {

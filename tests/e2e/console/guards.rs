@@ -1,50 +1,9 @@
 //! The console's cookies, tokens and headers, which need no browser.
 
-use inquest_tests::{Answer, Inquest, Served};
+use inquest_tests::{Inquest, Served, Session, eventually};
 use serde_json::json;
 
-use crate::{fixtures::STRANGER, watches::eventually};
-
-/// A browser's cookie, and the token of its pages.
-pub(crate) struct Session<'a> {
-    served: &'a Served,
-    cookie: String,
-    token: String,
-}
-
-impl<'a> Session<'a> {
-    fn of(served: &'a Served, answer: &Answer) -> Self {
-        let cookie = answer.header("set-cookie").unwrap().split(';').next().unwrap().to_owned();
-        let page = served.send("GET", "/sign-in", &[("cookie", &cookie)], "").text();
-        let token = page.split(r#"name="csrf" value=""#).nth(1).unwrap().split('"').next().unwrap().to_owned();
-        Self { served, cookie, token }
-    }
-
-    pub(super) fn new(served: &'a Served) -> Self {
-        Self::of(served, &served.get("", "/sign-in"))
-    }
-
-    pub(crate) fn signed_in(served: &'a Served, key: &str) -> Self {
-        Self::of(served, &Self::new(served).post("/sign-in", &format!("key={key}")))
-    }
-
-    /// The same browser at another server.
-    pub(super) fn at(&self, served: &'a Served) -> Self {
-        Self { served, cookie: self.cookie.clone(), token: self.token.clone() }
-    }
-
-    pub(crate) fn get(&self, path: &str) -> Answer {
-        self.served.send("GET", path, &[("cookie", &self.cookie)], "")
-    }
-
-    pub(crate) fn post(&self, path: &str, form: &str) -> Answer {
-        self.served.send("POST", path, &[("cookie", &self.cookie)], format!("csrf={}&{form}", self.token))
-    }
-
-    pub(crate) fn upload(&self, path: &str, file: &str) -> Answer {
-        self.served.send("POST", path, &[("cookie", &self.cookie), ("x-csrf-token", &self.token)], file)
-    }
-}
+use crate::fixtures::STRANGER;
 
 #[test]
 fn pages_have_a_strict_policy_a_secure_cookie_and_a_checked_host() {

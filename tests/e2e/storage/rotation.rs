@@ -2,11 +2,10 @@
 
 use std::fs;
 
-use inquest_tests::{Inquest, verify_with_go};
+use inquest_tests::{Inquest, Session, verify_with_go};
 use serde_json::Value;
 
 use crate::{
-    console::guards::Session,
     fixtures::{TOKEN, assert_holds, log_key},
     log::{backup, save_checkpoint},
 };

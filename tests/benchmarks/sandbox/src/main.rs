@@ -46,10 +46,19 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     println!("{:<26}{:>10}{:>10}{:>10}", "microseconds", "median", "p90", "p99");
-    for ((name, _), mut samples) in cases.iter().zip(samples) {
+    let mut medians = [0.0; 3];
+    for (((name, _), mut samples), kept) in cases.iter().zip(samples).zip(&mut medians) {
         samples.sort_unstable();
         let [median, p90, p99] = [50, 90, 99].map(|rank| samples[samples.len() * rank / 100].as_secs_f64() * 1e6);
         println!("{name:<26}{median:>10.1}{p90:>10.1}{p99:>10.1}");
+        *kept = median;
+    }
+    let [instance, plugin, script] = medians;
+    for (name, value, unit) in
+        [("a fresh instance", instance / plugin, "times Extism's"), ("a small script", script / 1000.0, "ms")]
+    {
+        let verdict = if value <= 0.5 { "MET" } else { "MISSED" };
+        println!("{verdict:<8}{name}: {value:.3} {unit}; the target is at most 0.5");
     }
     Ok(())
 }
