@@ -60,6 +60,11 @@ impl Draft {
         (!holds_signature(data)).then(|| Self { from, to, value, data: data.clone(), gas, addresses })
     }
 
+    /// A call that carries nothing.
+    pub(crate) fn empty(to: Address) -> Self {
+        Self { from: None, to: Some(to), value: U256::ZERO, data: Bytes::new(), gas: None, addresses: vec![to] }
+    }
+
     /// The calls of a submission whose access lists are worth asking for.
     pub fn all_of(submission: &Submission) -> Vec<Self> {
         let is_delegated =

@@ -1,7 +1,9 @@
 use std::path::Path;
 
 use inquest_engine::{Replay, Report};
-use inquest_evidence::{AgentId, Bundle, BundleError, CheckpointError, IntactRun, RunId, TrustedKeys, VerifyingKey};
+use inquest_evidence::{
+    AgentId, Bundle, BundleError, CheckpointError, IntactRun, Item, RunId, TrustedKeys, VerifyingKey,
+};
 use inquest_store::Location;
 use serde::Serialize;
 use tokio::sync::Semaphore;
@@ -39,6 +41,8 @@ pub struct Verification {
     pub items: usize,
     /// Its report.
     pub report: Report,
+    #[serde(skip)]
+    pub(crate) evidence: Vec<Item>,
 }
 
 /// Checks a bundle's file with no network and no database.
@@ -121,6 +125,7 @@ async fn check(bundle: Bundle, trusted: &TrustedKeys) -> Result<Verification, Se
         log_size: checkpoint.size,
         items: run.bodies.len(),
         report: serde_json::from_str(&run.report_json).map_err(failed)?,
+        evidence: run.record.items.into_iter().zip(run.bodies).map(|(header, body)| Item { header, body }).collect(),
     })
 }
 

@@ -140,6 +140,10 @@ pub(super) async fn dispatch(client: &Client, command: EvidenceCommand, output: 
             let path = route(["v1", "refusals"]).query(&json!({ "rule": rule }));
             listing.print(client, path, ["RUN", "AGENT", "STEP", "RULE", "MESSAGE"], refusal_row, output).await
         }
+        EvidenceCommand::Show { run, .. } if run.contains('.') && Path::new(&run).is_file() => {
+            Err(ServiceError::new(ErrorCode::InvalidInput, format!("{run} is a file, and this shows stored runs"))
+                .with_hint("`inquest verify FILE --key KEY` reads a bundle; add --finding CHECK or --item ID"))
+        }
         EvidenceCommand::Show { run, item: None, .. } => {
             show_run(&client.get(route(["v1", "runs", &run, "evidence"])).await?, output)
         }
@@ -234,7 +238,7 @@ fn show_run(evidence: &RunEvidence, output: Output) -> Printed {
     output.lines(evidence, lines)
 }
 
-fn show_item(view: &ItemView, output: Output) -> Printed {
+pub(super) fn show_item(view: &ItemView, output: Output) -> Printed {
     let ItemView { item, body } = view;
     let redaction = item.redacted.then(|| "A secret that the reply echoed was replaced before hashing.".to_owned());
     let lines = [

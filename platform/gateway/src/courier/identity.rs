@@ -79,7 +79,7 @@ impl Identity {
         }
     }
 
-    fn of(item: &Item, family: Family) -> Result<Self, String> {
+    pub(crate) fn of(item: &Item, family: Family) -> Result<Self, String> {
         let identity = match family {
             Family::Evm => wire::evm::small_quantity(item).map(Self::ChainId),
             Family::Solana => {

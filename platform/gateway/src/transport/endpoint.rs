@@ -152,7 +152,7 @@ impl Endpoint {
         format!("{}: {}", self.source, self.secrets.redact_text(error.to_string()))
     }
 
-    pub(super) fn batch_size(&self) -> usize {
+    pub(crate) fn batch_size(&self) -> usize {
         self.batch_size.load(Ordering::Relaxed)
     }
 

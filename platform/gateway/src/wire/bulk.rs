@@ -6,7 +6,7 @@
 //! The call data is a list of entries. Each starts with a word that holds an address and, above it, the length of
 //! the slot numbers that follow. An entry without slots asks for the account's balance and code.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
 use alloy::primitives::{Address, B256, Bytes, U256, address, hex};
 use inquest_evidence::Item;
@@ -194,6 +194,25 @@ impl Bulk {
             }
         }
         rest.is_empty().then_some(places)
+    }
+
+    /// Where each of a reply's places lies among its bytes.
+    pub(super) fn spans(&self, places: &[Place]) -> Vec<Range<usize>> {
+        let (mut spans, mut end, mut places) = (Vec::new(), WORD_BYTES, places.iter());
+        for (_, entry) in self.entries() {
+            for place in places.by_ref().take(entry.len()) {
+                let start = end;
+                end += match place {
+                    Place::Word(_) | Place::Native => WORD_BYTES,
+                    Place::Account(code, _) => 2 * WORD_BYTES + code.len(),
+                    Place::LeftOut => 0,
+                };
+                spans.push(start..end);
+            }
+            // The reader's marker follows its slots.
+            end += entry.first().and_then(Target::slot).map_or(0, |_| WORD_BYTES);
+        }
+        spans
     }
 
     fn entries(&self) -> impl Iterator<Item = (Address, &[Target])> {

@@ -1,12 +1,14 @@
 //! A bulk reply's contents, for showing to a person. Runs read it through [`Table`](super::bulk::Table).
 
+use std::ops::Range;
+
 use alloy::primitives::{Address, U256};
 use inquest_evidence::Item;
 
 use super::{
     Request,
     bulk::{Bulk, Place, Target, is_bulk},
-    evm,
+    evm, result_of,
 };
 
 /// What one place of a bulk reply holds.
@@ -21,10 +23,18 @@ pub enum BulkValue {
     Unanswered(Address),
 }
 
-/// The value at each place, if the item is a bulk call that was answered.
-pub fn bulk_values(item: &Item) -> Option<Vec<BulkValue>> {
+/// If the item is a bulk call that was answered: the value at each place, and where its hex digits are in the body.
+pub fn bulk_values(item: &Item) -> Option<Vec<(BulkValue, Option<Range<usize>>)>> {
     let bulk = Bulk::of_request(&Request::of(item).ok().filter(is_bulk)?)?;
     let places = bulk.decode(&evm::data(item).ok()?)?;
+    let result = result_of(item.header.status, &item.body).ok()?.get();
+    let first_digit = result.as_ptr().addr() - item.body.as_ptr().addr() + r#""0x"#.len();
+    // JSON may escape any character, which moves those after it.
+    let is_plain = !result.contains('\\');
+    let spans = bulk
+        .spans(&places)
+        .into_iter()
+        .map(|span| (is_plain && !span.is_empty()).then(|| first_digit + 2 * span.start..first_digit + 2 * span.end));
     let value = |pair| match pair {
         (Target::Slot(address, slot), Place::Word(word)) => BulkValue::Slot { address, slot, word },
         (Target::Account(address), Place::Account(code, balance)) => {
@@ -32,5 +42,5 @@ pub fn bulk_values(item: &Item) -> Option<Vec<BulkValue>> {
         }
         (Target::Slot(address, _) | Target::Account(address), _) => BulkValue::Unanswered(address),
     };
-    Some(bulk.targets.into_iter().zip(places).map(value).collect())
+    Some(bulk.targets.into_iter().zip(places).map(value).zip(spans).collect())
 }

@@ -113,7 +113,7 @@ impl Query {
         }
     }
 
-    pub(super) fn request(&self) -> Request {
+    pub(crate) fn request(&self) -> Request {
         let (method, params) = match self {
             Self::Heads { addresses, length } => {
                 let slice = json!({ "offset": 0, "length": length });

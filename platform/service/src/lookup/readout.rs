@@ -1,5 +1,7 @@
 //! A reply as a list of values that a person can read.
 
+use std::ops::Range;
+
 use alloy::{
     primitives::{Address, B256, U256, hex},
     sol_types::SolValue as _,
@@ -8,6 +10,7 @@ use indexmap::IndexMap;
 use inquest_engine::text;
 use inquest_evidence::Item;
 use inquest_gateway::{BulkValue, bulk_values};
+use serde::Serialize;
 use serde_json::value::RawValue;
 
 const MAX_ROWS: usize = 500;
@@ -20,10 +23,12 @@ const ADDRESS_LIKE_BITS: std::ops::RangeInclusive<usize> = 137..=160;
 const WORD_METHODS: [&str; 2] = ["eth_call", "eth_getStorageAt"];
 
 /// One value in a reply.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Reading {
     /// Its position, in a reply that answers many reads.
     pub place: Option<u32>,
+    /// Where that place's hex digits are among the reply's bytes.
+    pub bytes: Option<Range<usize>>,
     /// What it is, or where it stands in the reply.
     pub what: String,
     /// The value, exactly or with `…` where it is cut.
@@ -33,7 +38,7 @@ pub struct Reading {
 /// Empty if the reply is not JSON.
 pub fn readout(item: &Item) -> Vec<Reading> {
     if let Some(values) = bulk_values(item) {
-        return values.into_iter().zip(0..).map(|(value, place)| of_bulk(value, place)).collect();
+        return values.into_iter().zip(0..).map(|((value, bytes), place)| of_bulk(value, place, bytes)).collect();
     }
     let Ok(reply) = serde_json::from_slice::<&RawValue>(&item.body) else { return Vec::new() };
     let method = item.header.method();
@@ -55,10 +60,15 @@ pub fn readout(item: &Item) -> Vec<Reading> {
 }
 
 fn row(what: &str, value: String) -> Reading {
-    Reading { place: None, what: text::cut(what, MAX_VALUE_CHARS), value: text::cut(&value, MAX_VALUE_CHARS) }
+    Reading {
+        place: None,
+        bytes: None,
+        what: text::cut(what, MAX_VALUE_CHARS),
+        value: text::cut(&value, MAX_VALUE_CHARS),
+    }
 }
 
-fn of_bulk(value: BulkValue, place: u32) -> Reading {
+fn of_bulk(value: BulkValue, place: u32, bytes: Option<Range<usize>>) -> Reading {
     let (what, value) = match value {
         BulkValue::Slot { address, slot, word } => (format!("Slot {slot:#x} of {address}"), in_words(word)),
         BulkValue::Account { address, code_size, balance } => (
@@ -67,7 +77,7 @@ fn of_bulk(value: BulkValue, place: u32) -> Reading {
         ),
         BulkValue::Unanswered(address) => (format!("A read of {address}"), "Not answered in this reply".into()),
     };
-    Reading { place: Some(place), what, value }
+    Reading { place: Some(place), bytes, what, value }
 }
 
 /// A reply does not say its types, so this is how its words most likely read.

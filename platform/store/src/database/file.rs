@@ -28,7 +28,7 @@ impl Pool {
     }
 }
 
-async fn connect(path: &Path, options: SqliteConnectOptions) -> Result<Pool> {
+pub(super) async fn connect(path: &Path, options: SqliteConnectOptions) -> Result<Pool> {
     // An absolute path is never taken for a `file:` URI.
     let options = options.filename(path.canonicalize().map_err(StoreError::io(path))?);
     let pool = SqlitePoolOptions::new().max_connections(1).connect_with(options).await;

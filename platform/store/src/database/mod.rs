@@ -2,6 +2,7 @@
 
 mod argument;
 mod file;
+mod peek;
 mod postgres;
 mod rows;
 mod sqlite;
@@ -11,6 +12,7 @@ use std::ops::{Deref, DerefMut};
 
 use sqlx::{Database, PgPool, Postgres, Sqlite, SqlitePool, Transaction, migrate::MigrateError, pool::PoolConnection};
 
+pub use self::peek::Schema;
 pub(crate) use self::{
     argument::{Argument, storable},
     postgres::{answered, name as postgres_name, queue_pool},

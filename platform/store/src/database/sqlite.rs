@@ -22,7 +22,7 @@ const CACHED_STATEMENTS: usize = 400;
 /// How many rows SQLite's thread may read before it waits for their reader.
 const ROWS_AHEAD: usize = 256;
 
-static MIGRATOR: Migrator = sqlx::migrate!("migrations/sqlite");
+pub(super) static MIGRATOR: Migrator = sqlx::migrate!("migrations/sqlite");
 
 /// Opens the folder's database, creating and migrating it as needed.
 ///

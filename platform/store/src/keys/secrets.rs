@@ -36,6 +36,26 @@ impl Location {
         self.secrets_key.write(&hex::encode(key)).map(|()| key)
     }
 
+    /// Fails if a new log could not start for want of a secrets key.
+    pub(crate) fn could_start_secrets_key(&self) -> Result<()> {
+        if self.database_url.is_some() && self.read_secrets_key()?.is_none() && !self.makes_secrets_key() {
+            return Err(StoreError::NoSecretsKey);
+        }
+        Ok(())
+    }
+
+    /// This node's key. Fails if the store has another, or one that this node lacks.
+    pub(crate) async fn fitting_secrets_key(&self, connection: &mut Connection) -> Result<Option<Key>> {
+        let held = self.read_secrets_key()?;
+        let is_right = match recorded(connection).await? {
+            Some(recorded) => held.as_ref().map(fingerprint) == Some(recorded),
+            // A store from before fingerprints has only its values to go by.
+            None => secrets::fits_stored_values(connection, held.as_ref()).await?,
+        };
+        let fault = if held.is_some() { "holds another key" } else { "is missing" };
+        is_right.then_some(held).ok_or_else(|| StoreError::SecretsKey { place: self.secrets_key.to_string(), fault })
+    }
+
     /// Settles a new cluster's key together with its log, so that no later node can get there first.
     pub(crate) async fn start_secrets_key(&self, connection: &mut Connection) -> Result<()> {
         if self.database_url.is_some() {
@@ -66,26 +86,19 @@ impl Store {
 }
 
 async fn settle(connection: &mut Connection, location: &Location, is_needed: bool) -> Result<Option<Key>> {
-    let held = location.read_secrets_key()?;
-    let recorded: Option<Hash> = Statement::new("SELECT fingerprint FROM secrets_key").value(&mut *connection).await?;
-    let is_right = match recorded {
-        Some(recorded) => held.as_ref().map(fingerprint) == Some(recorded),
-        // A store from before fingerprints has only its values to go by.
-        None => secrets::fits_stored_values(connection, held.as_ref()).await?,
-    };
-    let key = match held {
-        _ if !is_right => {
-            let fault = if held.is_some() { "holds another key" } else { "is missing" };
-            return Err(StoreError::SecretsKey { place: location.secrets_key.to_string(), fault });
-        }
+    let key = match location.fitting_secrets_key(connection).await? {
         Some(key) => key,
         None if is_needed => location.make_secrets_key()?,
         None => return Ok(None),
     };
-    if recorded.is_none() {
+    if recorded(connection).await?.is_none() {
         record(connection, &key).await?;
     }
     Ok(Some(key))
+}
+
+async fn recorded(connection: &mut Connection) -> Result<Option<Hash>> {
+    Statement::new("SELECT fingerprint FROM secrets_key").value(connection).await
 }
 
 async fn record(connection: &mut Connection, key: &Key) -> Result<()> {
