@@ -3,12 +3,13 @@
 use std::{cell::OnceCell, path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use inquest_engine::text::typed;
 use inquest_outbound::{Destination, HttpMethod};
 use inquest_server::{InProcess, Problem};
 use inquest_service::{ErrorCode, Location, Paged, Paging, Service, ServiceError};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::json;
 use url::Url;
 
 const KEY_VARIABLE: &str = "INQUEST_KEY";
@@ -51,8 +52,8 @@ impl Route {
     pub(crate) fn query(mut self, fields: &impl Serialize) -> Self {
         let fields = json!(fields);
         let given = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        self.query.extend(given.map(|(name, value)| (name.clone(), text(value))));
+
+        self.query.extend(given.map(|(name, value)| (name.clone(), typed(value))));
         self
     }
 
@@ -94,6 +95,11 @@ impl Client {
                 service.close().await;
             }
         }
+    }
+
+    /// The server with the key, which tells one account's work from another's. It is not to be shown.
+    pub(crate) fn server_identity(&self) -> Option<String> {
+        if let Self::Remote { server, headers } = self { Some(format!("{server} {headers:?}")) } else { None }
     }
 
     /// The data folder's service; `None` with `--server`.

@@ -7,6 +7,9 @@ use solana_message::VersionedMessage;
 
 use crate::text;
 
+const SIGNATURE_NOTICE: &str = "Its data holds what looks like a signature, which had to stay. \
+    Whoever gets this report's JSON or its evidence could use it.";
+
 /// The heading of a report whose input is a transaction.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inspection {
@@ -19,6 +22,11 @@ pub struct Inspection {
 }
 
 impl Inspection {
+    /// Whether the report and its evidence hold a signature that a reader could use.
+    pub fn holds_a_signature(&self) -> bool {
+        self.notices.iter().any(|notice| notice == SIGNATURE_NOTICE)
+    }
+
     pub(crate) fn of(submission: &Submission, block: Option<&PinnedBlock>) -> Self {
         let basis = match (submission, block) {
             (Submission::Solana { message }, _) if has_durable_nonce(message) => {
@@ -42,9 +50,7 @@ impl Inspection {
             (_, None) => "No block was pinned, as nothing was read from a node.".to_owned(),
         };
         let mut notices = vec![format!("Nothing was broadcast. {basis}")];
-        notices.extend(submission.has_inner_signatures().then(|| {
-            "Its data holds what looks like a signature, which had to stay. Whoever gets this report's JSON or its evidence could use it.".into()
-        }));
+        notices.extend(submission.has_inner_signatures().then(|| SIGNATURE_NOTICE.into()));
         Self { subject: subject(submission), broadcast: false, notices }
     }
 }

@@ -73,6 +73,16 @@ pub fn abridged(value: &Value) -> Value {
     }
 }
 
+/// A value as a user would type it: text as it is, and all else as JSON.
+pub fn typed(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// Text with one space for each stretch of white space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// A value inside a sentence.
 pub fn shown(value: &Value) -> String {
     let join = |parts: &mut dyn Iterator<Item = String>| parts.collect::<Vec<_>>().join(", ");

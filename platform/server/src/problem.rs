@@ -1,7 +1,5 @@
 //! Every failure leaves as RFC 9457 problem details.
 
-use std::time::Duration;
-
 use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
@@ -35,7 +33,7 @@ pub struct Problem {
     #[schema(value_type = Option<Object>)]
     expired: Option<Box<Remains>>,
     #[serde(skip)]
-    retry_after: Option<Duration>,
+    retry_after_seconds: Option<u64>,
 }
 
 /// One fault of a declaration.
@@ -93,11 +91,6 @@ pub(crate) fn status(code: ErrorCode) -> StatusCode {
     }
 }
 
-/// Whole seconds, rounded up.
-pub(crate) fn retry_after(wait: Duration) -> HeaderValue {
-    (wait.as_secs() + u64::from(wait.subsec_nanos() > 0)).max(1).into()
-}
-
 impl From<ServiceError> for Problem {
     fn from(error: ServiceError) -> Self {
         let faults = error.problems.iter().flat_map(|problems| problems.iter()).map(|problem| Fault {
@@ -110,12 +103,12 @@ impl From<ServiceError> for Problem {
             r#type: "about:blank".into(),
             title: Box::default(),
             status: 0,
+            retry_after_seconds: error.retry_after_seconds(),
             problems: faults.collect(),
             detail: error.message.into(),
             code: error.code,
             hint: error.hint.map(Into::into),
             expired: error.expired,
-            retry_after: error.retry_after,
         };
         problem.with_status(status(error.code))
     }
@@ -137,8 +130,8 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let mut response = (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], axum::Json(&self)).into_response();
-        if let Some(wait) = self.retry_after {
-            response.headers_mut().insert(header::RETRY_AFTER, retry_after(wait));
+        if let Some(seconds) = self.retry_after_seconds {
+            response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
         }
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

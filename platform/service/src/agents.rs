@@ -6,15 +6,14 @@ use bytes::Bytes;
 use inquest_agents::{BUILT_IN, PUBLISHER};
 use inquest_declaration::{Checked, Declaration, Diff, LoadModule, Problems, refuse_credentials};
 use inquest_evidence::{AgentId, Digest, Modules};
-use inquest_policies::{Address, Capability, Catalogue, FixedAddress, Host, Limits, WebPermission};
 use inquest_store::{Release, Standing};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::{ErrorCode, ServiceError, engine, files::read_text, guests};
 
 /// A declaration that can run, and the text that it was read from.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Agent {
     /// The declaration.
     pub declaration: Declaration,
@@ -56,48 +55,6 @@ pub struct AgentDiff {
     pub diff: Diff,
 }
 
-/// All that a user should know before running an agent.
-#[derive(Clone, Debug, Serialize)]
-pub struct AgentView {
-    #[serde(flatten)]
-    pub(crate) summary: AgentSummary,
-    pub(crate) inputs: Vec<InputView>,
-    pub(crate) input_schema: Value,
-    pub(crate) output_schema: Value,
-    pub(crate) networks: Vec<String>,
-    pub(crate) tools: Vec<ToolView>,
-    pub(crate) declared_addresses: Vec<Address>,
-    pub(crate) returned_by_chain: bool,
-    pub(crate) fixed_addresses: Vec<FixedAddress>,
-    pub(crate) web: BTreeMap<Host, WebPermission>,
-    pub(crate) limits: Limits,
-    /// Whether a run may show its inputs to the operator's model.
-    pub sends_inputs_to_model: bool,
-    /// Whether it builds a transaction or a changing web request, and so runs only in an approved plan.
-    pub writes: bool,
-    signing: bool,
-    broadcasting: bool,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct InputView {
-    pub(crate) name: String,
-    #[serde(rename = "type")]
-    pub(crate) value_type: String,
-    pub(crate) description: String,
-    pub(crate) required: bool,
-    pub(crate) default: Value,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct ToolView {
-    pub(crate) tool: String,
-    pub(crate) capability: Capability,
-    pub(crate) hosts: &'static [&'static str],
-    pub(crate) max_calls: u32,
-    pub(crate) summary: &'static str,
-}
-
 impl Agent {
     /// Reads and checks a declaration's file, and the modules beside it.
     pub fn from_file(path: &Path) -> Result<Self, ServiceError> {
@@ -133,7 +90,18 @@ impl Agent {
 
     /// The built-in agent of this name, if there is one.
     pub(crate) fn built_in(name: &str) -> Option<Result<Self, ServiceError>> {
-        BUILT_IN.iter().find(|agent| agent.name == name).map(|agent| Self::from_text(name, agent.source.to_owned()))
+        BUILT_IN.iter().find(|agent| agent.name == name).map(|agent| Self::embedded(agent.name, agent.source))
+    }
+
+    /// A declaration that is part of the binary. A process checks each once.
+    pub(crate) fn embedded(name: &'static str, source: &'static str) -> Result<Self, ServiceError> {
+        static CHECKED: Mutex<BTreeMap<&str, Agent>> = Mutex::new(BTreeMap::new());
+        if let Some(agent) = CHECKED.lock().get(name) {
+            return Ok(agent.clone());
+        }
+        let agent = Self::from_text(name, source.to_owned())?;
+        CHECKED.lock().insert(name, agent.clone());
+        Ok(agent)
     }
 
     /// A built-in agent that the service itself runs.
@@ -192,7 +160,7 @@ impl Agent {
     }
 
     fn has_built_in_name(&self) -> bool {
-        self.declaration.name.split('/').next() == Some(PUBLISHER)
+        is_built_in(&self.declaration.name)
     }
 
     /// Its name, version, digest and purpose.
@@ -209,56 +177,11 @@ impl Agent {
     pub fn diff(&self, later: &Self) -> AgentDiff {
         AgentDiff { from: self.summary().id, to: later.summary().id, diff: self.declaration.diff(&later.declaration) }
     }
+}
 
-    /// What it takes and what it may read.
-    pub fn view(&self) -> AgentView {
-        let Declaration { inputs, permissions, .. } = &self.declaration;
-        let inputs = inputs.iter().map(|(name, input)| InputView {
-            name: name.clone(),
-            value_type: input.input_type.to_string(),
-            description: input.description.clone(),
-            required: input.default.is_none(),
-            default: input.default.clone().unwrap_or_default(),
-        });
-        let tools = engine().descriptions().iter().filter_map(|tool| {
-            let max_calls = permissions.tools.get(&tool.id)?.max_calls;
-            Some(ToolView {
-                tool: tool.id.to_string(),
-                capability: tool.capability,
-                hosts: tool.hosts,
-                max_calls,
-                summary: tool.summary,
-            })
-        });
-        let mut fixed_addresses = Vec::new();
-        for entry in permissions
-            .networks
-            .iter()
-            .filter_map(|id| Catalogue::built_in().find(id).ok())
-            .flat_map(|network| &network.fixed)
-        {
-            if !fixed_addresses.contains(entry) {
-                fixed_addresses.push(entry.clone());
-            }
-        }
-        AgentView {
-            summary: self.summary(),
-            inputs: inputs.collect(),
-            input_schema: self.declaration.input_schema(),
-            output_schema: self.declaration.output_schema(),
-            networks: permissions.networks.clone(),
-            tools: tools.collect(),
-            declared_addresses: permissions.declared_addresses.clone(),
-            returned_by_chain: permissions.returned_by_chain,
-            fixed_addresses,
-            web: permissions.web.clone(),
-            limits: permissions.limits,
-            sends_inputs_to_model: self.declaration.sends_inputs_to_model(),
-            writes: self.declaration.writes,
-            signing: false,
-            broadcasting: false,
-        }
-    }
+/// Whether a name is in the namespace of the built-in agents, in which nobody can publish.
+pub(crate) fn is_built_in(name: &str) -> bool {
+    name.split('/').next() == Some(PUBLISHER)
 }
 
 fn reserved_name(name: &str) -> ServiceError {

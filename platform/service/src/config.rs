@@ -1,53 +1,38 @@
 //! `config.toml`: the operator's own endpoints and keys.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    num::NonZeroU32,
-};
+use std::{collections::BTreeMap, num::NonZeroU32};
 
 use indexmap::IndexMap;
 use inquest_gateway::{EndpointLimits, EndpointSettings};
 use inquest_policies::{Catalogue, Host, Network, NetworkKind};
 use serde::Deserialize;
 
-use crate::model::ModelEntry;
-use crate::web::{OutboundEntry, SourceEntry};
+use crate::{
+    accounts::GuestsEntry,
+    destinations::SmtpEntry,
+    model::ModelEntry,
+    quotes::PricesEntry,
+    retention::RetentionEntry,
+    scheduler,
+    watches::WatchesEntry,
+    web::{OutboundEntry, SourceEntry},
+};
 
-/// The endpoints that replace the catalogue's, by network id.
-#[derive(Default)]
+/// The file's sections. Each is read by the module that it configures.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
-    upstreams: HashMap<String, Vec<UpstreamEntry>>,
+    /// The endpoints that replace the catalogue's: by id, whatever name the file gives a network.
+    networks: IndexMap<String, NetworkEntry>,
     pub(crate) web: BTreeMap<Host, SourceEntry>,
     pub(crate) outbound: OutboundEntry,
     pub(crate) ai: Option<ModelEntry>,
-    pub(crate) scheduler: crate::scheduler::Settings,
-    pub(crate) watches: crate::watches::WatchesEntry,
-    pub(crate) smtp: Option<crate::destinations::SmtpEntry>,
-    pub(crate) retention: crate::retention::RetentionEntry,
-    pub(crate) prices: crate::quotes::PricesEntry,
-    pub(crate) guests: Option<crate::accounts::GuestsEntry>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ConfigFile {
-    #[serde(default)]
-    networks: IndexMap<String, NetworkEntry>,
-    #[serde(default)]
-    web: BTreeMap<Host, SourceEntry>,
-    #[serde(default)]
-    outbound: OutboundEntry,
-    ai: Option<ModelEntry>,
-    #[serde(default)]
-    scheduler: crate::scheduler::Settings,
-    #[serde(default)]
-    watches: crate::watches::WatchesEntry,
-    smtp: Option<crate::destinations::SmtpEntry>,
-    #[serde(default)]
-    retention: crate::retention::RetentionEntry,
-    #[serde(default)]
-    prices: crate::quotes::PricesEntry,
-    guests: Option<crate::accounts::GuestsEntry>,
+    pub(crate) scheduler: scheduler::Settings,
+    pub(crate) watches: WatchesEntry,
+    pub(crate) smtp: Option<SmtpEntry>,
+    pub(crate) retention: RetentionEntry,
+    pub(crate) prices: PricesEntry,
+    pub(crate) guests: Option<GuestsEntry>,
 }
 
 #[derive(Deserialize)]
@@ -75,29 +60,21 @@ struct UpstreamTable {
 
 impl Config {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let file: ConfigFile = toml::from_str(text).map_err(|error| describe(&error, text))?;
-        let mut upstreams = HashMap::new();
-        for (name, entry) in file.networks {
+        let mut config: Self = toml::from_str(text).map_err(|error| describe(&error, text))?;
+        for (name, entry) in std::mem::take(&mut config.networks) {
             let network = Catalogue::built_in().find(&name).map_err(|error| format!("{error}; {}", error.hint))?;
             if network.kind == NetworkKind::Snapshot {
                 return Err(format!("{name} is built in, and takes no upstreams"));
             }
-            if upstreams.insert(network.id.clone(), entry.upstreams).is_some() {
+            if config.networks.insert(network.id.clone(), entry).is_some() {
                 return Err(format!("the network {} is configured twice", network.id));
             }
         }
-        Ok(Self {
-            ai: file.ai,
-            scheduler: file.scheduler,
-            smtp: file.smtp,
-            watches: file.watches,
-            retention: file.retention,
-            prices: file.prices,
-            guests: file.guests,
-            web: file.web,
-            outbound: file.outbound,
-            upstreams,
-        })
+        Ok(config)
+    }
+
+    pub(crate) fn has_upstreams(&self, network: &Network) -> bool {
+        self.networks.contains_key(&network.id)
     }
 
     /// A network's endpoints: the operator's if there are any, else the keyless ones.
@@ -106,7 +83,7 @@ impl Config {
         network: &Network,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Vec<EndpointSettings>, String> {
-        let Some(entries) = self.upstreams.get(&network.id) else {
+        let Some(NetworkEntry { upstreams }) = self.networks.get(&network.id) else {
             let keyless = |url: &String| EndpointSettings {
                 url: url.clone(),
                 headers: Vec::new(),
@@ -136,7 +113,7 @@ impl Config {
                 limits: EndpointLimits { batch_size, per_second: table.requests_per_second },
             })
         };
-        entries.iter().map(settings).collect()
+        upstreams.iter().map(settings).collect()
     }
 }
 

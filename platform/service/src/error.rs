@@ -110,6 +110,11 @@ impl ServiceError {
         Self { retry_after: Some(wait), ..self }
     }
 
+    /// When to try again, in whole seconds, rounded up.
+    pub fn retry_after_seconds(&self) -> Option<u64> {
+        self.retry_after.map(|wait| (wait.as_secs() + u64::from(wait.subsec_nanos() > 0)).max(1))
+    }
+
     /// Adds what the user can do.
     #[must_use]
     pub fn with_hint(self, hint: impl ToString) -> Self {

@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use crate::{Agent, Caller, ErrorCode, Scope, Service, ServiceError, locate::invalid};
 
 /// What problems call a declaration that came without a file.
-const FILE_NAME: &str = "the declaration";
+pub(crate) const FILE_NAME: &str = "the declaration";
 
 /// An agent as its creator wrote it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -67,7 +67,7 @@ impl Service {
         let agent = upload.open().await?.faultless()?;
         self.check_guests(&agent).await?;
         let id = agent.summary().id;
-        let notes = self.refused_hosts(&agent.declaration).iter().map(ToString::to_string).collect();
+        let notes = self.refused_hosts(&agent.declaration);
         Ok(CheckedAgent { name: id.name, version: id.version, digest: id.digest.to_string(), notes })
     }
 }

@@ -126,8 +126,7 @@ impl Service {
     async fn look(&self, network: &'static Network, sought: Sought) -> Result<Result<Report, String>, ServiceError> {
         let (declaration, given) = match sought {
             Sought::Address(address) => {
-                let agent =
-                    Agent::built_in("inquest/balance").ok_or_else(|| invalid("inquest/balance is missing"))??;
+                let agent = Agent::required("inquest/balance")?;
                 (agent.declaration, Map::from_iter([("address".to_owned(), address.to_string().into())]))
             }
             Sought::Hash(hash) => (receipt_agent(network, hash)?, Map::new()),

@@ -63,7 +63,7 @@ impl Service {
     }
 
     /// What the operator's policy would refuse of the hosts that an agent declares, each with the line to add.
-    pub fn refused_hosts(&self, declaration: &Declaration) -> Vec<String> {
+    pub(crate) fn refused_hosts(&self, declaration: &Declaration) -> Vec<String> {
         let hosts = declaration.permissions.hosts().into_iter();
         let refusal = |(host, method): (&Host, Method)| match self.policy.web.check(host, method) {
             Err(_) if declaration.writes && method != Method::Get => self.policy.web.check_writes(host).err(),
@@ -117,7 +117,7 @@ impl Service {
 }
 
 impl SourceEntry {
-    fn key(&self) -> Result<Key, String> {
+    pub(crate) fn key(&self) -> Result<Key, String> {
         let header = |name: &String| KeyPlace::Header { name: name.clone(), prefix: String::new() };
         let headers = self.headers.iter().map(|(name, value)| (header(name), value));
         let query = self.query.iter().map(|(name, value)| (KeyPlace::Query(name.clone()), value));

@@ -55,9 +55,12 @@ pub(crate) enum Command {
     /// Report on a token, a contract or a wallet
     Report {
         /// An address, an explorer link, `base:0x…` or a CAIP-10 id
-        subject: String,
+        #[arg(required_unless_present = "batch")]
+        subject: Option<String>,
         #[command(flatten)]
         options: RunOptions,
+        #[command(flatten)]
+        many: crate::commands::batch::BatchOptions,
     },
     /// Show what a transaction or a signature would do, without sending it
     #[command(after_help = EXPECT_HELP)]
@@ -105,13 +108,7 @@ pub(crate) enum Command {
     /// Show the most that a run can cost, and who would see its inputs
     Quote(QuoteCommand),
     /// Check a bundle offline, and replay its run
-    Verify {
-        /// A file from `inquest evidence export`
-        file: PathBuf,
-        /// The log's public key, or a file that holds it; your own log's if left out
-        #[arg(long)]
-        key: Option<String>,
-    },
+    Verify(crate::commands::verify::VerifyOptions),
     /// Run agents on a schedule, and be told when their findings change
     #[command(subcommand)]
     Watch(crate::commands::watch::WatchCommand),
@@ -121,12 +118,20 @@ pub(crate) enum Command {
     /// Move the database to PostgreSQL, back it up and restore it
     #[command(subcommand)]
     Database(crate::commands::database::DatabaseCommand),
-    /// Serve the HTTP API and MCP
+    /// Serve the HTTP API, MCP and the console
     Serve(crate::commands::serve::ServeOptions),
     /// Work on the runs that servers queue in PostgreSQL
     Worker(crate::commands::serve::WorkerOptions),
     /// Offer the agents to an AI assistant, as an MCP server on standard input and output
     Mcp,
+    /// Check this installation, and say what each upstream can and cannot do
+    Doctor(crate::commands::doctor::DoctorOptions),
+    /// Print a script that makes a shell complete commands, options and network names
+    #[command(after_help = "For bash, add this line to ~/.bashrc:\n  source <(inquest completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

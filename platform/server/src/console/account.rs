@@ -15,7 +15,7 @@ use serde::Deserialize;
 
 use super::{
     Form, Page, Query, Section, Shown, Visitor,
-    fields::Fields,
+    fields::{Fields, unknown_act},
     ui::{self, Tone, code, text},
 };
 use crate::routes::Shared;
@@ -67,11 +67,11 @@ async fn perform(
     account: &str,
     fields: &Fields,
 ) -> Result<Option<IssuedKey>, ServiceError> {
-    let invalid = |message| ServiceError::new(ErrorCode::InvalidInput, message);
     let scopes = || {
         let scopes: Vec<Scope> = fields.all("scope").filter_map(|name| name.parse().ok()).collect();
         if scopes.is_empty() {
-            Err(invalid("a key with no scope can do nothing").with_hint("tick at least one"))
+            Err(ServiceError::new(ErrorCode::InvalidInput, "a key with no scope can do nothing")
+                .with_hint("tick at least one"))
         } else {
             Ok(scopes)
         }
@@ -86,7 +86,7 @@ async fn perform(
             let new = NewAccount { name: fields.get("name").trim().into(), scopes: Some(scopes()?), credits: 0 };
             service.create_account(caller, new).await.map(Some)
         }
-        _ => Err(invalid("the form does not say what to do")),
+        _ => Err(unknown_act()),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use axum::{Router, extract::State, routing::get};
 use inquest_engine::{Outcome, text};
-use inquest_service::{Caller, Change, ChangeKind, Comparison, Gist, Paging, RunQuery, Scope};
+use inquest_service::{Caller, Change, ChangeKind, Comparison, FieldChange, Gist, Paging, RunQuery, Scope};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -60,7 +60,7 @@ fn differences(Comparison { from, to, remarks, complete, changes: found }: &Comp
             (ui::notice(Tone::Warn, html! { "These runs did not ask the same question: " (ui::text(remarks.join("; "))) "." }))
         }
         @if !complete {
-            (ui::notice(Tone::Warn, html! { "At least one of these reports is partial. A change may lie in what it could not check." }))
+            (ui::notice(Tone::Warn, html! { "At least one of these reports is partial or failed. A change may lie in what it could not check." }))
         }
         section.card {
             .row.spread {
@@ -99,9 +99,7 @@ pub(super) fn changes(changes: &[Change]) -> Markup {
                         dl.versus { (side("Before", &change.before)) (side("Now", &change.after)) }
                         @if !change.fields.is_empty() {
                             ul.lines {
-                                @for field in &change.fields {
-                                    li { (ui::code(&field.path)) " went from " (ui::prose(&text::shown(&field.before))) " to " (ui::prose(&text::shown(&field.after))) }
-                                }
+                                @for line in change.fields.iter().flat_map(FieldChange::lines) { li { (ui::prose(&line)) } }
                             }
                         }
                     }

@@ -41,3 +41,9 @@ impl Fields {
         self.filled(name).map(|text| text.parse().map_err(|_| fault(text))).transpose()
     }
 }
+
+/// For a form whose `act` names none of its buttons.
+pub(super) fn unknown_act() -> ServiceError {
+    ServiceError::new(ErrorCode::InvalidInput, "the form does not say what to do")
+        .with_hint("reload the page and try again")
+}

@@ -9,7 +9,7 @@ use inquest_service::ServiceError;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{assets, session::Visit, ui};
-use crate::problem::{retry_after, status};
+use crate::problem::status;
 
 /// The style sheets of every page.
 pub(super) const STYLES: [&str; 2] = ["console.css", "report.css"];
@@ -76,13 +76,9 @@ impl Page {
         self
     }
 
-    pub(super) fn with_status(self, status: StatusCode) -> Self {
-        Self { status, ..self }
-    }
-
     /// Takes the status of the error that the page shows.
     pub(super) fn refused(self, error: &ServiceError) -> Self {
-        Self { retry_after: error.retry_after.map(retry_after), ..self.with_status(status(error.code)) }
+        Self { retry_after: error.retry_after_seconds().map(Into::into), status: status(error.code), ..self }
     }
 
     pub(super) fn wide(self) -> Self {

@@ -6,6 +6,7 @@ use axum::{
     response::Redirect,
     routing::{get, post},
 };
+use inquest_engine::Inspection;
 use inquest_service::Scope;
 use maud::{Markup, html};
 
@@ -34,7 +35,7 @@ pub(super) async fn card(service: &Shared, visitor: &Visitor, opened: &Opened) -
         section.card #share {
             h2 { "Share" }
             p.muted.small { "Anyone with the link can read this report, its inputs and its evidence, and see your account's name." }
-            @if opened.report.inspection.as_ref().is_some_and(|inspection| inspection.notices.len() > 1) {
+            @if opened.report.inspection.as_ref().is_some_and(Inspection::holds_a_signature) {
                 (ui::notice(ui::Tone::Warn, html! { p.small { "This transaction's data holds a signature, which a reader could use." } }))
             }
             @for link in &links {

@@ -90,6 +90,15 @@ pub(super) fn sentence(text: &str) -> Markup {
     prose(&capitalised(text))
 }
 
+/// A sentence whose parts in backticks are code.
+pub(super) fn marked(text: &str) -> Markup {
+    html! {
+        @for (place, part) in capitalised(text).split('`').enumerate() {
+            @if place % 2 == 1 { (code(part)) } @else { (prose(part)) }
+        }
+    }
+}
+
 /// Changes only a plain word: in an address, case matters.
 pub(super) fn capitalised(text: &str) -> String {
     let word = text.split([' ', ',', ':']).next().unwrap_or_default();
@@ -126,8 +135,7 @@ pub(super) fn notice(tone: Tone, content: Markup) -> Markup {
 pub(super) fn error(error: &ServiceError) -> Markup {
     let worded = |line: &str| {
         let line = REWORDINGS.iter().fold(line.to_owned(), |line, (there, here)| line.replace(there, here));
-        let line = capitalised(line.trim_end_matches('.')) + ".";
-        html! { @for (place, part) in line.split('`').enumerate() { @if place % 2 == 1 { (code(part)) } @else { (prose(part)) } } }
+        marked(&(line.trim_end_matches('.').to_owned() + "."))
     };
     html! {
         .notice.bad role="alert" {

@@ -87,6 +87,6 @@ fn verdict(checked: &Verification) -> Markup {
             ul.remarks { @for line in outline::basis(report) { li { (ui::prose(&line)) } } }
             (ui::facts(facts))
         }
-        (report::findings(report, None))
+        (report::findings(report))
     }
 }

@@ -3,6 +3,7 @@
 mod guests;
 mod history;
 mod keys;
+mod namespaces;
 mod sessions;
 
 use inquest_agents::PUBLISHER;
@@ -23,8 +24,6 @@ use crate::{Caller, ErrorCode, Paged, Paging, Scope, Service, ServiceError, loca
 
 /// As long as the publisher's part of an agent's name.
 const MAX_NAME_CHARS: usize = 64;
-/// Enough for a team's products, and too few to squat on others' names.
-const MAX_NAMESPACES: i64 = 10;
 
 /// An account to be made.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -177,36 +176,6 @@ impl Service {
         };
         self.change(caller, account, change).await?;
         self.account(caller, Some(auditor)).await
-    }
-
-    /// Takes a namespace from the account that claimed it. Its versions there become private.
-    pub async fn free_namespace(
-        &self,
-        caller: &Caller,
-        name: &str,
-        namespace: &str,
-    ) -> Result<AccountView, ServiceError> {
-        caller.require(Scope::Admin)?;
-        if self.keyed_account(name).await?.id == namespace {
-            return Err(invalid("an account keeps the namespace of its own name"));
-        }
-        if !self.change(caller, name, AccountChange::NamespaceFreed { namespace: namespace.to_owned() }).await? {
-            return Err(ServiceError::new(ErrorCode::NotFound, format!("{name} holds no such namespace"))
-                .with_hint(format!("`inquest account show {name}` lists its namespaces")));
-        }
-        self.account(caller, Some(name)).await
-    }
-
-    /// Fails unless the namespace of an agent's name is the account's. A free one becomes the account's here.
-    pub(crate) async fn claim_namespace(&self, account: &str, agent: &str) -> Result<(), ServiceError> {
-        let namespace = agent.split('/').next().unwrap_or_default();
-        let most = if account == LOCAL_ACCOUNT { i64::MAX } else { MAX_NAMESPACES };
-        let message = match self.store().await?.claim_namespace(account, namespace, most).await? {
-            Some(holder) if holder == account => return Ok(()),
-            Some(_) => format!("the namespace {namespace} belongs to another account"),
-            None => format!("an account may hold {MAX_NAMESPACES} namespaces, and {namespace} would be one more"),
-        };
-        Err(ServiceError::new(ErrorCode::NotAllowed, message).with_hint(format!("name the agent `{account}/NAME`")))
     }
 
     /// False if the change was made already or cannot be made. Only a change that is made is logged.

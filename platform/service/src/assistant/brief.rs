@@ -11,6 +11,7 @@ use super::{
     reply::{Reply, UNTRUSTED, spelt_out},
     resources::Resource,
 };
+use crate::render::outline;
 
 /// Each list has room of its own, so that a flood of findings cannot push out what could not be checked.
 const LIST_BYTES: usize = 6000;
@@ -131,7 +132,7 @@ fn heading(finding: &ReportFinding) -> Value {
 
 fn detailed(finding: &ReportFinding, room: &mut usize) -> Value {
     let mut entry = heading(finding);
-    let lines: Vec<_> = finding.details.iter().filter(|detail| **detail != finding.title).collect();
+    let lines: Vec<_> = outline::details(finding).collect();
     // No one finding takes all the room.
     let mut share = *room / 2;
     *room -= share;
@@ -165,7 +166,7 @@ fn output(output: &ReportOutput) -> Value {
 }
 
 fn results(report: &Report) -> Vec<Value> {
-    let steps = crate::render::shown_steps(report);
+    let steps = outline::shown_steps(report);
     let result = |output: &Value| match output.to_string() {
         json if json.len() <= MAX_VALUE_BYTES => output.clone(),
         json => format!("{} (the rest is in `report`)", line(&json)).into(),

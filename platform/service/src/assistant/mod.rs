@@ -11,7 +11,6 @@ mod resources;
 
 use std::{sync::Arc, time::Duration};
 
-use inquest_agents::PUBLISHER;
 use inquest_engine::text;
 use inquest_evidence::Digest;
 use serde_json::{Map, Value, json};
@@ -20,7 +19,7 @@ use self::{definition::OptionNames, own::OwnTool};
 pub use self::{definition::ToolDefinition, reply::Reply, resources::Resource};
 use crate::{
     Agent, Caller, ErrorCode, NewRun, Paged, QuoteRequest, RunState, RunStatus, Scope, Service, ServiceError,
-    locate::invalid,
+    agents::is_built_in, locate::invalid,
 };
 
 /// Clients give up on a call after a minute, so by then it answers with the run's id.
@@ -159,7 +158,7 @@ impl Service {
 
 /// Built-in agents come first.
 fn order(name: &str) -> (bool, &str) {
-    (name.split('/').next() != Some(PUBLISHER), name)
+    (!is_built_in(name), name)
 }
 
 /// The version is pinned, so that the one whose inputs were read is the one that runs.

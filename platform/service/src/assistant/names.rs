@@ -2,8 +2,9 @@
 //!
 //! No agent's name holds `_`, so no two share a tool's name. The first word is never a creator's.
 
-use inquest_agents::PUBLISHER;
 use inquest_evidence::Digest;
+
+use crate::agents::is_built_in;
 
 const MAX_CHARS: usize = 64;
 const CREATORS_PREFIX: &str = "agent_";
@@ -13,7 +14,7 @@ const BEFORE_HASH: &str = "__";
 
 /// `inquest_address` for `inquest/address`, and `agent_acme_owner-share` for `acme/owner-share`.
 pub(super) fn tool_name(agent: &str) -> String {
-    let prefix = if agent.split('/').next() == Some(PUBLISHER) { "" } else { CREATORS_PREFIX };
+    let prefix = if is_built_in(agent) { "" } else { CREATORS_PREFIX };
     let name = format!("{prefix}{}", agent.replace('/', "_"));
     if name.len() <= MAX_CHARS {
         return name;

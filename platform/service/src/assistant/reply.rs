@@ -67,8 +67,8 @@ impl From<ServiceError> for Reply {
         };
         let mut body =
             json!({ "code": error.code, "message": worded(&error.message), "hint": error.hint.as_deref().map(worded) });
-        if let (Some(body), Some(wait)) = (body.as_object_mut(), error.retry_after) {
-            body.insert("retry_after".into(), (wait.as_secs() + u64::from(wait.subsec_nanos() > 0)).into());
+        if let (Some(body), Some(seconds)) = (body.as_object_mut(), error.retry_after_seconds()) {
+            body.insert("retry_after".into(), seconds.into());
         }
         let reply = Self::new("error", format!("The call failed. {next}"));
         Self { is_error: true, ..reply.with(json!({ "notice": UNTRUSTED, "error": spelt_out(body) })) }

@@ -14,9 +14,7 @@ pub use self::{
     edit::{Edit, STEP_LISTS, field_text},
     review::{Fault, Review, WorkedDescription},
 };
-use crate::{Caller, Scaffold, Scope, Service, ServiceError, TestSuite, engine, render::escape};
-
-const FILE_NAME: &str = "the declaration";
+use crate::{Caller, Scaffold, Scope, Service, ServiceError, TestSuite, engine, package::FILE_NAME, render::escape};
 
 /// The text of a declaration, which may have any fault.
 #[derive(Clone, Debug)]

@@ -3,6 +3,7 @@
 mod gist;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use std::collections::BTreeSet;
 
@@ -12,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-pub use self::gist::Gist;
 pub(crate) use self::gist::gists;
+pub use self::{gist::Gist, words::describe_change};
 use crate::{Caller, Scope, Service, ServiceError};
 
 /// How a later run differs from an earlier one.

@@ -68,3 +68,28 @@ fn what_was_not_checked_is_never_resolved() {
     assert_eq!(with(gap("evm.approvals")), [NotChecked]);
     assert_eq!(with(gap("evm.trade")), [Resolved]);
 }
+
+#[test]
+fn a_list_is_told_by_what_came_and_went() {
+    let control = |owner: &str, threshold: u8| {
+        let nodes =
+            json!([{"address": "0xs", "kind": "safe", "threshold": threshold}, {"address": owner, "kind": "key"}]);
+        let edges = json!([{"from": "0xt", "to": "0xs", "relation": "owner"}, {"from": "0xs", "to": owner, "relation": "signer"}]);
+        [found("evm.control", json!({"nodes": nodes, "edges": edges, "keys": [owner]}))]
+    };
+    let change = changes(&control("0xa", 2), &control("0xb", 1)).remove(0);
+    let expected = [
+        "signer of 0xs: added 0xb",
+        "signer of 0xs: removed 0xa",
+        "keys: added 0xb",
+        "keys: removed 0xa",
+        "accounts: added 0xb (key)",
+        "0xs: threshold went from 2 to 1",
+        "accounts: removed 0xa (key)",
+    ];
+    assert_eq!(change.fields.iter().flat_map(FieldChange::lines).collect::<Vec<_>>(), expected);
+    assert_eq!(describe_change(&change).last().unwrap(), "  and 1 more difference");
+
+    let reordered = FieldChange { path: "chain".into(), before: json!(["0xa", "0xb"]), after: json!(["0xb", "0xa"]) };
+    assert_eq!(reordered.lines(), ["chain went from [0xa, 0xb] to [0xb, 0xa]"]);
+}

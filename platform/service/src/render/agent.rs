@@ -8,7 +8,7 @@ impl From<&AgentView> for Page {
         let mut page = Self::default();
         page.title(format!("{} {}", view.summary.id.name, view.summary.id.version));
         if !view.summary.description.is_empty() {
-            page.line(view.summary.description.split_whitespace().collect::<Vec<_>>().join(" "));
+            page.line(text::one_line(&view.summary.description));
         }
         page.line(format!("Digest {}", view.summary.id.digest));
         view.summary.publisher.iter().for_each(|account| page.line(format!("Published by the account {account}.")));

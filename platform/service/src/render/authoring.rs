@@ -83,7 +83,7 @@ fn permission(PermissionChange { kind, subject, from, to, .. }: &PermissionChang
 /// Values are shown whole, since what changed may be at the end of a script.
 fn change(Change { path, from, to }: &Change) -> Entry {
     let lines = |sign: char, value: &Option<Value>| {
-        let text = value.as_ref().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        let text = value.as_ref().map(text::typed);
         text.iter().flat_map(|text| text.lines()).map(|line| format!("{sign} {line}")).collect::<Vec<_>>()
     };
     Entry { details: [lines('-', from), lines('+', to)].concat(), ..path.clone().into() }

@@ -3,7 +3,7 @@
 use inquest_declaration::Severity;
 use inquest_engine::ReportFinding;
 
-use super::{Page, page::Entry, report::entry};
+use super::{Page, outline, page::Entry, report::entry};
 
 /// The last part of a check's name, and its section's heading.
 const SECTIONS: [(&str, &str); 5] = [
@@ -25,12 +25,15 @@ pub fn effect_rank(finding: &ReportFinding) -> Option<usize> {
 pub(super) fn take_effects(page: &mut Page, found: &mut Vec<&ReportFinding>) {
     for (rank, (_, heading)) in SECTIONS.into_iter().enumerate() {
         let is_here = |finding: &mut &ReportFinding| effect_rank(finding) == Some(rank);
-        let whole = |finding: &ReportFinding| Entry {
-            severity: Some(finding.severity).filter(|severity| *severity > Severity::Info),
-            // A change that is shown twice reads as two.
-            details: finding.details.iter().filter(|line| **line != finding.title).cloned().collect(),
-            ..entry(finding)
-        };
         page.section(Some(heading), found.extract_if(.., is_here).map(whole));
+    }
+}
+
+/// A finding with its details, and its severity unless it is a plain fact.
+pub(super) fn whole(finding: &ReportFinding) -> Entry {
+    Entry {
+        severity: Some(finding.severity).filter(|severity| *severity > Severity::Info),
+        details: outline::details(finding).cloned().collect(),
+        ..entry(finding)
     }
 }

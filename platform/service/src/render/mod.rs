@@ -4,6 +4,8 @@ mod agent;
 mod analysis;
 mod answer;
 mod authoring;
+mod citations;
+mod doctor;
 mod escape;
 mod inspection;
 pub mod outline;
@@ -12,6 +14,6 @@ mod plan;
 mod report;
 
 pub(crate) use analysis::summary as analysis_summary;
+pub(crate) use escape::escape_cell;
 pub use escape::{escape, escape_json};
-pub(crate) use outline::shown_steps;
 pub use page::Page;

@@ -1,12 +1,14 @@
 //! What a report says beside its findings, in plain text, so that every format says the same.
 
-use inquest_engine::{FindingOrigin, Outcome, Report, ResolvedName, StepKind, StepReport, Voucher, text};
+use inquest_engine::{
+    FindingOrigin, Outcome, Report, ReportFinding, ResolvedName, StepKind, StepReport, Voucher, text,
+};
 use inquest_evidence::{Status, StepRefusal};
 use jiff::Timestamp;
 
 use super::analysis::summary;
 pub use super::inspection::effect_rank;
-use crate::{InspectionRequest, Verdict, VerdictOutcome};
+use crate::{InspectionRequest, Verdict, VerdictOutcome, agents::is_built_in};
 
 /// What the report is about: a built-in agent's address or transaction, and else the agent.
 pub fn subject(report: &Report) -> String {
@@ -16,7 +18,7 @@ pub fn subject(report: &Report) -> String {
         (Some(inspection), _) if is_plain && report.agent.name == InspectionRequest::AGENT => {
             inspection.subject.clone()
         }
-        (None, [only]) if is_built_in(report) => text::shown(only),
+        (None, [only]) if is_built_in(&report.agent.name) => text::shown(only),
         _ => report.agent.name.clone(),
     }
 }
@@ -95,6 +97,11 @@ pub fn verdict(verdict: &Verdict) -> (&'static str, Vec<String>) {
     }
 }
 
+/// A finding's details, for a place that shows its title too. A change that is shown twice reads as two.
+pub fn details(finding: &ReportFinding) -> impl Iterator<Item = &String> {
+    finding.details.iter().filter(|line| **line != finding.title)
+}
+
 /// The refusals that no finding mentions.
 pub fn unexplained_refusals(report: &Report) -> impl Iterator<Item = &StepRefusal> {
     let unchecked =
@@ -105,7 +112,7 @@ pub fn unexplained_refusals(report: &Report) -> impl Iterator<Item = &StepRefusa
 /// The steps whose results stand in for an answer.
 pub fn shown_steps(report: &Report) -> impl Iterator<Item = &StepReport> {
     // A built-in agent says all that it has to say in findings, and any other may in its own answer.
-    let has_said_all = is_built_in(report) || report.response.is_some() || !report.outputs.is_empty();
+    let has_said_all = is_built_in(&report.agent.name) || report.response.is_some() || !report.outputs.is_empty();
     let is_in_loop = |step: &StepReport| step.within.iter().any(|place| place.pass.is_some());
     report.steps.iter().filter(move |step| !has_said_all && !step.output.is_null() && !is_in_loop(step))
 }
@@ -116,8 +123,4 @@ pub fn analysis_remarks(report: &Report) -> impl Iterator<Item = String> {
     let steps = report.steps.iter().filter(|step| step.kind == StepKind::Ai);
     summaries
         .chain(steps.filter_map(|step| Some(format!("Step {} gave no analysis: {}", step.id, step.error.as_ref()?))))
-}
-
-fn is_built_in(report: &Report) -> bool {
-    report.agent.name.split('/').next() == Some(inquest_agents::PUBLISHER)
 }

@@ -1,9 +1,8 @@
 //! A plan, for the person who is to approve it. What the approval binds is shown whole.
 
-use inquest_declaration::Severity;
 use inquest_engine::{Outcome, ReportFinding, text};
 
-use super::{Page, page::Entry, report::entry};
+use super::{Page, inspection::whole, page::Entry};
 use crate::{Plan, PlanStep, PlanStepStatus, Write};
 
 impl From<&Plan> for Page {
@@ -48,7 +47,7 @@ fn show_step(page: &mut Page, PlanStep { proposal, status, handover, outcome }: 
     let effects = proposal.effects.iter().flat_map(|effects| &effects.findings);
     page.section(Some("Simulated effects"), basis.into_iter().chain(effects.filter_map(point)));
     let for_wallet = handover.iter().filter(|handover| !handover.payload.is_null()).map(|handover| Entry {
-        details: vec![handover.payload.as_str().map_or_else(|| handover.payload.to_string(), str::to_owned)],
+        details: vec![text::typed(&handover.payload)],
         ..format!("As {}, with a limit of {} gas", handover.format.as_str(), handover.gas).into()
     });
     page.section(Some("For your wallet"), for_wallet);
@@ -78,10 +77,7 @@ fn bound(write: Option<&Write>) -> Vec<Entry> {
 }
 
 fn point(finding: &ReportFinding) -> Option<Entry> {
-    // A change that is shown twice reads as two.
-    let details = finding.details.iter().filter(|line| **line != finding.title).cloned().collect();
-    let severity = Some(finding.severity).filter(|severity| *severity > Severity::Info);
-    let point = Entry { severity, details, ..entry(finding) };
+    let point = whole(finding);
     match finding.outcome {
         Outcome::Found => Some(point),
         Outcome::NotChecked => Some(Entry { text: format!("NOT CHECKED: {}", point.text), ..point }),

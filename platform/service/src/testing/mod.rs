@@ -13,7 +13,7 @@ use inquest_declaration::{Declaration, Expected, TestCase, WebStub};
 use inquest_engine::{Finished, Inputs, RunOptions, RunRequest, StepTrace};
 use inquest_evidence::AgentId;
 use inquest_gateway::{CannedReply, Connection, Endpoint, Web, WebAccess};
-use inquest_policies::{Catalogue, Network, NetworkKind};
+use inquest_policies::{Network, NetworkKind};
 use inquest_snapshot::Snapshot;
 use serde::Serialize;
 
@@ -21,7 +21,7 @@ pub use self::judge::Difference;
 use crate::{
     Agent, ErrorCode, Service, ServiceError, engine,
     files::read_text,
-    locate::{invalid, network_for_snapshot},
+    locate::{declared_networks, invalid, network_for_snapshot},
 };
 
 /// An agent's cases, and the state files that they name.
@@ -107,8 +107,7 @@ impl TestSuite {
         agent: &Declaration,
         inputs: &Inputs,
     ) -> Result<(&'static Network, Option<Endpoint>), ServiceError> {
-        let declared: Vec<_> =
-            agent.permissions.networks.iter().filter_map(|id| Catalogue::built_in().find(id).ok()).collect();
+        let declared = declared_networks(agent);
         let named = case.network.or_else(|| inputs.networks().next());
         if !reads_a_chain(agent) {
             let fitting = declared.iter().copied().min_by_key(|network| Some(network.family()) != inputs.family());

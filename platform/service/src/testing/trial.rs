@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 
 use inquest_agents::TEMPLATES;
 use inquest_declaration::{Expected, TestCase};
-use inquest_policies::{Catalogue, NetworkKind};
+use inquest_policies::NetworkKind;
 use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 
 use super::TestSuite;
-use crate::{Agent, Caller, ErrorCode, Scope, Service, ServiceError, Sketch, Traced, locate::invalid, trace::steps_of};
+use crate::{
+    Agent, Caller, ErrorCode, Scope, Service, ServiceError, Sketch, Traced,
+    locate::{declared_networks, invalid},
+    trace::steps_of,
+};
 
 /// Trials bypass the scheduler's queue, so few run at once.
 static AT_ONCE: Semaphore = Semaphore::const_new(2);
@@ -17,7 +21,7 @@ static AT_ONCE: Semaphore = Semaphore::const_new(2);
 impl TestSuite {
     pub(crate) fn first_of_template(name: &str) -> Option<TestCase> {
         let template = TEMPLATES.iter().find(|template| template.name == name)?;
-        let agent = Agent::from_text(name, template.source.to_owned()).ok()?;
+        let agent = Agent::embedded(template.name, template.source).ok()?;
         Self::from_text(name, template.tests?, &agent).ok()?.cases.into_iter().next()
     }
 }
@@ -33,7 +37,7 @@ impl Service {
     ) -> Result<Traced, ServiceError> {
         caller.require(Scope::Publish)?;
         let declaration = sketch.upload(false).open().await?.declaration;
-        let mut networks = declaration.permissions.networks.iter().filter_map(|id| Catalogue::built_in().find(id).ok());
+        let mut networks = declared_networks(&declaration).into_iter();
         if super::reads_a_chain(&declaration) && networks.all(|network| network.kind != NetworkKind::Snapshot) {
             return Err(invalid("a trial reads a snapshot, and the agent declares none")
                 .with_hint("add `demo` or `demo-solana` to its networks"));

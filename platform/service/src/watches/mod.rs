@@ -17,7 +17,7 @@ use serde::Deserialize;
 pub use self::tower::Watchtower;
 use self::{notice::Notice, tick::Memory};
 pub use self::{
-    notice::{NoticeKind, describe_change},
+    notice::NoticeKind,
     schedule::Schedule,
     views::{Budget, Delivery, DeliveryStatus, NewWatch, Tick, TickOutcome, Used, Watch, WatchDefinition, WatchStatus},
 };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use inquest_engine::{EvidenceEntry, Report};
+use inquest_engine::{EvidenceEntry, Report, text::typed};
 use inquest_evidence::{AgentId, RunId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,12 +10,11 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::WatchDefinition;
-use crate::{Change, ChangeKind, destinations::Message, stored::to_json};
+use crate::{Change, ChangeKind, describe_change, destinations::Message, stored::to_json};
 
 /// Standard Webhooks advises bodies under 20 kB.
 const MAX_CHANGES_BYTES: usize = 12_000;
 const MAX_EVIDENCE_ITEMS: usize = 20;
-const MAX_FIELD_LINES: usize = 4;
 
 /// Why a watch speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -124,7 +123,7 @@ impl Notice {
         let mut about = vec![format!("{}@{}", agent.name, agent.version)];
         about.extend(network.iter().map(|network| format!("on {network}")));
         about.extend(block.map(|block| format!("at block {block}")));
-        about.extend(inputs.iter().map(|(name, value)| format!("{name}={}", plain(value))));
+        about.extend(inputs.iter().map(|(name, value)| format!("{name}={}", typed(value))));
 
         // What leads to the rest comes first, since a chat message may be cut.
         let mut lines = vec![about.join(" ")];
@@ -138,26 +137,4 @@ impl Notice {
         lines.extend(evidence.iter().map(|item| format!("{} {} sha256 {}", item.id, item.method, item.sha256)));
         Message { id, payload: json!(self), subject: format!("Inquest watch \"{name}\": {headline}"), lines }
     }
-}
-
-/// A change in plain lines, which are not yet escaped.
-pub fn describe_change(change: &Change) -> Vec<String> {
-    let (before, after) = (change.before.as_ref().map(|it| &it.title), change.after.as_ref().map(|it| &it.title));
-    let label = match change.kind {
-        ChangeKind::Appeared => "New",
-        ChangeKind::Changed => "Changed",
-        ChangeKind::Resolved => "No longer found",
-        ChangeKind::NotChecked => "Not checked",
-        ChangeKind::CheckedAgain => "Checked again",
-    };
-    let mut lines =
-        vec![format!("{label} ({}){}", change.check, after.map(|title| format!(": {title}")).unwrap_or_default())];
-    lines.extend(before.filter(|_| before != after).map(|title| format!("  was: {title}")));
-    let fields = change.fields.iter().take(MAX_FIELD_LINES);
-    lines.extend(fields.map(|it| format!("  {}: {} → {}", it.path, plain(&it.before), plain(&it.after))));
-    lines
-}
-
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

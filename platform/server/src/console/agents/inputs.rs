@@ -1,6 +1,7 @@
 //! The fields that an agent's inputs make, for a run, a watch or a trial.
 
 use inquest_declaration::{Declaration, Input, InputType, ValueType};
+use inquest_engine::text::{one_line, typed};
 use inquest_policies::{Catalogue, Network, NetworkKind};
 use inquest_service::Recipient;
 use maud::{Markup, html};
@@ -15,11 +16,6 @@ use crate::console::{
 pub(in crate::console) fn given(fields: &Fields) -> Map<String, Value> {
     let filled = fields.below("input.").filter(|(_, value)| !value.trim().is_empty());
     filled.map(|(name, value)| (name.to_owned(), value.trim().replace("\r\n", "\n").into())).collect()
-}
-
-/// A value as a user would type it.
-pub(in crate::console) fn typed(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 pub(in crate::console) fn input_fields(declaration: &Declaration, fields: &Fields) -> Markup {
@@ -63,7 +59,7 @@ fn input_field(name: &str, input: &Input, fields: &Fields) -> Markup {
         InputType::List(..) | InputType::Tuple(_) => format!("{}, with commas between", input.input_type),
         other => other.to_string(),
     };
-    let description = super::one_line(&input.description);
+    let description = one_line(&input.description);
     let hint = if description.is_empty() { form } else { format!("{description} ({form})") };
     let label = ui::capitalised(&name.replace('_', " ")) + if is_required { "" } else { " (optional)" };
     html! { .whole[is_long] { (ui::field(&label, &hint, control)) } }

@@ -9,12 +9,13 @@ use axum::{
     extract::State,
     routing::{get, post},
 };
+use inquest_engine::text::one_line;
 use inquest_evidence::AgentId;
 use inquest_service::{AgentSummary, Scope, TemplateSummary, Visibility};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-pub(super) use self::inputs::{consent_field, given, input_fields, network_field, typed};
+pub(super) use self::inputs::{consent_field, given, input_fields, network_field};
 use super::{
     Page, Query, Section, Shown, Visitor,
     ui::{self, Tone, text},
@@ -95,8 +96,4 @@ fn standing(agent: &AgentSummary) -> Markup {
         Some(_) => ui::badge(Tone::Neutral, "Private"),
         None => html! {},
     }
-}
-
-pub(super) fn one_line(description: &str) -> String {
-    description.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -2,21 +2,21 @@
 
 use axum::{extract::State, response::Redirect};
 use inquest_declaration::{Declaration, Diff};
-use inquest_engine::text::{count, cut};
+use inquest_engine::text::{count, cut, one_line, typed};
 use inquest_policies::{Catalogue, Permissions};
 use inquest_service::{AgentDiff, AgentListing, Scope, Service, Visibility, engine};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{
-    one_line, path,
+    path,
     run::{self, Attempt},
-    standing, typed,
+    standing,
 };
 use crate::{
     console::{
-        Failure, Form, Page, Path, Query, Section, Shown, Visitor,
-        fields::Fields,
+        Form, Page, Path, Query, Section, Shown, Visitor,
+        fields::{Fields, unknown_act},
         ui::{self, Tone, code, text},
     },
     routes::Shared,
@@ -51,7 +51,7 @@ pub(super) async fn amend(
         "public" => service.set_visibility(caller, reference, Visibility::Public).await?,
         "private" => service.set_visibility(caller, reference, Visibility::Private).await?,
         "withdraw" => service.withdraw(caller, reference, fields.get("reason")).await?,
-        _ => return Err(Failure::invalid("the form does not say what to change")),
+        _ => return Err(unknown_act().into()),
     };
     Ok(Redirect::to(&path(&changed.id)))
 }

@@ -191,14 +191,7 @@ pub(super) fn tool_button(sign: &str, verb: &str, name: &str, act: Option<String
 }
 
 pub(super) fn problem(problem: &Problem) -> Markup {
-    let worded = |line: &str| {
-        html! {
-            @for (place, part) in ui::capitalised(line).split('`').enumerate() {
-                @if place % 2 == 1 { (ui::code(part)) } @else { (ui::text(part)) }
-            }
-        }
-    };
-    html! { span { (worded(&problem.message)) ". " (worded(&problem.help)) @if !problem.help.ends_with('?') { "." } } }
+    html! { span { (ui::marked(&problem.message)) ". " (ui::marked(&problem.help)) @if !problem.help.ends_with('?') { "." } } }
 }
 
 pub(super) fn label_of(key: &str) -> String {

@@ -13,6 +13,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
     routing::get,
 };
+use inquest_engine::text::{count, typed};
 use inquest_service::{Caller, Edit, Review, Scope, Service, ServiceError, Sketch, Traced, field_text, templates};
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -64,7 +65,7 @@ async fn open(State(service): State<Shared>, visitor: Visitor, Query(start): Que
     let sketch = match (start.template, start.from) {
         (Some(template), _) => {
             let samples = Sketch::sample_inputs(&template);
-            fields.extend(samples.iter().map(|(name, value)| (format!("input.{name}"), agents::typed(value))));
+            fields.extend(samples.iter().map(|(name, value)| (format!("input.{name}"), typed(value))));
             fields.push(("template".into(), template.clone()));
             Sketch::from_template(&visitor.caller, &template)?
         }
@@ -191,7 +192,7 @@ fn blocks(review: &Review, fields: &Fields, outcome: &Outcome) -> Markup {
 fn verdict(review: &Review) -> Markup {
     match review.faults.len() {
         0 => ui::badge(Tone::Good, "No problems"),
-        count => ui::badge(Tone::Warn, &inquest_engine::text::count(count, "problem")),
+        faults => ui::badge(Tone::Warn, &count(faults, "problem")),
     }
 }
 

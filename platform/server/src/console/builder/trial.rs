@@ -42,7 +42,7 @@ pub(super) fn section(review: &Review, fields: &Fields, trial: Option<&Traced>) 
                 (steps(trace))
             }
         }
-        .stack hidden[trial.is_none()] { @if let Some(trial) = trial { (report::findings(&trial.report, None)) } }
+        .stack hidden[trial.is_none()] { @if let Some(trial) = trial { (report::findings(&trial.report)) } }
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) use self::item::{Dossier, subject};
 use super::{
     Page, Path, Query, Section, Shown,
     opened::{BASES, Opened},
-    report::Cites,
+    report::{Cites, Sharing},
     ui,
 };
 use crate::routes::Shared;
@@ -115,7 +115,7 @@ async fn show(opened: Opened, Path(Named { item }): Path<Named>, Query(focus): Q
     let bytes = format!("{}/evidence/{item}/raw", opened.base);
     let body = html! {
         (opened.heading(&title, "One request, and the exact bytes of its reply.", finding))
-        @if let Some(finding) = finding { .cites { (cites.all(&finding.evidence, focus.finding)) } }
+        @if let Some(finding) = finding { .cites { (cites.all(&Sharing::of(&opened.report).own_first(finding), focus.finding)) } }
         (Dossier::new(&opened.run.record, &opened.report, cites).item(&found, &bytes, finding, usize::MAX))
     };
     Ok(Page::new(Section::Home, &title, body).with_script("evidence.js"))

@@ -17,7 +17,7 @@ use maud::{Markup, html};
 
 use super::{
     Form, Page, Path, Query, Section, Shown, Visitor,
-    fields::Fields,
+    fields::{Fields, unknown_act},
     ui::{self, Tone, code, text},
 };
 use crate::routes::Shared;
@@ -74,22 +74,20 @@ async fn act(
 
 async fn perform(service: &Shared, caller: &Caller, id: &str, fields: &Fields) -> Result<Plan, ServiceError> {
     let (max_credits, step) = (fields.number("max_credits")?, fields.number::<usize>("step")?);
-    let unclear =
-        || ServiceError::new(ErrorCode::InvalidInput, "the form does not say what to do").with_hint("try again");
     match fields.get("act") {
         "approve" => service.approve_plan(caller, id).await,
         "reject" => service.reject_plan(caller, id).await,
         "revoke" => service.revoke_plan(caller, id).await,
         "start" => {
             let steps = service.plan(caller, id).await?.steps;
-            let named = steps.into_iter().zip(1..).find(|(_, number)| Some(*number) == step).ok_or_else(unclear)?;
+            let named = steps.into_iter().zip(1..).find(|(_, number)| Some(*number) == step).ok_or_else(unknown_act)?;
             service.start_step(caller, id, StartRequest { intent: named.0.proposal.intent, step, max_credits }).await
         }
         "confirm" => {
             let transaction = fields.get("transaction").trim().to_owned();
             service.confirm_step(caller, id, ReceiptRequest { transaction, max_credits }).await
         }
-        _ => Err(unclear()),
+        _ => Err(unknown_act()),
     }
 }
 

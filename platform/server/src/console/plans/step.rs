@@ -1,12 +1,14 @@
 //! One step of a plan. What the approval binds is shown whole.
 
-use inquest_engine::{Outcome, text::amount};
+use inquest_engine::{
+    Outcome,
+    text::{amount, typed},
+};
 use inquest_service::{Handover, PlanStatus, PlanStep, PlanStepStatus, Preview, StepOutcome, Write};
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
 use crate::console::{
-    agents::typed,
     report,
     ui::{self, Tone, code, text},
 };

@@ -1,5 +1,8 @@
 //! Citations as links.
 
+use std::collections::BTreeMap;
+
+use inquest_engine::{Report, ReportFinding};
 use inquest_evidence::ItemId;
 use maud::{Markup, html};
 
@@ -15,6 +18,26 @@ pub(in crate::console) enum Cites<'a> {
     Anchors,
     /// Nowhere: the run was not kept.
     Unlinked,
+}
+
+/// How many of a report's findings cite each item.
+pub(in crate::console) struct Sharing(BTreeMap<ItemId, usize>);
+
+impl Sharing {
+    pub(in crate::console) fn of(report: &Report) -> Self {
+        let mut counts = BTreeMap::new();
+        for item in report.findings.iter().flat_map(|finding| &finding.evidence) {
+            *counts.entry(*item).or_default() += 1;
+        }
+        Self(counts)
+    }
+
+    /// The least shared items lead: the block and the code, which most findings cite, say least about this one.
+    pub(in crate::console) fn own_first(&self, finding: &ReportFinding) -> Vec<ItemId> {
+        let mut items = finding.evidence.clone();
+        items.sort_by_key(|item| self.0.get(item));
+        items
+    }
 }
 
 impl Cites<'_> {

@@ -15,7 +15,7 @@ pub(in crate::console) fn effects(findings: &[&ReportFinding]) -> Markup {
     shown.sort_by_key(|it| (Reverse(it.severity), it.outcome == Outcome::Found, outline::effect_rank(it)));
     let changes = shown.iter().filter(|it| it.check == "evm.tx.changes" && it.outcome == Outcome::Found);
     html! {
-        ul.findings { @for finding in shown.iter().copied().enumerate() { (entry(finding, Cites::Unlinked)) } }
+        ul.findings { @for finding in &shown { (entry(finding, &Cites::Unlinked.all(&finding.evidence, None))) } }
         @for drawn in changes.filter_map(|finding| flows::draw(&finding.data)) { (drawn) }
     }
 }

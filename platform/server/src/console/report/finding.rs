@@ -2,20 +2,16 @@
 
 use inquest_declaration::Severity;
 use inquest_engine::{FindingOrigin, Outcome, ReportFinding, Trust, text};
+use inquest_service::render::outline;
 use maud::{Markup, html};
 
-use super::Cites;
 use crate::console::ui::{self, Tone};
 
 /// More lines than this are folded away.
 const OPEN_LINES: usize = 4;
 
-/// A finding and its position in its report.
-pub(super) type Placed<'a> = (usize, &'a ReportFinding);
-
-pub(super) fn entry((position, finding): Placed<'_>, cites: Cites<'_>) -> Markup {
-    // A change that is shown twice reads as two.
-    let details: Vec<_> = finding.details.iter().filter(|line| **line != finding.title).collect();
+pub(super) fn entry(finding: &ReportFinding, citations: &Markup) -> Markup {
+    let details: Vec<_> = outline::details(finding).collect();
     let is_tree = details.iter().any(|line| line.contains("└─ ")) && finding.check.ends_with(".control");
     let is_effect =
         finding.check.contains(".tx.") && !finding.check.ends_with(".trace") && !finding.check.ends_with(".result");
@@ -29,7 +25,7 @@ pub(super) fn entry((position, finding): Placed<'_>, cites: Cites<'_>) -> Markup
                 p.claim[finding.outcome != Outcome::NotFound] { (ui::prose(&finding.title)) }
                 @if is_open && !details.is_empty() { (lines) }
                 .cites {
-                    (cites.all(&finding.evidence, Some(position)))
+                    (citations)
                     @if finding.trust > Trust::Observed && finding.outcome != Outcome::NotChecked {
                         (ui::badge(Tone::Info, &ui::capitalised(finding.trust.as_str())))
                     }

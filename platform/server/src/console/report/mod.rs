@@ -16,7 +16,10 @@ use inquest_service::{Verdict, VerdictOutcome, render::outline};
 use maud::{Markup, html};
 use serde_json::Value;
 
-pub(super) use self::{cites::Cites, effects::effects};
+pub(super) use self::{
+    cites::{Cites, Sharing},
+    effects::effects,
+};
 use super::{
     Page, Section,
     opened::Opened,
@@ -41,9 +44,9 @@ pub(super) fn page(Opened { report, base, .. }: &Opened, tools: Markup) -> Page 
     Page::new(Section::Home, &outline::subject(report), body(report, None, Cites::Pages(base), tools))
 }
 
-/// The findings alone, for a page that has its own heading. `evidence` is the path of the run's page.
-pub(super) fn findings(report: &Report, evidence: Option<&str>) -> Markup {
-    html! { .stack { (sections::all(report, evidence.map_or(Cites::Unlinked, Cites::Pages))) } }
+/// The findings alone, for a page that has its own heading and a run that is not stored here.
+pub(super) fn findings(report: &Report) -> Markup {
+    html! { .stack { (sections::all(report, Cites::Unlinked)) } }
 }
 
 pub(super) fn body(report: &Report, verdict: Option<&Verdict>, cites: Cites<'_>, tools: Markup) -> Markup {

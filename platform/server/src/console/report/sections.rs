@@ -8,12 +8,11 @@ use inquest_evidence::{ItemId, Status};
 use inquest_service::render::outline;
 use maud::{Markup, html};
 
-use super::{
-    Cites, calls, control,
-    finding::{Placed, entry},
-    flows, holders,
-};
+use super::{Cites, Sharing, calls, control, finding::entry, flows, holders};
 use crate::console::ui::{self, Tone};
+
+/// A finding and its position in its report.
+type Placed<'a> = (usize, &'a ReportFinding);
 
 pub(super) fn all(report: &Report, cites: Cites<'_>) -> Markup {
     let (claims, own): (Vec<Placed>, Vec<Placed>) =
@@ -27,7 +26,9 @@ pub(super) fn all(report: &Report, cites: Cites<'_>) -> Markup {
     let refusals: Vec<_> = outline::unexplained_refusals(report).collect();
     let results: Vec<_> = outline::shown_steps(report).collect();
     let remarks: Vec<_> = outline::analysis_remarks(report).collect();
-    let entries = |findings: &[Placed]| html! { @for finding in findings { (entry(*finding, cites)) } };
+    let sharing = Sharing::of(report);
+    let cited = |(position, finding): Placed| cites.all(&sharing.own_first(finding), Some(position));
+    let entries = |findings: &[Placed]| html! { @for placed in findings { (entry(placed.1, &cited(*placed))) } };
     html! {
         (answer(report, cites))
         @if !own.is_empty() {
@@ -50,7 +51,7 @@ pub(super) fn all(report: &Report, cites: Cites<'_>) -> Markup {
         }
         @for (position, finding) in &own {
             @if let Some((title, drawn)) = picture(finding) {
-                section.card { h2 { (title) } (drawn) .cites { (cites.all(&finding.evidence, Some(*position))) } }
+                section.card { h2 { (title) } (drawn) .cites { (cited((*position, finding))) } }
             }
         }
         @if !facts.is_empty() { section.card { h2 { "Also found" } ul.findings { (entries(&facts)) } } }

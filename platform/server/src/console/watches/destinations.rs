@@ -13,7 +13,7 @@ use maud::{Markup, html};
 use crate::{
     console::{
         Form, Page, Section, Shown, Visitor,
-        fields::Fields,
+        fields::{Fields, unknown_act},
         ui::{self, Tone, text},
     },
     routes::Shared,
@@ -50,7 +50,7 @@ async fn perform(service: &Shared, caller: &Caller, fields: &Fields) -> Result<O
             verified => verified.map(|_| None),
         },
         "remove" => service.remove_destination(caller, id).await.map(|()| None),
-        _ => Err(ServiceError::new(ErrorCode::InvalidInput, "the form does not say what to do")),
+        _ => Err(unknown_act()),
     }
 }
 

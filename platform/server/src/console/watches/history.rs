@@ -4,9 +4,10 @@ use axum::{
     extract::State,
     response::{IntoResponse, Redirect, Response},
 };
+use inquest_engine::text::typed;
 use inquest_service::{
-    Caller, Delivery, DeliveryStatus, Destination, ErrorCode, NoticeKind, Paging, ServiceError, Tick, TickOutcome,
-    Watch, WatchStatus,
+    Caller, Delivery, DeliveryStatus, Destination, NoticeKind, Paging, ServiceError, Tick, TickOutcome, Watch,
+    WatchStatus,
 };
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -15,7 +16,7 @@ use super::{new::budget, schedule, status};
 use crate::{
     console::{
         Form, Page, Path, Query, Section, Shown, Visitor, agents, compare,
-        fields::Fields,
+        fields::{Fields, unknown_act},
         ui::{self, Tone, code, text},
     },
     routes::Shared,
@@ -62,7 +63,7 @@ async fn perform(service: &Shared, caller: &Caller, id: &str, fields: &Fields) -
         "pause" => service.pause_watch(caller, id).await?,
         "resume" => service.resume_watch(caller, id, budget(fields)?).await?,
         "remove" => return service.remove_watch(caller, id).await.map(|()| "/watches".into()),
-        _ => return Err(ServiceError::new(ErrorCode::InvalidInput, "the form does not say what to do")),
+        _ => return Err(unknown_act()),
     };
     Ok(format!("/watches/{}?after={}", before.id, before.ticks))
 }
@@ -213,8 +214,7 @@ fn about(watch: &Watch, destinations: &[Destination]) -> Markup {
         @if definition.destinations.is_empty() { "Nobody" }
         @for id in &definition.destinations { div { (label(destinations, id)) } }
     };
-    let inputs =
-        html! { @for (name, value) in &definition.inputs { div { (text(name)) ": " (code(agents::typed(value))) } } };
+    let inputs = html! { @for (name, value) in &definition.inputs { div { (text(name)) ": " (code(typed(value))) } } };
     let facts = [
         Some(("Status", html! { .row { (status(watch)) } })),
         Some((

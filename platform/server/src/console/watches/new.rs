@@ -4,6 +4,7 @@ use axum::{
     extract::State,
     response::{IntoResponse, Redirect, Response},
 };
+use inquest_engine::text::one_line;
 use inquest_service::{Budget, DestinationStatus, NewWatch, Paging, Schedule, ServiceError};
 use maud::html;
 use serde::Deserialize;
@@ -92,7 +93,7 @@ async fn page(
                     button { "Use this agent" }
                 }
                 p.muted.small {
-                    (text(agents::one_line(&declaration.description))) " The watch stays on "
+                    (text(one_line(&declaration.description))) " The watch stays on "
                     a href=(agents::path(&id)) { "version " (text(&id.version)) } "."
                 }
             }
