@@ -98,7 +98,7 @@ await walk(async ({ page, given, signIn, review, sees, open }) => {
   await page.locator(".graph .node", { hasText: "Safe, 2 of 3" }).waitFor();
   assert.equal(await page.locator(".shares rect").first().getAttribute("width"), "25%");
   await review("report");
-  await page.locator("#matters a.cite", { hasText: "e10" }).first().click();
+  await page.locator("a.cite", { hasText: "e10" }).first().click();
   await sees("The account 0xde300000000000000000000000000000000000c1");
 
   await page.goto("/");

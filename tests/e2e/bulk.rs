@@ -273,7 +273,7 @@ fn dying(node: &Anvil) -> Proxy {
 fn report_through(upstreams: &[&str]) -> Value {
     let inquest = Inquest::new().with_upstreams("local", json!(upstreams));
     let report = two_rounds().run(&inquest, TOKEN, &["--network", "local", "--json"]).exits(0).json();
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
     report
 }
 

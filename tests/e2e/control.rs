@@ -104,7 +104,7 @@ The role holders of {timelock} come from the RoleGranted logs of blocks 0 to {}"
         anvil.head()
     );
     assert!(tree(&report).starts_with(&expected), "{}", tree(&report));
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
     agent().run(&inquest, &proxy, &["--rpc", anvil.url()]).exits(0).says(&format!("├─ signer: the key {BOB}"));
 }
 

@@ -91,7 +91,7 @@ fn a_node_that_caps_ranges_is_read_in_pages_for_one_call() {
         let served =
             proxy.calls().iter().filter_map(range).filter(|asked| asked.clone().count() <= 10).flatten().count();
         assert_eq!(served, 45, "each block is read once");
-        inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+        inquest.assert_replays(&report);
     }
 }
 

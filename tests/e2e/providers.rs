@@ -33,7 +33,7 @@ fn assert_overcome(anvil: &Anvil, upstreams: Value) -> Value {
     let inquest = Inquest::new().with_upstreams("local", upstreams);
     let report = busy_agent().run(&inquest, TOKEN, &["--network", "local", "--json"]).exits(0).json();
     assert_eq!(substance(&report), substance(&direct));
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
     report
 }
 

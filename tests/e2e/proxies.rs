@@ -156,7 +156,7 @@ fn a_token_behind_a_proxy_has_the_proxys_state_and_the_finding_replays() {
     let report = agent.run(&inquest, &proxy, &["--rpc", anvil.url(), "--json"]).exits(0).json();
     let token = &finding(&report, "evm.token")["data"];
     assert_eq!([&token["symbol"], &token["total_supply"]], ["LOGIC", "700"]);
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
 }
 
 #[test]

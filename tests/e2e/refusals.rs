@@ -44,7 +44,7 @@ fn run(agent: &Agent, policy: &str, proxy: &Proxy) -> Value {
     let inquest = Inquest::new().with_policy(policy);
     let report = agent.run(&inquest, TOKEN, &["--rpc", proxy.url(), "--json"]).exits(0).json();
     assert_eq!(report["status"], "partial");
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
     report
 }
 
@@ -157,7 +157,7 @@ fn a_read_after_the_time_limit() {
     assert_eq!(refused_rules(&report), ["late: time"]);
     assert_holds(&step(&report, "code")["error"], "time limit");
     assert_eq!(proxy.calls_of("eth_getBalance").len(), 0);
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
 }
 
 #[test]

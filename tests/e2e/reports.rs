@@ -107,7 +107,7 @@ fn an_older_block_can_be_read() {
         let report = inquest.json(&command(block));
         assert_eq!(finding(&report, "evm.account")["data"]["balance"], balance);
         assert_eq!(report["network"]["block"]["hash"], receipt["blockHash"]);
-        inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+        inquest.assert_replays(&report);
     }
     assert_holds(inquest.error(&command("3"), 1), "does not have block 3");
     assert_holds(inquest.error(&command("yesterday"), 2), "--block");

@@ -20,7 +20,7 @@ fn assert_unaffected(anvil: &Anvil, limited: &Proxy) {
         let [plain, report] = [anvil.url(), limited.url()].map(|url| inquest.json(&["report", subject, "--rpc", url]));
         assert_eq!(finding(&report, "evm.power.upgrade")["outcome"] == "found", subject == UPGRADEABLE);
         assert_eq!(conclusions(&report), conclusions(&plain));
-        inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+        inquest.assert_replays(&report);
     }
 }
 

@@ -122,7 +122,7 @@ fn a_mined_transaction_runs_after_its_predecessors_and_replays() {
     assert_same_calls(&report, &anvils_trace(&anvil, &hash), true);
     assert_eq!(report["network"]["block"]["number"], 1);
     assert!(said(&report).contains("after the 2 transactions before it"), "{report:#}");
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn a_typical_call_takes_two_round_trips_and_any_refusal_of_the_hint_is_survived(
         let (inquest, ()) = (Inquest::new(), node.clear());
         let report = trace(&inquest, &request, options).json();
         assert_eq!(node.requests().len(), 2, "{:#?}", node.calls());
-        inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+        inquest.assert_replays(&report);
         calls.push(finding(&report, "evm.tx.trace")["data"].clone());
     }
     let unwell = Proxy::with_answers(anvil.url(), |call| {

@@ -63,7 +63,7 @@ fn swapping(node: &Anvil, methods: &'static [&str], truth: &str, lie: &str) -> P
 fn verified(agent: &Agent, subject: &str, options: &[&str]) -> Value {
     let inquest = Inquest::new();
     let report = agent.run(&inquest, subject, &[options, &["--json"]].concat()).exits(0).json();
-    assert_eq!(inquest.json(&["verify", &inquest.export(&report)])["replayed"], true);
+    inquest.assert_replays(&report);
     report
 }
 
@@ -106,7 +106,7 @@ fn a_token_report_is_proven_with_the_same_findings_on_each_chain() {
             assert_eq!([&finding(&plain, check)["trust"], &finding(&proven, check)["trust"]], ["observed", "proven"]);
         }
         assert_eq!(proven["trust"]["vouched_by"], "one_provider");
-        assert_eq!(inquest.json(&["verify", &inquest.export(&proven)])["replayed"], true);
+        inquest.assert_replays(&proven);
     }
 }
 
@@ -254,7 +254,7 @@ fn two_providers_that_say_the_same_agree() {
         assert_eq!(finding(&report, check)["trust"], "agreed");
     }
     assert_eq!(report["trust"]["vouched_by"], "two_providers");
-    assert_eq!(inquest.json(&["verify", &inquest.export(&report)])["replayed"], true);
+    inquest.assert_replays(&report);
     for format in ["text", "markdown"] {
         let options = ["--network", "local", "--cross-check", "--prove", "--format", format];
         account().run(&inquest, TOKEN, &options).exits(0).says("Reads: 1 proven").says("Two providers vouch");

@@ -29,7 +29,7 @@ fn report(tool: &str, subject: &str, rpc: &str) -> Value {
         .set("permissions/networks", ["local", "sepolia", "base", "robinhood"]);
     let report = agent.run(&inquest, subject, &["--rpc", rpc, "--json"]).exits(0).json();
     assert_eq!(report["refusals"], json!([]));
-    assert_eq!(inquest.json(&["verify", &inquest.export(&report)])["replayed"], true);
+    inquest.assert_replays(&report);
     report
 }
 

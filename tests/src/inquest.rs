@@ -179,6 +179,12 @@ impl Inquest {
         name
     }
 
+    /// Exports a report's run, and requires `verify` to reach the same report from the bundle.
+    #[track_caller]
+    pub fn assert_replays(&self, report: &Value) {
+        assert_eq!(self.json(&["verify", &self.export(report)])["replayed"], true);
+    }
+
     fn write_config(&self) {
         let networks: BTreeMap<_, _> =
             self.upstreams.iter().map(|(id, list)| (id, json!({"upstreams": list}))).collect();

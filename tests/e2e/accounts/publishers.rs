@@ -45,6 +45,19 @@ fn the_operator_takes_any_version_down() {
 }
 
 #[test]
+fn an_account_at_its_limit_cannot_tell_which_namespaces_are_taken() {
+    let (served, alice, bob) = two_accounts();
+    (1..10).for_each(|number| publish(&served, &bob, &format!("bob{number}/one"), false));
+    let refusal = || {
+        let agent = Agent::new().slots(1).set("name", "project/two").text();
+        served.request("POST", &bob, "/v1/agents", &agent).fails(403, "not_allowed")
+    };
+    let while_free = refusal();
+    publish(&served, &alice, "project/one", false);
+    assert_eq!(refusal(), while_free);
+}
+
+#[test]
 fn a_freed_namespace_passes_on_with_its_public_names() {
     let (served, alice, bob) = two_accounts();
     publish(&served, &alice, "carol/eth", true);

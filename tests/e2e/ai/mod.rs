@@ -216,7 +216,7 @@ fn a_description_is_drafted_checked_and_recorded() {
     let draft = inquest.json(&["agent", "describe", "agent.json"]);
     assert_eq!([&draft["description"], &draft["origin"]], ["It shows an account. Give it an address.", "ai"]);
     assert_eq!(draft["analysis"]["dropped_for"], json!({"address": 1}));
-    assert_eq!(inquest.json(&["verify", &inquest.export(&draft)])["replayed"], true);
+    inquest.assert_replays(&draft);
     inquest.run(&["agent", "describe", "agent.json"]).exits(0).says("AI-assisted draft");
 
     assert!(Inquest::new().error(&["agent", "describe", "inquest/balance"], 2).contains("[ai]"));

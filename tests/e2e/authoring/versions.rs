@@ -1,5 +1,5 @@
 use inquest_service::{
-    Caller, DatabaseUrl, LOCAL_ACCOUNT, Location, Scaffold, Service, ServiceError, Upload, Visibility,
+    Caller, DatabaseUrl, LOCAL_ACCOUNT, Location, Paging, Scaffold, Service, ServiceError, Upload, Visibility,
 };
 use inquest_tests::{Agent, Inquest};
 use serde_json::{Value, json};
@@ -61,7 +61,7 @@ async fn a_withdrawn_version_stops_running_and_keeps_its_evidence() {
     }
     assert_holds(inquest.error(&["agent", "publish", "probe.json"], 2), "raise the version");
     inquest.run(&["agent", "show", "acme/probe@1.1.0"]).exits(0).says("was withdrawn. Wrong slot");
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
 
     inquest.run(&["log", "audit"]).exits(0).says("2 publications, 2 amendments");
     inquest.storage().tamper("DELETE FROM amendments WHERE kind = 'withdrawn'");
@@ -84,7 +84,7 @@ async fn another_accounts_private_agent_is_exactly_like_a_missing_one() {
     let digest = agent("owner-share").summary().id.digest.to_string();
     let answer = |result: Result<Value, ServiceError>| result.unwrap_or_else(|error| json!(error));
     let seen_by_other = async || {
-        let mut answers = vec![json!(service.agents("other").await.unwrap())];
+        let mut answers = vec![json!(service.list_agents(&other, &Paging::default()).await.unwrap())];
         for reference in ["acme/whale", "acme/whale@1.0.0", "acme/whale@2", "acme/whal", &digest] {
             answers.push(answer(service.agent_to_read("other", reference).await.map(|it| json!(it.summary()))));
             answers.push(answer(service.withdraw(&other, reference, "").await.map(|it| json!(it))));

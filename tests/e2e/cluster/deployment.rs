@@ -5,11 +5,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use inquest_tests::{Cluster, Inquest, script_engine, workspace};
+use inquest_tests::{Cluster, Inquest, eventually, script_engine, workspace};
 use serde_json::json;
 use sha2::{Digest as _, Sha256};
-
-use crate::watches::eventually;
 
 const MANUAL: &str = include_str!("../../../docs/operations.md");
 const COMPLETED: &str = r#"inquest_runs_ended_total{status="complete"}"#;

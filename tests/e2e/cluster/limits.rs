@@ -2,10 +2,10 @@
 
 use std::{thread, time::Instant};
 
-use inquest_tests::{Agent, Answer, Anvil, Cluster, Proxy, Reply, Served, WebServer};
+use inquest_tests::{Agent, Answer, Anvil, Cluster, Proxy, Reply, Served, WebServer, eventually};
 use serde_json::json;
 
-use crate::{fixtures::STRANGER, watches::eventually};
+use crate::fixtures::STRANGER;
 
 fn servers(cluster: &Cluster, options: &[&str]) -> [Served; 3] {
     [(); 3].map(|()| cluster.node().serve_with(options))

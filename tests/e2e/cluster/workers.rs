@@ -2,14 +2,13 @@
 
 use std::{sync::Arc, thread};
 
-use inquest_tests::{Anvil, Cluster, Home, Inquest, Loss, Proxy, Served, Wire};
+use inquest_tests::{Anvil, Cluster, Home, Inquest, Loss, Proxy, Served, Wire, eventually};
 use parking_lot::RwLock;
 use serde_json::{Value, json};
 
 use crate::{
     mcp::client::{Assistant, REVISIONS},
     scheduler::{ADDRESS, CREDITS, assert_charged, balance, gated, with},
-    watches::eventually,
 };
 
 /// Two servers that make no runs, and a node that answers only while nobody holds `gate` for writing.

@@ -3,8 +3,9 @@
 mod builder;
 mod cluster;
 mod desk;
-pub(crate) mod guards;
+mod guards;
 mod reports;
+mod wording;
 
 use inquest_tests::browse;
 

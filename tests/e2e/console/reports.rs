@@ -12,7 +12,10 @@ use inquest_tests::{Agent, Anvil, Inquest, Proxy, Reply, Served, dead_url};
 use serde_json::{Value, json};
 
 use super::{HOSTILE, HOSTILE_END, browse};
-use crate::{ai, fixtures::STRANGER};
+use crate::{
+    ai,
+    fixtures::{STRANGER, log_key},
+};
 
 fn hostile_token(anvil: &Anvil) -> String {
     anvil.deploy("LabelledToken", &[&hex::encode(HOSTILE), &hex::encode(HOSTILE), "18", "1"])
@@ -64,7 +67,6 @@ fn an_auditor_searches_and_verifies() {
     let elsewhere = Inquest::new();
     let foreign =
         elsewhere.json(&["run", "inquest/balance", "--input", &format!("address={STRANGER}"), "--network", "demo"]);
-    let log_key = |inquest: &Inquest| inquest.run(&["log", "key"]).exits(0).stdout.trim().to_owned();
     let given = json!({
         "key": key, "logKey": log_key(&served.inquest), "item": report["evidence"][1], "refused": STRANGER,
         "shown": "<b id=injected>Bold</b>",

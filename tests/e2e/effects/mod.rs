@@ -38,7 +38,7 @@ fn inspect(rpc: &str, input: &Value) -> Value {
     let inquest = Inquest::new();
     let report = inquest.json(&["inspect", &input.to_string(), "--rpc", rpc]);
     assert_eq!(report["refusals"], json!([]));
-    assert_eq!(inquest.json(&["verify", &inquest.export(&report)])["replayed"], true);
+    inquest.assert_replays(&report);
     report
 }
 

@@ -53,7 +53,7 @@ fn a_transfer_shows_its_fee_apart_with_the_priority_fee() {
     assert_eq!(result(&report)["priority_fee"], "5001");
     assert_eq!(names(&report), ["setComputeUnitLimit", "setComputeUnitPrice", "transfer"]);
     assert_eq!(finding(&report, "solana.tx.control")["outcome"], "not_found");
-    cluster.inquest.run(&["verify", &cluster.inquest.export(&report)]).exits(0);
+    cluster.inquest.assert_replays(&report);
 
     let again = signed(&cluster.message(&[system::transfer(&user(), &other(), 1)]));
     let output = cluster.inquest.run(&["inspect", &again, "--rpc", cluster.node.url()]).exits(0);

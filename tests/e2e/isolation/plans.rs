@@ -1,13 +1,13 @@
 use serde_json::{Value, json};
 
 use super::{Case, World};
-use crate::fixtures::TOKEN;
+use crate::fixtures::{TOKEN, log_key};
 
 /// An intent to run the owner's private agent.
 pub(super) fn intent(world: &World) -> Value {
     let World { served, owner, .. } = world;
     let agent = served.get(owner, &format!("/v1/runs/{}", world.run)).is(200)["agent"].clone();
-    let key = served.inquest.run(&["log", "key"]).exits(0).stdout;
+    let key = log_key(&served.inquest);
     json!({
         "instance": key.split('+').next(),
         "function": agent["name"],

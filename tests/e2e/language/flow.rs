@@ -62,7 +62,7 @@ fn the_passes_of_a_loop_share_rounds_on_a_real_node() {
     let proxy = Proxy::start(node.url());
     let options = ["--input", &tokens(&TOKENS), "--rpc", proxy.url(), "--json"];
     let report = over_tokens(4, steps).run(&inquest, TOKEN, &options).exits(0).json();
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
 
     assert_eq!(step_output(&report, "each")["value"], json!(vec![SUPPLY; 4]));
     assert_eq!((&report["usage"]["calls"], &report["usage"]["rounds"]), (&json!(9), &json!(2)));

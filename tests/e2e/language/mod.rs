@@ -48,7 +48,7 @@ fn run(agent: &Agent, inputs: &[&str]) -> Value {
     let inputs = inputs.iter().flat_map(|input| ["--input", input]);
     let options: Vec<_> = inputs.chain(["--network", "demo", "--json"]).collect();
     let report = agent.run(&inquest, TOKEN, &options).exits(0).json();
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
     report
 }
 

@@ -47,7 +47,7 @@ fn a_person_at_a_terminal_approves_and_a_pipe_cannot() {
     let ended = inquest.json(&["plan", "confirm", id, transfer(&anvil, &token, "3").as_str().unwrap()]);
     assert_eq!(ended["status"], "completed");
     for run in [&ended["steps"][0]["handover"], &ended["steps"][0]["outcome"]] {
-        assert_eq!(inquest.json(&["verify", &inquest.export(run)])["replayed"], true);
+        inquest.assert_replays(run);
     }
     inquest.run(&["plan", "list"]).exits(0).says("completed");
     inquest.run(&["log", "audit"]).exits(0);

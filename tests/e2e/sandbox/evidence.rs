@@ -75,5 +75,5 @@ fn a_bundle_leaves_out_the_engine_if_no_script_ran() {
     let (inquest, steps) = (Inquest::new(), json!([{"id": "idle", "when": false, "script": "export default () => 1"}]));
     let report = report(&agent().set("steps", steps), &inquest);
     assert!(inquest.read(&inquest.export(&report)).len() < 100_000);
-    assert_replays(&inquest, &report);
+    inquest.assert_replays(&report);
 }

@@ -39,7 +39,7 @@ fn hostile_modules_each_end_with_their_own_error() {
     assert_fails(&report, "flood", "output", "more than 1 MiB of output");
     assert_fails(&report, "flood_errors", "output", "more than 1 MiB of output");
     assert_eq!([&report["status"], &step(&report, "slot_0")["status"]], ["partial", "done"]);
-    assert_replays(&inquest, &report);
+    inquest.assert_replays(&report);
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn hostile_scripts_each_end_with_their_own_error() {
     assert_fails(&report, "waits", "exception", "never settles");
     assert_holds(step_output(&report, "sound"), "xxx");
     assert_eq!(finding(&report, "acme.spun")["outcome"], "not_checked");
-    assert_replays(&inquest, &report);
+    inquest.assert_replays(&report);
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn a_stop_by_the_clock_is_recorded_and_replays() {
     let spinning = (0..50).fold(agent(), |agent, n| agent.guest(&format!("spin_{n}"), "module", "spin.wat", json!({})));
     let report = report(&spinning.set("permissions/limits/time", "100ms"), &inquest);
     assert_fails(&report, "spin_49", "time", "ran out of time");
-    assert_replays(&inquest, &report);
+    inquest.assert_replays(&report);
 }
 
 async fn run_module(engine: &Engine, module: String, steps: usize) -> Report {

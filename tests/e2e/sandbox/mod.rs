@@ -69,8 +69,3 @@ fn assert_fails(report: &Value, id: &str, code: &str, phrase: &str) {
     assert_eq!([&step["status"], &step["error_code"]], ["failed", code], "{step:#}");
     assert_holds(step["error"].as_str().unwrap(), phrase);
 }
-
-#[track_caller]
-fn assert_replays(inquest: &Inquest, report: &Value) {
-    assert_eq!(inquest.json(&["verify", &inquest.export(report)])["replayed"], true);
-}

@@ -95,5 +95,5 @@ fn the_operator_can_switch_guests_off() {
     assert_eq!(refused_rules(&report), ["script: wasm_transforms", "module: wasm_transforms"]);
     assert_fails(&report, "module", "refused", "the operator's policy");
     assert_eq!([&report["status"], &step(&report, "slot_0")["status"]], ["partial", "done"]);
-    assert_replays(&inquest, &report);
+    inquest.assert_replays(&report);
 }

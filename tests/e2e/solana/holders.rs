@@ -51,7 +51,7 @@ fn a_refused_list_is_asked_for_once_and_holders_come_from_recent_transactions() 
     let sizes =
         proxy.calls_of("getMultipleAccounts").into_iter().map(|call| call["params"][0].as_array().unwrap().len());
     assert_eq!(sizes.max(), Some(10));
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
 }
 
 #[test]

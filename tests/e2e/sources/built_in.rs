@@ -61,7 +61,7 @@ fn sources_add_their_word_only_where_configured_and_change_nothing_else() {
         finding(&informed, "sources.functions")["details"],
         json!(["0x95d89b41 \"symbol()\"", "0x8456cb59 \"pause()\""])
     );
-    assert_eq!(inquest.json(&["verify", &inquest.export(&informed)])["replayed"], true);
+    inquest.assert_replays(&informed);
 
     let inspected = inquest.json(&inspect);
     assert_eq!(demonstrated(&inspected), demonstrated(&inspected_alone));

@@ -179,7 +179,7 @@ impl Venue {
 
     #[track_caller]
     pub(super) fn assert_replays(&self, report: &Value) {
-        assert_eq!(self.inquest.json(&["verify", &self.inquest.export(report)])["replayed"], true);
+        self.inquest.assert_replays(report);
     }
 
     fn approve(&self, token: &str, spender: &str) {

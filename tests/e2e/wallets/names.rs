@@ -35,7 +35,7 @@ fn a_name_is_resolved_at_the_runs_block_in_a_run_that_replays() {
     let report = inquest.json(&["report", "\u{ff26}oO.eth", "--rpc", anvil.url(), "--block", &before]);
     let name = &report["names"][0];
     assert_eq!([&report["inputs"]["address"], &name["name"], &name["network"]], [ALICE, "foo.eth", "ethereum"]);
-    assert_eq!(inquest.json(&["verify", &inquest.export(&report)])["replayed"], true);
+    inquest.assert_replays(&report);
     let lookup = inquest.json(&["verify", &inquest.export(name)]);
     assert_eq!(lookup["replayed"], true);
     assert_eq!(finding(&lookup["report"], "evm.ens")["data"]["address"], ALICE);

@@ -1,8 +1,12 @@
 //! Three servers on one PostgreSQL database, which start, stop and die while ticks and deliveries are under way.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+    time::Duration,
 };
 
 use inquest_tests::{Cluster, Proxy};

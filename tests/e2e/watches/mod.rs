@@ -6,9 +6,9 @@ mod deliveries;
 mod destinations;
 mod ticks;
 
-use std::{sync::Arc, thread, time::Duration};
+use std::sync::Arc;
 
-use inquest_tests::{Agent, Anvil, Inquest, Reply, Request, Served, WebServer};
+use inquest_tests::{Agent, Anvil, Inquest, Reply, Request, Served, WebServer, eventually};
 use serde_json::{Value, json};
 
 const HOST: &str = "hooks.example.com";
@@ -128,13 +128,4 @@ fn body(request: &Request) -> Value {
 fn code_in(message: &str, destination: &str) -> String {
     let mut words = message.split_once(destination).unwrap().1.split(|it: char| !it.is_ascii_hexdigit());
     words.find(|word| word.len() == 20).unwrap().to_owned()
-}
-
-#[track_caller]
-pub(crate) fn eventually<T>(look: impl Fn() -> Option<T>) -> T {
-    let wait_and_look = |_| {
-        thread::sleep(Duration::from_millis(100));
-        look()
-    };
-    (0..900).find_map(wait_and_look).expect("it never happened")
 }

@@ -45,7 +45,7 @@ fn run(inquest: &Inquest, agent: &Value, options: &[&str]) -> Value {
     let output = inquest.run(&[&["run", "agent.json", "--json"], options].concat());
     let report = output.json();
     assert!(report["run"].is_string(), "{output}");
-    inquest.run(&["verify", &inquest.export(&report)]).exits(0);
+    inquest.assert_replays(&report);
     report
 }
 
