@@ -9,7 +9,10 @@ use inquest_declaration::{Action, Declaration, Step};
 use inquest_policies::{Family, Network};
 use serde_json::{Value, json};
 
-use crate::{Inputs, Outcome, Output, Side, StepError, Within, allowance::Allowance, step_report::label};
+use crate::{
+    Inputs, Outcome, Output, Side, StepError, Within, allowance::Allowance, compute::stopwatch::Stopwatch,
+    step_report::label,
+};
 
 /// The frame of the declaration's own steps.
 pub(crate) const TOP: usize = 0;
@@ -26,6 +29,7 @@ pub(crate) struct Board<'d> {
     /// The transactions that the user gave, in canonical JSON.
     pub(crate) users_transactions: Vec<Value>,
     pub(crate) allowance: Allowance,
+    pub(crate) stopwatch: Stopwatch,
     tasks: Vec<Task<'d>>,
     frames: Vec<Frame<'d>>,
 }
@@ -92,7 +96,7 @@ pub(crate) struct Pass<'d> {
 
 #[expect(clippy::indexing_slicing, reason = "only the board gives out positions, and it removes nothing")]
 impl<'d> Board<'d> {
-    pub(crate) fn new(declaration: &'d Declaration, inputs: &Inputs, network: &Network) -> Self {
+    pub(crate) fn new(declaration: &'d Declaration, inputs: &Inputs, network: &Network, stopwatch: Stopwatch) -> Self {
         let of_network = json!({
             "id": network.id,
             "chainId": network.chain_id().map(|id| id.to_string()),
@@ -108,6 +112,7 @@ impl<'d> Board<'d> {
             contract: contract.unwrap_or_default(),
             users_transactions: inputs.users_transactions().map(|(_, submission)| submission.to_value()).collect(),
             allowance: Allowance::full(),
+            stopwatch,
             tasks: Vec::new(),
             frames: vec![Frame { names: HashMap::new(), pass: None }],
         };

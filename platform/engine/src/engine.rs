@@ -17,7 +17,9 @@ use crate::{
     allowance::Allowance,
     analysis::Analyst,
     answer::Answer,
+    aside,
     board::Board,
+    compute::stopwatch::Stopwatch,
     conclude::Conclusion,
     flow::find_tool,
     guest::{Clock, GuestError, GuestHost, Guests},
@@ -30,6 +32,8 @@ use crate::{
 const REVISION: u32 = 1;
 /// The name of the sandbox's revision, which only runs with scripts or modules hold.
 const SANDBOX: &str = "sandbox";
+/// A part that only runs whose transforms ran out of time hold, so that a release without it does not try to replay them.
+const STOPWATCH: &str = "stopwatch";
 
 /// Runs declarations with a fixed set of tools.
 #[derive(Debug)]
@@ -137,7 +141,7 @@ impl Engine {
     ) -> Result<Finished, RunError> {
         let programs = self.host.prepare(request.declaration, request.policy, None).await?;
         let time = request.policy.cap(request.declaration.permissions.limits).time;
-        let guests = Guests::new(programs, Clock::Live(Instant::now().checked_add(time.0)));
+        let guests = Guests::new(programs, Clock::Live(Instant::now().checked_add(time.0)), Stopwatch::live(time.0));
         let (run, started_at) = (request.run, Timestamp::now());
         let gateway = Gateway::live(
             request.warden(),
@@ -147,13 +151,15 @@ impl Engine {
             request.policy.limits.requests,
         )
         .with_sources(&request.options.sources);
-        let (report, transcript) = self.execute(request, gateway, &guests, (run, started_at), progress, None).await?;
+        let running = Box::pin(self.execute(request, gateway, &guests, (run, started_at), progress, None));
+        let (report, transcript) = aside::if_it_computes(request.declaration, running).await?;
 
         let report_json = report.to_json();
         let refusals = all_refusals(&report, &transcript);
         let (items, bodies) = transcript.items.into_iter().map(|item| (item.header, item.body)).unzip();
         let (guests, modules) = guests.seal(request.declaration);
         let tools = request.declaration.permissions.tools.keys().map(ToString::to_string);
+        let tools = tools.chain(guests.transforms_stopped_at.map(|_| STOPWATCH.to_owned()));
         let record = RunRecord {
             run,
             account: request.account.to_owned(),
@@ -188,6 +194,7 @@ impl Engine {
     /// This release's revision of the engine, and of each of these parts that it has.
     fn revisions(&self, parts: impl Iterator<Item = String>) -> BTreeMap<String, u32> {
         let of_part = |id: String| match id.as_str() {
+            STOPWATCH => Some((id, 1)),
             SANDBOX => Some((id, inquest_sandbox::REVISION)),
             _ => self.descriptions.iter().find(|tool| tool.id.to_string() == id).map(|tool| (id, tool.revision)),
         };
@@ -207,7 +214,7 @@ impl Engine {
         if let Some(unknown) = declaration.permissions.tools.keys().find(|id| find_tool(&self.tools, id).is_none()) {
             return Err(RunError::UnknownTool(unknown.clone()));
         }
-        let mut board = Board::new(declaration, inputs, network);
+        let mut board = Board::new(declaration, inputs, network, guests.stopwatch());
         run_steps(&mut board, &self.tools, guests, &mut gateway, progress).await?;
         // Steps that spent their allowance must not keep the report from saying so.
         board.allowance = Allowance::full();

@@ -8,6 +8,7 @@ use crate::{
     Arguments, StepError,
     allowance::{Allowance, NODE_SIZE},
     board::{Basis, Board, Ending},
+    compute::stopwatch::Stopwatch,
     text,
 };
 
@@ -53,6 +54,10 @@ impl<'b> Evaluator<'b> {
 
     pub(crate) fn allowance(&self) -> &'b Allowance {
         &self.board.allowance
+    }
+
+    pub(crate) fn stopwatch(&self) -> &'b Stopwatch {
+        &self.board.stopwatch
     }
 
     /// A tool's arguments.

@@ -3,6 +3,7 @@
 mod allowance;
 mod analysis;
 mod answer;
+mod aside;
 mod board;
 mod compute;
 mod concentration;

@@ -8,13 +8,16 @@ use crate::Digest;
 /// WebAssembly files, by their hashes.
 pub type Modules = BTreeMap<Digest, Bytes>;
 
-/// What a replay needs to know of a run's scripts and modules.
+/// What a replay needs to know of a run's scripts, modules and transforms.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GuestRecord {
     /// The declaration's modules, and the script engine if a script ran.
     pub modules: BTreeSet<Digest>,
     /// The calls that ended as they might not on another machine, by their position among the run's calls, from 0.
     pub stops: BTreeMap<u32, GuestStop>,
+    /// The position of the first transform, from 0, for which no time was left.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transforms_stopped_at: Option<u32>,
 }
 
 /// What stopped a call from outside.
@@ -30,7 +33,7 @@ pub enum GuestStop {
 impl GuestRecord {
     /// Whether there is nothing to know.
     pub fn is_empty(&self) -> bool {
-        self.modules.is_empty() && self.stops.is_empty()
+        self.modules.is_empty() && self.stops.is_empty() && self.transforms_stopped_at.is_none()
     }
 }
 

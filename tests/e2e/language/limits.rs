@@ -47,6 +47,25 @@ fn copying_in_a_loop_meets_the_runs_allowance() {
     assert_holds(&failures[9]["details"], "times in all");
 }
 
+/// No machine computes this much in a millisecond. `run` replays it, which has to stop at the same pass.
+#[test]
+fn transforms_stop_once_they_have_used_the_runs_time() {
+    let sought = transform("sought", "json_path", json!({"from": ["a"], "path": "$[?match(@, '[a-z]{2000}')]"}));
+    let agent = agent(json!([{"id": "each", "for_each": vec![0; 1000], "steps": [sought]}]));
+    let report = run(&agent.set("permissions/limits/time", "1ms"), &[]);
+    let passes = super::passes(&report, "sought");
+    assert_eq!((&passes[0]["status"], &passes[999]["error_code"]), (&json!("done"), &json!("time")));
+    assert_eq!(outcome(&report, "inquest.transform"), "not_checked");
+}
+
+#[test]
+fn fractions_that_share_their_first_digits_are_ordered_by_the_rest() {
+    let [low, middle, high] = ["125", "2", "31"].map(|end| format!("0.{}{end}", "142857".repeat(40)));
+    let list = json!([middle, format!("-{low}"), high, format!("-{high}"), low]);
+    assert_gives("sort", &[(json!({"list": list}), json!([list[3], list[1], low, middle, high]))]);
+    assert_gives("aggregate", &[(json!({"list": list, "operation": "max"}), json!(high))]);
+}
+
 #[test]
 fn a_path_is_refused_before_it_can_explode() {
     let deep = (0..40).fold(json!(1), |inner, _| json!([inner]));

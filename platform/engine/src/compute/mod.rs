@@ -3,4 +3,5 @@
 mod condition;
 pub(crate) mod format;
 mod number;
+pub(crate) mod stopwatch;
 mod transform;

@@ -1,5 +1,7 @@
 //! Exact arithmetic. Numbers are fractions until they are written, so an expression is rounded once at most.
 
+use std::cmp::Ordering;
+
 use inquest_declaration::{Arithmetic, Formula, MAX_PLACES, Rounding, parse_integer};
 use inquest_policies::parse_decimal;
 use num_bigint::BigInt;
@@ -23,6 +25,30 @@ const FRACTION_DIGITS: usize = 18;
 const MAX_EXACT_DOUBLE: f64 = (1_u64 << 53) as f64;
 
 pub(super) type Number = BigRational;
+
+/// A number that is ordered by [`compare`].
+#[derive(PartialEq, Eq)]
+pub(super) struct Ranked(pub(super) Number);
+
+impl Ord for Ranked {
+    fn cmp(&self, other: &Self) -> Ordering {
+        compare(&self.0, &other.0)
+    }
+}
+
+impl PartialOrd for Ranked {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// The library's own order takes a division for each digit that two fractions share. Denominators are positive.
+pub(super) fn compare(left: &Number, right: &Number) -> Ordering {
+    if left.denom() == right.denom() {
+        return left.numer().cmp(right.numer());
+    }
+    (left.numer() * right.denom()).cmp(&(right.numer() * left.denom()))
+}
 
 /// Reads a number from text or JSON. A source's JSON fraction counts as its shortest decimal, which is what it wrote.
 pub(super) fn read(value: &Value, allowance: &Allowance) -> Result<Number, StepError> {

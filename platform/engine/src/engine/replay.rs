@@ -9,7 +9,8 @@ use serde_json::{Map, Value};
 
 use super::{Engine, RunRequest, all_refusals};
 use crate::{
-    Inputs, Report, StepTrace,
+    Inputs, Report, StepTrace, aside,
+    compute::stopwatch::Stopwatch,
     guest::{Clock, Guests},
 };
 
@@ -66,13 +67,13 @@ impl Engine {
             options: &serde_json::from_str(record.options.get()).map_err(ReplayError::from)?,
         };
         let programs = self.host.prepare(&declaration, request.policy, Some(run)).await.map_err(ReplayError::from)?;
-        let guests = Guests::new(programs, Clock::Replay(record.guests.stops.clone()));
+        let stopwatch = Stopwatch::replay(record.guests.transforms_stopped_at);
+        let guests = Guests::new(programs, Clock::Replay(record.guests.stops.clone()), stopwatch);
         let gateway = Gateway::replay(request.warden(), Arc::new(request.network.clone()), run, request.options.terms)
             .with_sources(&request.options.sources);
-        let (replayed, transcript) = self
-            .execute(request, gateway, &guests, (record.run, record.started_at), &|_| (), trace)
-            .await
-            .map_err(ReplayError::from)?;
+        let running =
+            Box::pin(self.execute(request, gateway, &guests, (record.run, record.started_at), &|_| (), trace));
+        let (replayed, transcript) = aside::if_it_computes(&declaration, running).await.map_err(ReplayError::from)?;
         // As plain JSON, since the type would drop a field that it does not know.
         let recorded: Map<String, Value> = serde_json::from_str(&run.report_json).map_err(ReplayError::from)?;
         match first_difference(&recorded, &replayed).or_else(|| false_claim(record, &replayed, &transcript)) {

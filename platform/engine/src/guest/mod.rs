@@ -15,7 +15,7 @@ use inquest_sandbox::{Failure, Outcome};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::StepError;
+use crate::{StepError, compute::stopwatch::Stopwatch};
 
 const SWITCHED_OFF: &str = "the operator's policy does not let agents run scripts or modules (`wasm_transforms`)";
 
@@ -28,6 +28,7 @@ struct Shared {
     /// `None` if the policy refuses them.
     programs: Option<Programs>,
     clock: Clock,
+    stopwatch: Stopwatch,
     /// A run has one call in the sandbox at a time, so that it takes turns with other runs however many it makes.
     turn: tokio::sync::Mutex<()>,
     notes: Mutex<Notes>,
@@ -57,8 +58,19 @@ pub(crate) struct Computed {
 }
 
 impl Guests {
-    pub(crate) fn new(programs: Option<Programs>, clock: Clock) -> Self {
-        Self(Arc::new(Shared { programs, clock, turn: tokio::sync::Mutex::default(), notes: Mutex::default() }))
+    pub(crate) fn new(programs: Option<Programs>, clock: Clock, stopwatch: Stopwatch) -> Self {
+        Self(Arc::new(Shared {
+            programs,
+            clock,
+            stopwatch,
+            turn: tokio::sync::Mutex::default(),
+            notes: Mutex::default(),
+        }))
+    }
+
+    /// What times the transforms, whose stop is recorded beside the guests'.
+    pub(crate) fn stopwatch(&self) -> Stopwatch {
+        self.0.stopwatch.clone()
     }
 
     /// Calls are numbered as they are made here, which the scheduler does in the same order in a replay.
@@ -107,7 +119,8 @@ impl Guests {
             self.0.programs.iter().flat_map(|programs| &programs.script_engine).filter(|_| notes.has_run_a_script);
         let own = declaration.modules.values().map(|module| (Digest(module.sha256), module.bytes.clone()));
         let modules: Modules = own.chain(engine.map(|engine| (engine.digest, engine.file.clone()))).collect();
-        (GuestRecord { modules: modules.keys().copied().collect(), stops: notes.stops.clone() }, modules)
+        let (stops, transforms_stopped_at) = (notes.stops.clone(), self.0.stopwatch.stopped_at());
+        (GuestRecord { modules: modules.keys().copied().collect(), stops, transforms_stopped_at }, modules)
     }
 }
 
