@@ -11,12 +11,17 @@ use sha2::{Digest, Sha256};
 use wasmtime::{Config, Enabled, Engine, InstancePre, Linker, OperatorCost, PoolingAllocationConfig};
 
 use crate::{
-    Failure, ModuleError, Outcome, ScriptEngine, StartError, cache, call::Call, limits, module, pool::Pool, wasi,
+    Failure, ModuleError, Outcome, ScriptEngine, StartError, cache,
+    call::Call,
+    limits,
+    module::{self, Counted},
+    pool::{Panicked, Pool},
+    wasi,
 };
 
 /// Bounds the memory that guests hold together, and the address space reserved for them.
 const MAX_RUNNERS: usize = 16;
-/// Two, so that one slow module does not hold up the others.
+/// One for large modules, and one for all else.
 const COMPILERS: usize = 2;
 const COMPILED_MODULES: usize = 128;
 /// How often a running guest looks at the clock.
@@ -31,7 +36,9 @@ pub struct Sandbox(Arc<Shared>);
 struct Shared {
     wasi: Arc<Linker<Call>>,
     /// Apart from the runners, so that no call waits for another's compilation.
-    compilers: Pool,
+    compiler: Pool,
+    /// Large modules wait only for each other, so no number of them holds up scripts or ordinary modules.
+    large_compiler: Pool,
     runners: Pool,
     modules: quick_cache::sync::Cache<[u8; 32], Result<Program, ModuleError>>,
 }
@@ -56,7 +63,8 @@ impl Sandbox {
         start_clock(wasi.engine()).map_err(|error| StartError(error.to_string()))?;
         Ok(Self(Arc::new(Shared {
             wasi: Arc::new(wasi),
-            compilers: Pool::new("compiler", COMPILERS)?,
+            compiler: Pool::new("compiler", 1)?,
+            large_compiler: Pool::new("large-compiler", 1)?,
             runners: Pool::new("guest", runners)?,
             modules: quick_cache::sync::Cache::new(COMPILED_MODULES),
         })))
@@ -64,16 +72,25 @@ impl Sandbox {
 
     /// Checks and compiles a module in the binary or the text format, once however many ask.
     pub async fn module(&self, file: Bytes) -> Result<Program, ModuleError> {
-        let (digest, wasi): ([u8; 32], _) = (Sha256::digest(&file).into(), Arc::clone(&self.0.wasi));
-        let compile = move || module::compile(&wasi, &file).map(|module| Program(Code::Module(module)));
-        let compiled = self.0.modules.get_or_insert_async(&digest, self.0.compilers.run(compile)).await;
-        compiled.map_err(ModuleError::compile)?
+        let digest: [u8; 32] = Sha256::digest(&file).into();
+        self.0.modules.get_or_insert_async(&digest, self.compile(file)).await.map_err(ModuleError::compile)?
+    }
+
+    /// The inner result is the module's own, and so is kept.
+    async fn compile(&self, file: Bytes) -> Result<Result<Program, ModuleError>, Panicked> {
+        let counted = match self.0.compiler.run(move || Counted::of(&file)).await? {
+            Ok(counted) => counted,
+            Err(fault) => return Ok(Err(fault)),
+        };
+        let compiler = if counted.is_large { &self.0.large_compiler } else { &self.0.compiler };
+        let wasi = Arc::clone(&self.0.wasi);
+        compiler.run(move || counted.compile(&wasi).map(|module| Program(Code::Module(module)))).await
     }
 
     /// Checks, compiles and starts the script engine. Keep the result.
     pub async fn script_engine(&self, file: Bytes) -> Result<ScriptEngine, ModuleError> {
         let wasi = Arc::clone(&self.0.wasi);
-        self.0.compilers.run(move || ScriptEngine::start(&wasi, &file)).await.map_err(ModuleError::compile)?
+        self.0.compiler.run(move || ScriptEngine::start(&wasi, &file)).await.map_err(ModuleError::compile)?
     }
 
     /// Runs a fresh instance on `input`, until `deadline` and for at most [`limits::TIME`].

@@ -11,17 +11,31 @@ use wasmtime::{InstancePre, Linker, Module, Store};
 use crate::{Failure, ModuleError, call::Call, limits};
 
 const ENTRY: &str = "_start";
+/// About 250 KB of ordinary code, and a few seconds of the compiler for the slowest.
+const LARGE_WORK: u64 = 2_000_000;
 
 /// Whether the sandbox takes this module, in the binary or the text format. It compiles nothing.
 pub fn check_module(file: &[u8]) -> Result<(), ModuleError> {
     survey::survey(&binary(file)?).map(drop)
 }
 
-pub(crate) fn compile(linker: &Linker<Call>, file: &[u8]) -> Result<InstancePre<Call>, ModuleError> {
-    let binary = binary(file)?;
-    let counted = stack::count(&binary, &survey::survey(&binary)?)?;
-    let module = Module::from_binary(linker.engine(), &counted);
-    module.and_then(|module| linker.instantiate_pre(&module)).map_err(ModuleError::compile)
+/// A module that passed its checks and counts its stack.
+pub(crate) struct Counted {
+    binary: Vec<u8>,
+    pub(crate) is_large: bool,
+}
+
+impl Counted {
+    pub(crate) fn of(file: &[u8]) -> Result<Self, ModuleError> {
+        let binary = binary(file)?;
+        let survey = survey::survey(&binary)?;
+        Ok(Self { binary: stack::count(&binary, &survey)?, is_large: survey.work > LARGE_WORK })
+    }
+
+    pub(crate) fn compile(&self, linker: &Linker<Call>) -> Result<InstancePre<Call>, ModuleError> {
+        let module = Module::from_binary(linker.engine(), &self.binary);
+        module.and_then(|module| linker.instantiate_pre(&module)).map_err(ModuleError::compile)
+    }
 }
 
 pub(crate) fn run(module: &InstancePre<Call>, store: &mut Store<Call>) -> wasmtime::Result<()> {

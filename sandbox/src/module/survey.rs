@@ -24,18 +24,20 @@ const MAX_SIGNATURE_VALUES: u64 = 64;
 /// QuickJS, with 540 KB of code, comes to about a quarter of this.
 const MAX_WORK: u64 = 16_000_000;
 
-/// What counting the stack needs to know.
+/// What counting the stack, and choosing a compiler, need to know.
 #[derive(Debug, Default)]
 pub(super) struct Survey {
     /// The size of each function's frame, in values.
     pub(super) frames: Vec<u32>,
     pub(super) globals: u32,
     pub(super) start: Option<u32>,
+    /// The compiler's, as estimated.
+    pub(super) work: u64,
 }
 
 pub(super) fn survey(binary: &[u8]) -> Result<Survey, ModuleError> {
     let mut validator = Validator::new_with_features(FEATURES);
-    let (mut survey, mut work) = (Survey::default(), 0);
+    let mut survey = Survey::default();
     for payload in Parser::new(0).parse_all(binary) {
         let payload = payload?;
         check_section(&payload)?;
@@ -46,7 +48,7 @@ pub(super) fn survey(binary: &[u8]) -> Result<Survey, ModuleError> {
             ValidPayload::Func(function, body) => {
                 let function = Function::measure(function.into_validator(Default::default()), &body)?;
                 survey.frames.push(function.frame);
-                work += function.work;
+                survey.work += function.work;
             }
             ValidPayload::End(types) => {
                 check_imports(types.as_ref())?;
@@ -56,7 +58,7 @@ pub(super) fn survey(binary: &[u8]) -> Result<Survey, ModuleError> {
             ValidPayload::Ok | ValidPayload::Parser(_) => {}
         }
     }
-    at_most(MAX_WORK, work, "units of work for the compiler")?;
+    at_most(MAX_WORK, survey.work, "units of work for the compiler")?;
     Ok(survey)
 }
 
