@@ -1,8 +1,11 @@
 //! Drafts a description. That is a run with one AI step, so it is bounded, checked and recorded like any other.
 
+use std::num::NonZeroU32;
+
 use inquest_declaration::Declaration;
-use inquest_engine::{AI_LABEL, FindingOrigin, ReportAnalysis};
+use inquest_engine::{AI_LABEL, FindingOrigin, ReportAnalysis, text};
 use inquest_evidence::RunId;
+use inquest_gateway::{Limits, Pacer, Quota};
 use serde::Serialize;
 use serde_json::Map;
 
@@ -25,6 +28,30 @@ pub struct Description {
     pub run: RunId,
 }
 
+/// How many drafts the builder has made for each account.
+pub(crate) struct Drafts {
+    per_hour: NonZeroU32,
+    by_account: Limits,
+}
+
+impl Drafts {
+    pub(crate) fn new(per_hour: NonZeroU32, pacer: &Pacer) -> Self {
+        Self { per_hour, by_account: pacer.limits("drafts of the account", Quota::per_hour(per_hour)) }
+    }
+
+    pub(crate) async fn count(&self, account: &str) -> Result<(), ServiceError> {
+        self.by_account.check(account).await.map_err(|wait| {
+            let drafts = text::count(self.per_hour.get() as usize, "draft");
+            ServiceError::new(
+                ErrorCode::RateLimited,
+                format!("the model makes at most {drafts} an hour for an account"),
+            )
+            .with_hint("write the description yourself, or try again later")
+            .with_retry_after(wait)
+        })
+    }
+}
+
 impl Service {
     /// Shows a declaration to the operator's model, and gives its description of it.
     pub async fn describe(&self, caller: &Caller, declaration: &Declaration) -> Result<Description, ServiceError> {
@@ -33,7 +60,7 @@ impl Service {
             return Err(ServiceError::new(ErrorCode::InvalidConfiguration, "no model is named, so none can draft")
                 .with_hint("add [ai] with `provider`, `model` and `url` or `key` to config.toml; see docs/ai.md"));
         }
-        let drafter = Agent::from_text("describe.yaml", include_str!("describe.yaml").to_owned())?;
+        let drafter = Agent::embedded("describe.yaml", include_str!("describe.yaml"))?;
         let given = Map::from_iter([("declaration".to_owned(), declaration.canonical.clone().into())]);
         let context = RunContext::new(caller.account(), &|_| ());
         let resolved = self.resolve_names(context, &drafter.declaration, &given, &Whereabouts::default()).await?;

@@ -12,6 +12,8 @@ use crate::config::expand;
 const DEFAULT_INPUT_BYTES: NonZeroU32 = NonZeroU32::new(48 << 10).unwrap();
 /// Room for the most claims that are kept, and for thinking first.
 const DEFAULT_OUTPUT_TOKENS: NonZeroU32 = NonZeroU32::new(4096).unwrap();
+/// Drafts are free to the account, and the operator pays for each.
+const DEFAULT_DRAFTS_PER_HOUR: NonZeroU32 = NonZeroU32::new(20).unwrap();
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,6 +26,7 @@ pub(crate) struct ModelEntry {
     headers: IndexMap<String, String>,
     max_input_bytes: Option<NonZeroU32>,
     max_output_tokens: Option<NonZeroU32>,
+    drafts_per_hour: Option<NonZeroU32>,
 }
 
 impl ModelEntry {
@@ -36,6 +39,10 @@ impl ModelEntry {
         }
     }
 
+    pub(crate) fn drafts_per_hour(&self) -> NonZeroU32 {
+        self.drafts_per_hour.unwrap_or(DEFAULT_DRAFTS_PER_HOUR)
+    }
+
     pub(crate) fn server(&self) -> ModelServer {
         ModelServer::new(self.provider, self.settings())
     }
@@ -46,7 +53,7 @@ impl ModelEntry {
         endpoint.map_or_else(|| "the operator's model".to_owned(), |endpoint| endpoint.source().to_owned())
     }
 
-    fn settings(&self) -> Result<EndpointSettings, String> {
+    pub(crate) fn settings(&self) -> Result<EndpointSettings, String> {
         let mut secrets = Vec::new();
         let mut expand = |text: &str| expand(text, |name| std::env::var(name).ok(), &mut secrets);
         let url = match (&self.url, &self.key) {

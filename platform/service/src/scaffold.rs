@@ -40,7 +40,7 @@ pub struct Scaffold {
 /// Every template, the simplest first.
 pub fn templates() -> Result<Vec<TemplateSummary>, ServiceError> {
     let summary = |template: &Embedded| {
-        let declaration = Agent::from_text(template.name, template.source.to_owned())?.declaration;
+        let declaration = Agent::embedded(template.name, template.source)?.declaration;
         let networks = declaration.permissions.networks;
         Ok(TemplateSummary { name: template.name, description: declaration.description, networks })
     };
@@ -55,7 +55,7 @@ impl Scaffold {
                 .map_or("`inquest agent templates` lists them".into(), |close| format!("did you mean `{close}`?"));
             ServiceError::new(ErrorCode::NotFound, format!("there is no template {template:?}")).with_hint(hint)
         })?;
-        Self::copy(&Agent::from_text(found.name, found.source.to_owned())?, name, found.tests)
+        Self::copy(&Agent::embedded(found.name, found.source)?, name, found.tests)
     }
 
     /// Starts from any agent. Test cases are not published, so only a built-in agent brings its own.

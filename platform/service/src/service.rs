@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::{
-    ErrorCode, ServiceError, accounts::Guests, config::Config, files::read_optional_text, pacing::SharedBuckets,
-    runs::AgentCache, scheduler::Scheduler,
+    ErrorCode, ServiceError, accounts::Guests, config::Config, describe::Drafts, files::read_optional_text,
+    pacing::SharedBuckets, runs::AgentCache, scheduler::Scheduler,
 };
 
 pub(crate) const CONFIG_FILE: &str = "config.toml";
@@ -32,6 +32,8 @@ pub struct Service {
     pub(crate) web: OnceCell<Arc<Web>>,
     pub(crate) pacer: Pacer,
     pub(crate) guests: Option<Guests>,
+    /// `None` if no model is named.
+    pub(crate) drafts: Option<Drafts>,
     pub(crate) agents: AgentCache,
     pub(crate) scheduler: Scheduler,
     pub(crate) delivery_guard: OnceCell<inquest_outbound::Guard>,
@@ -69,6 +71,7 @@ impl Service {
         let pacer = Pacer::default();
         Ok(Self {
             guests: config.guests.as_ref().and_then(|entry| Guests::new(entry, &pacer)),
+            drafts: config.ai.as_ref().map(|entry| Drafts::new(entry.drafts_per_hour(), &pacer)),
             pacer,
             scheduler: Scheduler::new(config.scheduler, &location),
             location,

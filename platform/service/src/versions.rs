@@ -8,7 +8,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, AgentSummary, Caller, ErrorCode, Paged, Paging, Scope, Service, ServiceError, Upload,
+    Agent, Caller, ErrorCode, Scope, Service, ServiceError, Upload,
     locate::invalid,
     reference::{Reference, Wanted},
 };
@@ -99,20 +99,6 @@ impl Service {
         Ok(VersionChange { id: publication.agent, standing, new })
     }
 
-    /// Every version that the account can see: the built-in agents, then the published ones by name and version.
-    pub async fn agents(&self, account: &str) -> Result<Vec<AgentSummary>, ServiceError> {
-        let mut summaries: Vec<_> = Agent::all_built_in()?.iter().map(Agent::summary).collect();
-        for release in self.releases(account, None).await? {
-            summaries.push(self.stored(release).await?.summary());
-        }
-        Ok(summaries)
-    }
-
-    /// One page of the versions that the caller can see.
-    pub async fn list_agents(&self, caller: &Caller, paging: &Paging) -> Result<Paged<AgentSummary>, ServiceError> {
-        paging.slice(self.agents(reader(caller)?).await?, |agent| format!("{}@{}", agent.id.name, agent.id.version))
-    }
-
     /// An agent that the caller can see, withdrawn or not.
     pub async fn show_agent(&self, caller: &Caller, reference: &str) -> Result<Agent, ServiceError> {
         self.agent_to_read(reader(caller)?, reference).await
@@ -201,7 +187,7 @@ impl Service {
     }
 
     /// By name and then by version.
-    async fn releases(&self, account: &str, name: Option<&str>) -> Result<Vec<Release>, ServiceError> {
+    pub(crate) async fn releases(&self, account: &str, name: Option<&str>) -> Result<Vec<Release>, ServiceError> {
         let mut releases = self.store().await?.releases(account, name).await?;
         releases.sort_by_cached_key(|release| {
             let AgentId { name, version, .. } = &release.publication.agent;

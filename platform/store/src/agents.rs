@@ -63,6 +63,16 @@ impl Store {
         }))
     }
 
+    /// The canonical forms of these published versions, in the same order.
+    pub async fn declarations(&self, agents: &[&AgentId]) -> Result<Vec<String>> {
+        let digests = agents.iter().map(|agent| agent.digest).collect();
+        let mut bodies = Bodies::fetch(&mut self.pool.acquire().await?, digests).await?;
+        let text = |AgentId { name, version, digest }: &AgentId| {
+            bodies.text(*digest, &format!("the declaration of {name} {version}"))
+        };
+        agents.iter().copied().map(text).collect()
+    }
+
     async fn agent_row(&self, account: &str, name: &str, version: &str) -> Result<Option<AgentRow>> {
         let query = AgentRow::select("WHERE account = $1 AND name = $2 AND version = $3");
         query.bind(account).bind(name).bind(version).optional(&self.pool).await

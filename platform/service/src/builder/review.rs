@@ -71,7 +71,8 @@ impl Service {
     pub async fn describe_sketch(&self, caller: &Caller, sketch: &Sketch) -> Result<WorkedDescription, ServiceError> {
         caller.require(Scope::Publish)?;
         let declaration = sketch.upload(false).open().await?.declaration;
-        if self.config.ai.is_some() {
+        if let Some(drafts) = &self.drafts {
+            drafts.count(caller.account()).await?;
             let text = self.describe(caller, &declaration).await?.description;
             return Ok(WorkedDescription { text, is_by_model: true });
         }

@@ -79,7 +79,7 @@ impl Service {
     pub async fn quote(&self, caller: &Caller, request: QuoteRequest) -> Result<Quote, ServiceError> {
         caller.require_or_guest(Scope::Run)?;
         let QuoteRequest { agent, network, inputs } = request;
-        let agent = self.agent(caller.account(), &agent).await?;
+        let agent = self.runnable(caller, &agent).await?;
         let (networks, hosts) = self.audience(&agent.declaration, network.as_deref(), &inputs)?;
         let free = Quote {
             quote: None,
