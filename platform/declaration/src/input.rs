@@ -72,7 +72,12 @@ impl Input {
 
 pub(crate) fn compile_pattern(pattern: &str) -> Result<Regex, String> {
     let built = RegexBuilder::new(pattern).size_limit(MAX_PATTERN_MEMORY).build();
-    built.map_err(|error| format!("the pattern cannot be used: {error}"))
+    built.map_err(|error| match error {
+        regex::Error::CompiledTooBig(_) => {
+            format!("the pattern compiles to more than {}", inquest_policies::Size(MAX_PATTERN_MEMORY as u64))
+        }
+        other => format!("the pattern cannot be used: {other}"),
+    })
 }
 
 fn check_pattern(pattern: &Regex, value: &Value) -> Result<(), String> {

@@ -41,7 +41,10 @@ pub(crate) struct Place {
 
 pub(crate) fn read(value: &Value, place: Place) -> Result<Submission> {
     if place.depth == MAX_DEPTH {
-        return refuse_with("the input is wrapped too many times", FORMS);
+        return refuse_with(
+            "the input is wrapped too many times",
+            "the limit is 12 levels; give the transaction itself",
+        );
     }
     let place = Place { depth: place.depth + 1, ..place };
     if let Some(bytes) = byte_list(value).filter(|bytes| !bytes.is_empty()) {

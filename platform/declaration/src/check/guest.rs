@@ -57,6 +57,10 @@ impl Checker<'_> {
     pub(super) fn module(&mut self, node: &Node) -> Option<Guest> {
         let written = self.text(node)?;
         let name = written.strip_prefix("./").unwrap_or(&written);
+        if name.len() > MAX_PATH_BYTES {
+            let message = format!("a module's path can have at most {MAX_PATH_BYTES} characters");
+            return self.faults.reject(node.place, message, "move the file, or shorten its name");
+        }
         if !is_module_path(name) {
             let help = "name a .wasm or .wat file in the declaration's folder or below it, like `score.wasm`";
             return self.faults.reject(node.place, format!("`{written}` cannot be a module's file"), help);
@@ -119,5 +123,5 @@ fn is_module_path(path: &str) -> bool {
         part.bytes().next().is_some_and(|first| first != b'.')
             && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
     };
-    path.len() <= MAX_PATH_BYTES && path.split('/').all(is_plain) && (path.ends_with(".wasm") || path.ends_with(".wat"))
+    path.split('/').all(is_plain) && (path.ends_with(".wasm") || path.ends_with(".wat"))
 }

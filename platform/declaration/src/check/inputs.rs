@@ -107,6 +107,9 @@ impl Checker<'_> {
 
     fn named_type(&mut self, node: &Node) -> Option<InputType> {
         let name = self.text(node)?;
+        if let Err(excess) = InputType::check_size(&name) {
+            return self.faults.reject(node.place, excess, "take its parts as inputs of their own");
+        }
         InputType::parse(&name).or_else(|| {
             let others = ["enum", "list", "uint8", "int256", "bytes4", "address[]"];
             let help = suggest(&name, "the types are", InputType::PLAIN.map(ValueType::name).into_iter().chain(others));

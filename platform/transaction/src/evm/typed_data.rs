@@ -126,7 +126,8 @@ fn count_fields(types: &Eip712Types, name: &str, depth: usize, count: &mut usize
     for field in types.get(name).into_iter().flatten() {
         *count += 1;
         if depth > MAX_DEPTH || *count > MAX_EXPANDED_FIELDS {
-            return refuse("the types refer to themselves, or nest too deep");
+            let hint = "the limit is 16 levels, and 2,000 fields once the inner types are written out";
+            return refuse_with("the types refer to themselves, or nest too deep", hint);
         }
         if field.type_name().contains(['(', ' ']) {
             return refuse(format!("{:?} is no EIP-712 type", field.type_name()));
