@@ -72,11 +72,12 @@ impl Input {
 
 pub(crate) fn compile_pattern(pattern: &str) -> Result<Regex, String> {
     let built = RegexBuilder::new(pattern).size_limit(MAX_PATTERN_MEMORY).build();
-    built.map_err(|error| match error {
-        regex::Error::CompiledTooBig(_) => {
+    // The library's errors have no kinds to match.
+    built.map_err(|error| match error.to_string() {
+        cause if cause.contains("size limit") => {
             format!("the pattern compiles to more than {}", inquest_policies::Size(MAX_PATTERN_MEMORY as u64))
         }
-        other => format!("the pattern cannot be used: {other}"),
+        cause => format!("the pattern cannot be used: {cause}"),
     })
 }
 
