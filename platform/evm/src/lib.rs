@@ -2,15 +2,19 @@
 
 mod abi;
 mod b20;
+mod bytecode;
+mod code_cache;
 mod control;
 pub mod local;
 mod powers;
 mod proxy;
+mod standards;
 mod tools;
 mod trade;
 mod transaction;
 mod unsigned;
 mod wallet;
+mod words;
 
 pub use abi::AbiFunction;
 pub use tools::tools;

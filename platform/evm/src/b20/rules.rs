@@ -12,17 +12,16 @@ use indexmap::IndexSet;
 use inquest_engine::StepError;
 use inquest_gateway::{Citations, Cited, Reader};
 
-use crate::wallet::{History, ask_node};
+use crate::{
+    standards::AccessControl::{RoleAdminChanged, RoleGranted, getRoleAdminCall, hasRoleCall},
+    wallet::{History, ask_node},
+};
 
 sol! {
-    function hasRole(bytes32 role, address account) returns (bool);
-    function getRoleAdmin(bytes32 role) returns (bytes32);
     function policyId(bytes32 scope) returns (uint64);
     function policyAdmin(uint64 id) returns (address);
     function pausedFeatures() returns (uint8[]);
     function supplyCap() returns (uint256);
-    event RoleGranted(bytes32 indexed role, address indexed account, address indexed sender);
-    event RoleAdminChanged(bytes32 indexed role, bytes32 indexed previous, bytes32 indexed next);
 }
 
 /// It sets the policies and the supply cap, and grants every role that has no other admin.

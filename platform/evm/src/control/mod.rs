@@ -11,7 +11,7 @@ use inquest_engine::Tool;
 
 pub(crate) use self::{
     graph::Graph,
-    roles::{hasRoleCall, name as role_name},
+    roles::name as role_name,
     walk::{BURN_ADDRESSES, is_nobody, posts},
 };
 use crate::local::Lab;

@@ -5,22 +5,13 @@ use std::{
     sync::LazyLock,
 };
 
-use alloy::{
-    primitives::{Address, B256, Bytes, U256, keccak256},
-    sol,
-};
+use alloy::primitives::{Address, B256, Bytes, U256, keccak256};
 
 use crate::{
+    bytecode,
     local::{Lab, State},
-    proxy::bytecode,
+    standards::AccessControl::{getRoleMemberCall, getRoleMemberCountCall, hasRoleCall},
 };
-
-sol! {
-    function hasRole(bytes32 role, address account) returns (bool);
-    function getRoleMemberCount(bytes32 role) returns (uint256);
-    function getRoleMember(bytes32 role, uint256 index) returns (address);
-    event RoleGranted(bytes32 indexed role, address indexed account, address indexed sender);
-}
 
 /// A role's id is the hash of its name. Any other role is shown by its id.
 const USUAL_NAMES: &str = "ADMIN BLACKLISTER BLOCKLISTER BRIDGE BURNER CANCELLER CONTROLLER EXECUTOR FREEZER GOVERNANCE \

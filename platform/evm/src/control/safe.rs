@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use crate::{
     local::{Cell, Lab, State},
-    proxy::{Proxy, address_in, official_singleton},
+    proxy::{Proxy, official_singleton},
+    words::address_in,
 };
 
 sol! {

@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 
 use super::{
     graph::{Graph, Kind},
-    roles::{Grants, RoleGranted},
+    roles::Grants,
     walk::{getters, is_nobody, walk},
 };
 use crate::{
     local::{Settled, World},
+    standards::AccessControl::RoleGranted,
     tools::{ADDRESS, NAMED, describe, naming},
     wallet::History,
 };

@@ -12,8 +12,10 @@ use super::{
     safe::{SIGNER, Safe},
 };
 use crate::{
+    bytecode,
     local::{Lab, Message, State},
-    proxy::{self, UNKNOWN_SELECTOR, address_in, bytecode, selector},
+    proxy::{self, UNKNOWN_SELECTOR, selector},
+    words::as_address,
 };
 
 pub(crate) const BURN_ADDRESSES: [Address; 2] = [Address::ZERO, address!("0x000000000000000000000000000000000000dEaD")];
@@ -143,10 +145,9 @@ impl Walk<'_, '_> {
         // A fallback may give every function the same answer.
         let default = self.word(address, UNKNOWN_SELECTOR);
         for (getter, relation) in MAIN_GETTERS.into_iter().chain(OTHER_GETTERS) {
-            let answer =
-                self.word(address, selector(getter)).filter(|word| Some(*word) != default && word.bit_len() <= 160);
+            let answer = self.word(address, selector(getter)).filter(|word| Some(*word) != default);
             let is_main = MAIN_GETTERS.contains(&(getter, relation));
-            if let Some(holder) = answer.map(address_in).filter(|holder| is_main || !is_nobody(*holder)) {
+            if let Some(holder) = answer.and_then(as_address).filter(|holder| is_main || !is_nobody(*holder)) {
                 self.graph.link(address, relation, holder);
             }
         }

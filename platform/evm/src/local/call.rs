@@ -32,13 +32,15 @@ async fn run_locally(reader: &Reader, call: &Call) -> Option<Cited<CallOutcome>>
     drop(reader.code_and_balance(from));
     let message = Message { gas: NODE_GAS, ..Message::new(from, call.to, call.data.clone()) };
     let mut world = World::open(reader, call.to, &[]).await.ok()?;
-    let Cited { value: verdict, cites } = world.settle(|lab| lab.run(&State::pinned(), &message).verdict).await.ok()?;
+    let Cited { value: verdict, cites } =
+        world.settle(|lab| lab.run(&State::pinned(), &message).verdict.clone()).await.ok()?;
     let value = match verdict {
+        // Running out of gas is a matter of the node's cap, not the contract's verdict.
+        _ if verdict.is_out_of_gas() => return None,
         Verdict::Returned(data) => CallOutcome::Returned(data),
         Verdict::Reverted(data) => CallOutcome::Reverted(data),
-        // Running out of gas is a matter of the node's cap, not the contract's verdict.
-        Verdict::Halted(reason) if !reason.starts_with("OutOfGas") => CallOutcome::Reverted(Bytes::new()),
-        Verdict::Halted(_) | Verdict::Unknown => return None,
+        Verdict::Halted(_) => CallOutcome::Reverted(Bytes::new()),
+        Verdict::Unknown => return None,
     };
     Some(Cited { value, cites })
 }

@@ -15,6 +15,7 @@ use revm::{
 };
 
 use super::fork;
+use crate::code_cache::CodeCache;
 
 /// What Arbitrum lets a transaction spend on execution.
 const ARBITRUM_GAS_CAP: u64 = 32_000_000;
@@ -187,6 +188,10 @@ pub(crate) fn rules_of(network: &Network) -> EvmRules {
 }
 
 impl Verdict {
+    pub(crate) fn is_out_of_gas(&self) -> bool {
+        matches!(self, Self::Halted(reason) if reason.starts_with("OutOfGas"))
+    }
+
     pub(super) fn of(result: Result<&ExecutionResult, &EVMError<Infallible>>) -> Self {
         match result {
             Ok(ExecutionResult::Success { output, .. }) => Self::Returned(output.data().clone()),
@@ -198,8 +203,18 @@ impl Verdict {
 }
 
 /// Prepares an account's code for execution. What is not a valid delegation runs as plain code.
-pub fn analyse(code: &Bytes) -> Bytecode {
-    Bytecode::new_raw_checked(code.clone()).unwrap_or_else(|_| Bytecode::new_legacy(code.clone()))
+/// The result keeps its hash once that has been asked for.
+pub fn analyse(code: &[u8]) -> Bytecode {
+    static ANALYSED: CodeCache<Bytecode> = CodeCache::new(
+        |code| {
+            // A copy, since the code may be a slice of a large reply.
+            let code = Bytes::copy_from_slice(code);
+            Bytecode::new_raw_checked(code.clone()).unwrap_or_else(|_| Bytecode::new_legacy(code))
+        },
+        // The jump table has a bit for each byte.
+        |analysed| analysed.len() * 9 / 8,
+    );
+    if code.is_empty() { Bytecode::default() } else { ANALYSED.get(code) }
 }
 
 /// Runs one call over `state`, and changes nothing.

@@ -1,6 +1,9 @@
 //! What has been fetched of the pinned block, and the database that executions see over it.
 
-use std::{convert::Infallible, sync::Arc};
+use std::{
+    convert::Infallible,
+    sync::{Arc, LazyLock},
+};
 
 use alloy::primitives::{Address, B256, Bytes, U256, keccak256, map::HashMap};
 use inquest_engine::StepError;
@@ -38,7 +41,6 @@ pub(super) struct Facts {
 #[derive(Clone, Debug)]
 pub(super) struct KnownAccount {
     balance: U256,
-    code_hash: B256,
     code: Bytecode,
 }
 
@@ -52,13 +54,13 @@ pub(super) struct Layers<'w> {
     pub(super) is_exact: bool,
     /// Every key that was not answered by `changes`.
     pub(super) consulted: Vec<Key>,
-    /// Every answer given.
+    /// Every answer given to the machine.
     pub(super) sights: Vec<Sight>,
 }
 
 impl KnownAccount {
     pub(super) fn new(balance: U256, code: &Bytes) -> Self {
-        Self { balance, code_hash: keccak256(code), code: analyse(code) }
+        Self { balance, code: analyse(code) }
     }
 }
 
@@ -87,6 +89,29 @@ impl Facts {
 }
 
 impl Layers<'_> {
+    /// An account's balance, nonce and code, if it exists.
+    pub(super) fn account(&mut self, address: Address) -> Option<(U256, u64, &Bytecode)> {
+        static NO_CODE: LazyLock<Bytecode> = LazyLock::new(Bytecode::default);
+        self.consulted.push(Key::Account(address));
+        let known = self.facts.accounts.get(&address).map(|account| &account.value);
+        let balance = self.changes.balances.get(&address).copied().or(known.map(|account| account.balance));
+        let code = self.changes.codes.get(&address).or(known.map(|account| &account.code));
+        let nonce = self.changes.nonces.get(&address).or(self.facts.nonces.get(&address).map(|nonce| &nonce.value));
+        match (balance.unwrap_or_default(), nonce.copied(), code.filter(|code| !code.is_empty())) {
+            (balance, None | Some(0), None) if balance.is_zero() => None,
+            (balance, nonce, None) => Some((balance, nonce.unwrap_or(0), &NO_CODE)),
+            (balance, nonce, Some(code)) => Some((balance, nonce.unwrap_or(1), code)),
+        }
+    }
+
+    pub(super) fn slot(&mut self, cell: Cell) -> U256 {
+        let if_wiped = || self.changes.wiped.contains(&cell.address).then_some(U256::ZERO);
+        self.changes.slots.get(&cell).copied().or_else(if_wiped).unwrap_or_else(|| {
+            self.consulted.push(Key::Slot(cell));
+            self.facts.slots.get(&cell).map_or(U256::ZERO, |slot| slot.value)
+        })
+    }
+
     /// Notes that an account's nonce counts.
     pub(super) fn consult_nonce(&mut self, address: Address) {
         self.consulted.extend((!self.changes.nonces.contains_key(&address)).then_some(Key::Nonce(address)));
@@ -106,22 +131,10 @@ impl Database for Layers<'_> {
     type Error = Infallible;
 
     fn basic(&mut self, address: Address) -> Result<Option<AccountInfo>, Infallible> {
-        self.consulted.push(Key::Account(address));
-        let known = self.facts.accounts.get(&address).map(|account| &account.value);
-        let balance = self.changes.balances.get(&address).copied().or(known.map(|account| account.balance));
-        let code = self
-            .changes
-            .codes
-            .get(&address)
-            .cloned()
-            .or(known.map(|account| (account.code_hash, account.code.clone())));
-        let nonce = self.changes.nonces.get(&address).or(self.facts.nonces.get(&address).map(|nonce| &nonce.value));
-        let info = match (balance.unwrap_or_default(), nonce.copied(), code.filter(|(_, code)| !code.is_empty())) {
-            (balance, None | Some(0), None) if balance.is_zero() => None,
-            (balance, nonce, None) => Some(AccountInfo::from_balance(balance).with_nonce(nonce.unwrap_or(0))),
-            (balance, nonce, Some((hash, code))) => Some(AccountInfo::new(balance, nonce.unwrap_or(1), hash, code)),
-        };
-        self.sights.push(Sight::of_account(address, info.as_ref()));
+        let account = self.account(address);
+        let info =
+            account.map(|(balance, nonce, code)| AccountInfo::new(balance, nonce, code.hash_slow(), code.clone()));
+        self.sights.push(Sight::Account(address, info.as_ref().map(|info| (info.balance, info.nonce, info.code_hash))));
         Ok(info)
     }
 
@@ -132,11 +145,7 @@ impl Database for Layers<'_> {
 
     fn storage(&mut self, address: Address, slot: U256) -> Result<U256, Infallible> {
         let cell = Cell { address, slot };
-        let if_wiped = || self.changes.wiped.contains(&address).then_some(U256::ZERO);
-        let value = self.changes.slots.get(&cell).copied().or_else(if_wiped).unwrap_or_else(|| {
-            self.consulted.push(Key::Slot(cell));
-            self.facts.slots.get(&cell).map_or(U256::ZERO, |slot| slot.value)
-        });
+        let value = self.slot(cell);
         self.sights.push(Sight::Slot(cell, value));
         Ok(value)
     }

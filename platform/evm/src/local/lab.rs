@@ -43,6 +43,8 @@ pub(crate) struct Lab<'w> {
     guesses: u64,
     needs: Needs,
     memo: &'w mut Memo,
+    /// What the database holds between executions.
+    unchanged: Arc<Changes>,
 }
 
 impl<'w> Lab<'w> {
@@ -78,6 +80,7 @@ impl<'w> Lab<'w> {
             guesses: 0,
             needs: Needs::default(),
             memo,
+            unchanged: Arc::default(),
         }
     }
 
@@ -173,7 +176,7 @@ impl<'w> Lab<'w> {
     }
 
     pub(crate) fn slot(&mut self, state: &State, cell: Cell) -> U256 {
-        let Ok(value) = self.layers(state).storage(cell.address, cell.slot);
+        let value = self.layers(state).slot(cell);
         self.settle_accounts(|_| false);
         value
     }
@@ -185,7 +188,7 @@ impl<'w> Lab<'w> {
     }
 
     /// Executes a call, and leaves the state as it is.
-    pub(crate) fn run(&mut self, state: &State, message: &Message) -> Run {
+    pub(crate) fn run(&mut self, state: &State, message: &Message) -> Arc<Run> {
         self.call(state, message, Detail::None)
     }
 
@@ -197,16 +200,16 @@ impl<'w> Lab<'w> {
         let Needs { used, work, .. } = std::mem::replace(&mut self.needs, kept);
         self.needs.used.extend(used);
         (self.needs.work, self.guesses) = (work, guesses);
-        (run.verdict != Verdict::Unknown).then_some(run.reads)
+        (run.verdict != Verdict::Unknown).then(|| run.reads.clone())
     }
 
     /// As [`Self::run`], also following values to the tests that they decide. It takes about twice as long.
-    pub(crate) fn trace(&mut self, state: &State, message: &Message) -> Run {
+    pub(crate) fn trace(&mut self, state: &State, message: &Message) -> Arc<Run> {
         self.call(state, message, Detail::Values)
     }
 
     /// Executes a call and keeps its effects. It becomes part of the state's demonstration, also if it fails.
-    pub(crate) fn send(&mut self, state: &mut State, message: &Message) -> Run {
+    pub(crate) fn send(&mut self, state: &mut State, message: &Message) -> Arc<Run> {
         state.leave_pinned_block();
         let run = self.run(state, message);
         state.record(message, &run.effects);
@@ -216,10 +219,11 @@ impl<'w> Lab<'w> {
     /// Executes a real transaction, with every nonce that its outcome depends on, and leaves the state as it is.
     pub(crate) fn transact(&mut self, state: &State, transaction: TxEnv) -> Run {
         // Its fees are real, so the fee recipient's balance counts.
-        self.guarded(state, self.block.coinbase, |lab| lab.execute(transaction, (0, 0), u64::MAX, Detail::Calls))
+        let execution = |lab: &mut Self| lab.execute(transaction, (0, 0), u64::MAX, Detail::Calls).into();
+        Arc::unwrap_or_clone(self.guarded(state, self.block.coinbase, execution))
     }
 
-    fn call(&mut self, state: &State, message: &Message, detail: Detail) -> Run {
+    fn call(&mut self, state: &State, message: &Message, detail: Detail) -> Arc<Run> {
         let (question, is_exact) = ((message.clone(), detail == Detail::Values), self.block.is_exact);
         let offset = if is_exact { (0, 0) } else { state.offset() };
         self.guarded(state, message.from, |lab| {
@@ -228,6 +232,7 @@ impl<'w> Lab<'w> {
                 let mut run = lab.execute(message.to_transaction(), offset, message.gas_price, detail);
                 // A message has no nonce, and moves none on.
                 run.effects.nonces.remove(&message.from);
+                let run = Arc::new(run);
                 // The memo does not note which blocks' hashes a run saw.
                 if !(is_exact && run.reads_clock) {
                     lab.memo.remember(question, offset, lab.evm.ctx.journaled_state.database.sights.clone(), &run);
@@ -238,10 +243,10 @@ impl<'w> Lab<'w> {
     }
 
     /// Keeps an execution within the bounds on work, and lets it stand only if all that it needed can be had.
-    fn guarded(&mut self, state: &State, party: Address, execution: impl FnOnce(&mut Self) -> Run) -> Run {
+    fn guarded(&mut self, state: &State, party: Address, execution: impl FnOnce(&mut Self) -> Arc<Run>) -> Arc<Run> {
         if self.needs.work >= self.work_limit {
             self.give_up(StepError::new("the contract takes more computation than one report may use"));
-            return Run::unknown();
+            return Run::unknown().into();
         }
         self.layers(state);
         let run = execution(self);
@@ -265,7 +270,7 @@ impl<'w> Lab<'w> {
         if is_whole && run.native.is_none() {
             run
         } else {
-            Run { frames: run.frames, native: run.native, ..Run::unknown() }
+            Run { frames: run.frames.clone(), native: run.native, ..Run::unknown() }.into()
         }
     }
 
@@ -304,12 +309,12 @@ impl<'w> Lab<'w> {
     /// Sorts what was just consulted into used and missed. Gives `false` if any of it cannot be had at all.
     fn settle_accounts(&mut self, is_irrelevant: impl Fn(&Key) -> bool) -> bool {
         let layers = &mut self.evm.ctx.journaled_state.database;
-        let (facts, consulted) = (layers.facts, std::mem::take(&mut layers.consulted));
+        let (facts, mut consulted) = (layers.facts, std::mem::take(&mut layers.consulted));
         // The state is free to change in place once nothing else holds it.
-        layers.changes = Arc::default();
+        layers.changes = Arc::clone(&self.unchanged);
         layers.sights.clear();
         let mut is_whole = true;
-        for key in consulted {
+        for key in consulted.drain(..) {
             if facts.knows(&key) {
                 self.needs.used.insert(key);
             } else if key.address().is_some_and(|address| self.is_probe(address)) || is_irrelevant(&key) {
@@ -325,6 +330,7 @@ impl<'w> Lab<'w> {
                 self.give_up(StepError::new("the contract reads more state than one report may fetch"));
             }
         }
+        self.evm.ctx.journaled_state.database.consulted = consulted;
         is_whole
     }
 

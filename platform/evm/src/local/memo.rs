@@ -1,10 +1,9 @@
 //! Remembers executions with all that they looked at. Experiments repeat most of theirs: the same getter after
 //! another call, and everything again once the guesses of a pass have turned out right.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
 use alloy::primitives::{Address, B256, U256, map::HashMap};
-use revm::{Database, state::AccountInfo};
 
 use super::{Cell, Message, Run, facts::Layers};
 
@@ -38,28 +37,28 @@ struct Remembered {
     sights: Vec<Sight>,
     /// The blocks and seconds since the pinned block.
     offset: (u64, u64),
-    run: Run,
+    run: Arc<Run>,
 }
 
 impl Sight {
-    pub(super) fn of_account(address: Address, info: Option<&AccountInfo>) -> Self {
-        Self::Account(address, info.map(|info| (info.balance, info.nonce, info.code_hash)))
-    }
-
-    fn holds(self, layers: &mut Layers<'_>) -> bool {
+    fn holds(&self, layers: &mut Layers<'_>) -> bool {
         match self {
-            Self::Account(address, _) => {
-                let Ok(info) = layers.basic(address);
-                Self::of_account(address, info.as_ref()) == self
+            Self::Account(address, seen) => {
+                layers.account(*address).map(|(balance, nonce, code)| (balance, nonce, code.hash_slow())) == *seen
             }
-            Self::Slot(cell, value) => layers.storage(cell.address, cell.slot) == Ok(value),
+            Self::Slot(cell, value) => layers.slot(*cell) == *value,
         }
     }
 }
 
 impl Memo {
     /// An earlier run that saw just what `layers` holds now. They have then been consulted as if it had run again.
-    pub(super) fn recall(&mut self, question: &Question, offset: (u64, u64), layers: &mut Layers<'_>) -> Option<Run> {
+    pub(super) fn recall(
+        &mut self,
+        question: &Question,
+        offset: (u64, u64),
+        layers: &mut Layers<'_>,
+    ) -> Option<Arc<Run>> {
         let variants = self.variants.get_mut(question)?;
         let consulted = layers.consulted.len();
         let position = variants.iter().position(|known| {
@@ -72,17 +71,17 @@ impl Memo {
             holds
         });
         let known = variants.remove(position?)?;
-        let run = known.run.clone();
+        let run = Arc::clone(&known.run);
         variants.push_front(known);
         Some(run)
     }
 
-    pub(super) fn remember(&mut self, question: Question, offset: (u64, u64), sights: Vec<Sight>, run: &Run) {
+    pub(super) fn remember(&mut self, question: Question, offset: (u64, u64), sights: Vec<Sight>, run: &Arc<Run>) {
         if self.count < MAX_REMEMBERED && sights.len() <= MAX_SIGHTS {
             let variants = self.variants.entry(question).or_default();
             self.count += usize::from(variants.len() < MAX_VARIANTS);
             variants.truncate(MAX_VARIANTS - 1);
-            variants.push_front(Remembered { sights, offset, run: run.clone() });
+            variants.push_front(Remembered { sights, offset, run: Arc::clone(run) });
         }
     }
 }

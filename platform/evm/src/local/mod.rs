@@ -9,6 +9,7 @@
 
 mod call;
 mod calls;
+mod decision;
 mod executor;
 mod facts;
 mod fetch;
@@ -24,11 +25,11 @@ mod world;
 
 pub(crate) use call::call;
 pub(crate) use calls::{CallFrame, CallKind};
+pub(crate) use decision::{Field, Operand, Source, Test, TestKind};
 pub(crate) use executor::rules_of;
 pub use executor::{BlockContext, Message, Verdict, analyse, execute};
 pub(crate) use fetch::Wanted;
 pub(crate) use lab::Lab;
 pub(crate) use run::{Frame, Run};
 pub(crate) use state::{Cell, Changes, State};
-pub(crate) use taint::{Field, Operand, Source, Test, TestKind};
 pub(crate) use world::{Settled, World};

@@ -2,8 +2,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use alloy::primitives::{Address, Bytes, Log, U256};
 
-use super::{CallFrame, Cell, Source, Test, TestKind, Verdict, state::Changes};
-use crate::abi::describe_revert;
+use super::{CallFrame, Cell, Field, Source, Test, TestKind, Verdict, state::Changes};
+use crate::{abi::describe_revert, bytecode::holds};
 
 /// A struct or an array's element lies at most this far behind its hashed slot.
 const MAX_MEMBER_OFFSET: u64 = 255;
@@ -59,6 +59,16 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
+    /// Whether it calls a function where there is no code.
+    pub(crate) fn lacks_code(&self) -> bool {
+        !self.has_code && !self.input.is_empty()
+    }
+
+    /// The fields that its address came from.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = Field> + '_ {
+        self.sources.iter().filter_map(Source::field)
+    }
+
     pub(crate) fn is_delegated(&self) -> bool {
         self.code != self.context
     }
@@ -105,10 +115,10 @@ impl Run {
         self.output()?.first_chunk().copied().map(U256::from_be_bytes::<32>)
     }
 
-    /// Whether it called a function at an address that has no code.
+    /// Whether it called a function at an address that has no code, or stopped at the test before such a call.
     pub(crate) fn lacks_a_contract(&self) -> bool {
-        let is_missing = |frame: &Frame| !frame.has_code && !frame.input.is_empty();
-        self.frames.iter().any(is_missing) || self.tests.last().is_some_and(|test| test.kind == TestKind::HasCode)
+        self.frames.iter().any(Frame::lacks_code)
+            || self.tests.last().is_some_and(|test| test.kind == TestKind::HasCode)
     }
 
     /// How it ended, in words that follow "it".
@@ -116,7 +126,7 @@ impl Run {
         match &self.verdict {
             Verdict::Returned(_) => "succeeded".into(),
             Verdict::Reverted(data) => format!("reverted {}", describe_revert(data)),
-            Verdict::Halted(reason) if reason.starts_with("OutOfGas") => "ran out of gas".into(),
+            halt if halt.is_out_of_gas() => "ran out of gas".into(),
             Verdict::Halted(_) => "met an invalid instruction".into(),
             Verdict::Unknown => "could not be run".into(),
         }
@@ -133,7 +143,7 @@ impl Run {
     /// Whether these bytes, usually an address, are among the keys of a mapping's slot.
     pub(crate) fn is_keyed_by(&self, slot: U256, key: impl AsRef<[u8]>) -> bool {
         let key = key.as_ref();
-        self.preimages_of(slot).iter().any(|preimage| preimage.windows(key.len()).any(|window| window == key))
+        self.preimages_of(slot).iter().any(|preimage| holds(preimage, key))
     }
 
     fn collect_preimages<'r>(&'r self, slot: U256, depth_left: u8, found: &mut Vec<&'r [u8]>) {

@@ -3,7 +3,7 @@ use std::{
     sync::Arc,
 };
 
-use alloy::primitives::{Address, B256, Bytes, U64, U256, keccak256};
+use alloy::primitives::{Address, B256, Bytes, U64, U256};
 use inquest_gateway::Header;
 use revm::state::{Bytecode, EvmState};
 use serde_json::{Map, Value, json};
@@ -25,7 +25,7 @@ pub(crate) struct Cell {
 pub(crate) struct Changes {
     pub(crate) slots: BTreeMap<Cell, U256>,
     pub(super) balances: BTreeMap<Address, U256>,
-    pub(super) codes: BTreeMap<Address, (B256, Bytecode)>,
+    pub(super) codes: BTreeMap<Address, Bytecode>,
     pub(super) nonces: BTreeMap<Address, u64>,
     /// Accounts that were deployed or destroyed, so that no earlier slot of theirs is left.
     pub(super) wiped: BTreeSet<Address>,
@@ -38,7 +38,7 @@ pub(crate) struct Changes {
 pub(crate) struct State {
     pub(super) changes: Arc<Changes>,
     /// The simulated blocks. With none, calls see the pinned block itself.
-    blocks: Arc<Vec<Block>>,
+    blocks: Arc<Vec<Arc<Block>>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -58,9 +58,14 @@ impl State {
     /// The same state in the next block, at least this many seconds later.
     #[must_use]
     pub(crate) fn later(mut self, seconds: u64) -> Self {
-        let seconds = self.offset().1 + seconds.max(BLOCK_SECONDS);
-        Arc::make_mut(&mut self.blocks).push(Block { seconds, ..Block::default() });
+        self.wait(seconds);
         self
+    }
+
+    /// The same in place.
+    pub(crate) fn wait(&mut self, seconds: u64) {
+        let seconds = self.offset().1 + seconds.max(BLOCK_SECONDS);
+        Arc::make_mut(&mut self.blocks).push(Arc::new(Block { seconds, ..Block::default() }));
     }
 
     /// Overrides a slot.
@@ -75,8 +80,8 @@ impl State {
 
     /// Overrides an account's code.
     pub(crate) fn set_code(&mut self, address: Address, code: &Bytes) {
-        let entry = (keccak256(code), analyse(code));
-        self.set(|changes| _ = changes.codes.insert(address, entry.clone()));
+        let code = analyse(code);
+        self.set(|changes| _ = changes.codes.insert(address, code.clone()));
     }
 
     /// The parameters for `eth_simulateV1` that repeat every override and every call that was sent.
@@ -104,12 +109,12 @@ impl State {
     /// Nothing can be sent in the pinned block itself.
     pub(super) fn leave_pinned_block(&mut self) {
         if self.blocks.is_empty() {
-            *self = self.clone().later(0);
+            self.wait(0);
         }
     }
 
     pub(super) fn record(&mut self, message: &Message, effects: &Changes) {
-        if let Some(block) = Arc::make_mut(&mut self.blocks).last_mut() {
+        if let Some(block) = self.last_block() {
             block.calls.push(message.clone());
         }
         self.apply(effects);
@@ -132,13 +137,17 @@ impl State {
         changes.codes.extend(codes.clone());
     }
 
+    fn last_block(&mut self) -> Option<&mut Block> {
+        Arc::make_mut(&mut self.blocks).last_mut().map(Arc::make_mut)
+    }
+
     /// A node applies overrides only at the start of a block, so one that follows a call opens the next.
     fn set(&mut self, change: impl Fn(&mut Changes)) {
         if self.blocks.last().is_none_or(|block| !block.calls.is_empty()) {
-            *self = self.clone().later(0);
+            self.wait(0);
         }
         change(Arc::make_mut(&mut self.changes));
-        if let Some(block) = Arc::make_mut(&mut self.blocks).last_mut() {
+        if let Some(block) = self.last_block() {
             change(&mut block.overrides);
         }
     }
@@ -157,7 +166,7 @@ impl Changes {
             changes.balances.extend((after.balance != before.balance).then_some((address, after.balance)));
             changes.nonces.extend((after.nonce != before.nonce).then_some((address, after.nonce)));
             if after.code_hash != before.code_hash {
-                changes.codes.insert(address, (after.code_hash, after.code.unwrap_or_default()));
+                changes.codes.insert(address, after.code.unwrap_or_default());
             }
         }
         changes
@@ -186,7 +195,7 @@ impl Changes {
         for (address, wei) in &self.balances {
             accounts.entry(*address).or_default().insert("balance".into(), json!(wei));
         }
-        for (address, (_, code)) in &self.codes {
+        for (address, code) in &self.codes {
             accounts.entry(*address).or_default().insert("code".into(), json!(code.original_bytes()));
         }
         for (cell, value) in &self.slots {

@@ -3,11 +3,15 @@
 use alloy::primitives::{Address, U256};
 
 use super::{
-    cast::{as_address, is_nobody, moves_tokens, word},
+    cast::{is_nobody, moves_tokens},
     patch::{Patch, Reach, lowest_bit, remedies},
     stage::{DAY_SECONDS, NOTICE_SECONDS, Stage},
 };
-use crate::local::{Field, Lab, Message, Operand, Run, Source, State, TestKind};
+use crate::{
+    bytecode::holds,
+    local::{Field, Lab, Message, Operand, Run, Source, State, TestKind},
+    words::{as_address, word},
+};
 
 /// A level or a count of this size is a rank; a larger number is an amount.
 const MAX_RANK: u64 = 255;
@@ -161,10 +165,8 @@ impl Access {
     /// Whether a stand-in authority was only asked about the caller. Anything else would be invented state.
     pub(super) fn is_honest(&self, stage: &Stage, run: &Run) -> bool {
         let mut asked = run.frames.iter().filter(|frame| frame.code == stage.cast.assenter).peekable();
-        let is_question = |input: &[u8]| {
-            !input.first_chunk().copied().is_some_and(moves_tokens)
-                && input.windows(20).any(|bytes| bytes == self.caller.as_slice())
-        };
+        let is_question =
+            |input: &[u8]| !input.first_chunk().copied().is_some_and(moves_tokens) && holds(input, self.caller);
         let has_stand_in = self.keys.iter().any(|key| key.value == word(stage.cast.assenter));
         !has_stand_in || asked.peek().is_some() && asked.all(|frame| is_question(&frame.input))
     }

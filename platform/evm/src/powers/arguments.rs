@@ -4,11 +4,14 @@ use alloy::primitives::{Address, U256, U512};
 use indexmap::IndexSet;
 
 use super::{
-    cast::{Cast, word},
+    cast::Cast,
     functions::{Function, Word},
     stage::Stage,
 };
-use crate::local::{Cell, Run, Source, TestKind};
+use crate::{
+    local::{Cell, Run, Source, TestKind},
+    words::word,
+};
 
 /// Fees in percent, per mille, basis points and parts per million, each just under its whole.
 const FEES: [u64; 8] = [1, 10, 25, 99, 300, 999, 9999, 999_999];

@@ -5,13 +5,17 @@ use std::collections::BTreeSet;
 use alloy::primitives::{Address, U256};
 
 use super::{
-    cast::{Cast, as_address, is_nobody, word},
+    cast::{Cast, is_nobody},
     ledger::{Ledger, grant},
     patch::{Patch, Reach, is_flag, lowest_bit, patched, remedies, search},
     scenario::{Move, Passage, Played, Scenario},
     script::Script,
 };
-use crate::local::{Cell, Field, Lab, Run, State, TestKind};
+use crate::{
+    local::{Cell, Field, Frame, Lab, Run, State, TestKind},
+    standards::Pair::token0Call,
+    words::{as_address, word},
+};
 
 /// Ways in which a recipient may be taken for the pool, and flags to turn on, that are tried.
 const MAX_VARIANTS: usize = 6;
@@ -138,9 +142,8 @@ impl Builder<'_> {
         // In code that was never set up, only a plain test of the sender shows intent.
         let is_meant =
             if self.ledger.is_bare { repaired.is_none() && tests_sender(&failure, self.cast.victim) } else { is_real };
-        if is_meant && failure.frames.iter().all(|frame| frame.has_code || frame.input.is_empty()) {
-            let how = if let Passage::Blocked(how) = played.passage { how } else { "lost almost all to a fee".into() };
-            self.found.blocked.push((scenario, how));
+        if is_meant && !failure.frames.iter().any(Frame::lacks_code) {
+            self.found.blocked.push((scenario, played.passage.how_stopped()));
         }
         repaired
     }
@@ -324,6 +327,5 @@ fn tests_sender(failure: &Run, sender: Address) -> bool {
 }
 
 fn is_pair(lab: &mut Lab<'_>, address: Address) -> bool {
-    alloy::sol! { function token0() returns (address); }
     lab.view(&State::pinned(), address, &token0Call {}).is_some()
 }

@@ -9,15 +9,12 @@ use alloy::{
 use inquest_policies::is_precompile;
 use revm::bytecode::opcode::*;
 
-use crate::local::{Lab, Message, State, slots};
+use crate::{
+    local::{Lab, Message, State, slots},
+    standards::Erc20::{allowanceCall, approveCall, balanceOfCall, totalSupplyCall, transferCall, transferFromCall},
+};
 
 sol! {
-    function totalSupply() returns (uint256);
-    function balanceOf(address holder) returns (uint256);
-    function allowance(address holder, address spender) returns (uint256);
-    function approve(address spender, uint256 amount);
-    function transfer(address to, uint256 amount);
-    function transferFrom(address from, address to, uint256 amount);
     function proxiableUUID();
     function implementation();
     function upgradeTo(address code);
@@ -88,7 +85,7 @@ impl Cast {
     }
 
     pub(super) fn allowance_query(&self, spender: Address) -> Message {
-        self.call(self.viewer, &allowanceCall { holder: self.victim, spender })
+        self.call(self.viewer, &allowanceCall { owner: self.victim, spender })
     }
 
     pub(super) fn query(&self, data: Bytes) -> Message {
@@ -135,15 +132,6 @@ impl Cast {
 /// Whether any of these is among the code's instructions.
 pub(super) fn has_opcode(code: &Bytes, opcodes: &[u8]) -> bool {
     crate::local::analyse(code).iter_opcodes().any(|opcode| opcodes.contains(&opcode))
-}
-
-pub(super) fn word(address: Address) -> U256 {
-    address.into_word().into()
-}
-
-/// The address that a word holds, if it holds nothing else.
-pub(super) fn as_address(word: U256) -> Option<Address> {
-    (word.bit_len() <= 160).then(|| Address::from_word(word.into()))
 }
 
 /// Whether nobody can ever call from this address.

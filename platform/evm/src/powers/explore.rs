@@ -1,23 +1,22 @@
 //! Tries one function: as a stranger, then by every way in that its tests suggest, with the arguments that they suggest.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
-use alloy::primitives::{Address, B256, U256};
+use alloy::primitives::{B256, U256, map::HashSet};
 use indexmap::IndexMap;
 
 use super::{
     access::{Access, Guard},
+    act::{Act, Observation},
     arguments::{Arguments, aimed_at_books, suggested_by},
     cast::{PAYMENT, is_ordinary, moves_tokens},
-    effect::{Act, Effect, Kind, Observation},
-    functions::Function,
-    patch::{Patch, patched},
+    effect::{Effect, Kind},
+    enabler::{Enabler, Enablers},
     stage::{Stage, mentions},
+    target::{Power, Target},
 };
-use crate::local::{Cell, Lab, Message, Run, State, Verdict};
+use crate::local::{Cell, Lab, Run, State, Verdict};
 
-/// Enough for any setter. An argument that counts a loop's turns burns all of it.
-const ACT_GAS: u64 = 2_000_000;
 const MAX_OUT_OF_GAS: usize = 3;
 const MAX_ACCESSES: usize = 24;
 /// Guards, allowances and repairs on top of one another.
@@ -31,33 +30,6 @@ pub(super) enum Depth {
     /// Seeds and suggestions, after a first call.
     Brief,
     Full,
-}
-
-/// A function of the token or of a contract that controls it.
-#[derive(Clone, Debug)]
-pub(super) struct Target {
-    pub(super) contract: Address,
-    pub(super) function: Function,
-}
-
-/// A call that was seen to have an effect.
-#[derive(Clone, Debug)]
-pub(super) struct Power {
-    pub(super) effect: Effect,
-    pub(super) target: Target,
-    pub(super) access: Access,
-    pub(super) arguments: Arguments,
-}
-
-/// A call that changed something, and may prepare another.
-#[derive(Clone, Debug)]
-pub(super) struct Enabler {
-    pub(super) access: Access,
-    pub(super) message: Message,
-    pub(super) writes: BTreeSet<Cell>,
-    pub(super) uncovered: BTreeSet<Cell>,
-    /// The largest value that it wrote.
-    size: U256,
 }
 
 /// All that was learnt of one function.
@@ -106,18 +78,11 @@ struct Explorer<'a> {
     queue: VecDeque<(usize, Arguments)>,
     paths: HashSet<u64>,
     observed: HashSet<(usize, Vec<(Cell, U256)>)>,
-    /// What a stranger's call writes, when the function is one that every holder uses.
-    ordinary_writes: BTreeSet<Cell>,
-    enablers: IndexMap<(Vec<Cell>, bool), [Enabler; 2]>,
+    enablers: Enablers,
     found: Explored,
 }
 
 impl Target {
-    pub(super) fn message(&self, stage: &Stage, access: &Access, arguments: &[U256]) -> Message {
-        let data = self.function.encode(arguments, stage.cast.caller_mark, access.caller);
-        Message { gas: ACT_GAS, value: access.payment, ..Message::new(access.caller, self.contract, data) }
-    }
-
     pub(super) fn explore(
         &self,
         lab: &mut Lab<'_>,
@@ -133,10 +98,9 @@ impl Target {
             switched_off,
             ways: Vec::new(),
             queue: VecDeque::new(),
-            paths: HashSet::new(),
-            observed: HashSet::new(),
-            ordinary_writes: BTreeSet::new(),
-            enablers: IndexMap::new(),
+            paths: HashSet::default(),
+            observed: HashSet::default(),
+            enablers: Enablers::default(),
             found: Explored::default(),
         };
         explorer.add_way(start, None, None);
@@ -145,14 +109,13 @@ impl Target {
             Depth::Brief => 60,
             Depth::Full => 400,
         };
-        let (mut tried, mut out_of_gas) = (HashSet::new(), 0);
+        let (mut tried, mut out_of_gas) = (HashSet::<(usize, Arguments)>::default(), 0);
         while let Some((way, arguments)) =
             explorer.queue.pop_front().filter(|_| tried.len() < max_runs && out_of_gas < MAX_OUT_OF_GAS)
         {
             if tried.insert((way, arguments.clone())) {
                 let verdict = explorer.attempt(lab, way, &arguments);
-                out_of_gas +=
-                    usize::from(matches!(verdict, Some(Verdict::Halted(reason)) if reason.starts_with("OutOfGas")));
+                out_of_gas += usize::from(verdict.is_some_and(|verdict| verdict.is_out_of_gas()));
             }
         }
         explorer.finish()
@@ -175,7 +138,7 @@ impl Explorer<'_> {
                 access,
                 parent,
                 has_grid: false,
-                paths: HashSet::new(),
+                paths: HashSet::default(),
                 states: [None, None],
                 gravest: IndexMap::new(),
             });
@@ -197,7 +160,7 @@ impl Explorer<'_> {
         let (is_new_here, is_new) = (way.paths.insert(run.path), self.paths.insert(run.path));
         // A way in that leads where another did adds nothing, unless it names another holder.
         if is_first && !is_new && !(run.succeeded() && access.keys.is_empty()) || !access.is_honest(stage, &run) {
-            return Some(run.verdict);
+            return Some(run.verdict.clone());
         }
         if is_new_here {
             let ordinary = is_ordinary(function.selector);
@@ -238,7 +201,7 @@ impl Explorer<'_> {
                 .extend(aimed_at_books(&run, stage, arguments).into_iter().map(|arguments| (position, arguments)));
             self.observe(lab, position, Act { access: &access, message: &message }, arguments, &state, &run);
         }
-        Some(run.verdict)
+        Some(run.verdict.clone())
     }
 
     fn observe(
@@ -272,7 +235,7 @@ impl Explorer<'_> {
             self.found.events.extend(run.logs.iter().filter_map(|log| log.topics().first()));
         }
 
-        let telling = self.telling(lab, act, before, run, &writes);
+        let telling = self.enablers.telling(lab, stage, act, before, run, &writes);
         let seen = match self.switched_off {
             Some(baseline) => {
                 Observation { effects: Vec::from_iter(act.opens(lab, stage, baseline)), ..Observation::default() }
@@ -288,7 +251,7 @@ impl Explorer<'_> {
                 uncovered: seen.uncovered,
                 size,
             };
-            self.keep_enabler(enabler);
+            self.enablers.keep(stage, enabler);
         }
         for effect in seen.effects {
             let weight = effect.weight(stage);
@@ -296,68 +259,6 @@ impl Explorer<'_> {
             if way.gravest.get(&effect.kind()).is_none_or(|(known, ..)| weight > *known) {
                 way.gravest.insert(effect.kind(), (weight, effect, arguments.clone()));
             }
-        }
-    }
-
-    /// The writes that may change how others' transfers go. Moving tokens also moves counters and fills wallets,
-    /// which is no power.
-    fn telling(
-        &mut self,
-        lab: &mut Lab<'_>,
-        act: Act<'_>,
-        before: &State,
-        run: &Run,
-        writes: &BTreeSet<Cell>,
-    ) -> BTreeSet<Cell> {
-        let stage = self.stage;
-        let cast = &stage.cast;
-        let parties = [cast.victim, cast.recipient, cast.pool, cast.token, act.access.caller];
-        let parties = parties.into_iter().filter(|party| writes.iter().any(|cell| run.is_keyed_by(cell.slot, party)));
-        let mut booked: BTreeSet<Cell> = BTreeSet::new();
-        for party in parties {
-            let query = cast.balance_query(party);
-            let (old, changed) =
-                (lab.run(before, &query), run.effects.slots.iter().map(|(cell, value)| Patch::whole(*cell, *value)));
-            let after = patched(lab, before, &changed.collect::<Vec<_>>());
-            // A blocklist can share its slot with the balance.
-            if lab.run(&after, &query).word() != old.word() {
-                booked.extend(old.reads);
-            }
-        }
-        if !booked.is_empty() {
-            booked.extend(stage.ledger.iter().flat_map(|_| lab.run(before, &cast.supply_query()).reads));
-            if act.access.guard == Guard::Anyone {
-                self.ordinary_writes.extend(writes);
-            }
-        }
-        let of_prelude = act.access.prelude.iter().flat_map(|prelude| {
-            let unprepared = stage.prepare(
-                lab,
-                &Access { prelude: None, waits: [0, act.access.waits[0]], ..act.access.clone() },
-                &[],
-                prelude,
-            );
-            lab.run(&unprepared.state, prelude).effects.slots.into_keys()
-        });
-        let of_prelude: Vec<_> = of_prelude.collect();
-        writes
-            .iter()
-            .filter(|cell| !booked.contains(cell) && !self.ordinary_writes.contains(cell))
-            .copied()
-            .chain(of_prelude)
-            .collect()
-    }
-
-    /// For each set of slots, keeps the first call and the one that wrote most, by the weakest guard.
-    fn keep_enabler(&mut self, enabler: Enabler) {
-        let key = (enabler.writes.iter().copied().collect(), mentions(&enabler.message, self.stage.cast.trap));
-        let [first, largest] = self.enablers.entry(key).or_insert_with(|| [enabler.clone(), enabler.clone()]);
-        let (rank, names_itself) = (enabler.access.guard.rank(), mentions(&enabler.message, enabler.access.caller));
-        if (rank, names_itself) > (first.access.guard.rank(), mentions(&first.message, first.access.caller)) {
-            *first = enabler.clone();
-        }
-        if (rank, enabler.size) > (largest.access.guard.rank(), largest.size) {
-            *largest = enabler;
         }
     }
 
@@ -383,10 +284,7 @@ impl Explorer<'_> {
             }
         }
         self.found.is_sealed &= self.found.best_guard.is_none_or(|guard| guard == Guard::Anyone);
-        for [first, largest] in self.enablers.into_values().filter(|_| !is_upgrade) {
-            let is_same = first.message == largest.message;
-            self.found.enablers.extend([first].into_iter().chain((!is_same).then_some(largest)));
-        }
+        self.found.enablers.extend(self.enablers.into_kept().filter(|_| !is_upgrade));
         self.found
     }
 }

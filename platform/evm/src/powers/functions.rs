@@ -8,6 +8,8 @@ use alloy::{
 };
 use evmole::{ContractInfoArgs, StateMutability};
 
+use crate::{bytecode::holds, code_cache::CodeCache, words::word};
+
 /// Standard functions whose arguments are hard to infer, or that a proxy dispatches in its fallback.
 const KNOWN: [&str; 7] = [
     "transfer(address,uint256)",
@@ -54,7 +56,13 @@ pub(super) enum Word {
 }
 
 /// Every function that the code dispatches, then its fallback.
-pub(super) fn functions_of(code: &Bytes) -> Vec<Function> {
+pub(super) fn functions_of(code: &[u8]) -> Arc<[Function]> {
+    static FUNCTIONS: CodeCache<Arc<[Function]>> =
+        CodeCache::new(|code| infer(code).into(), |functions| functions.iter().map(Function::size).sum());
+    FUNCTIONS.get(code)
+}
+
+fn infer(code: &[u8]) -> Vec<Function> {
     let info =
         evmole::contract_info(ContractInfoArgs::new(code).with_selectors().with_arguments().with_state_mutability());
     let known: Vec<_> = KNOWN.iter().filter_map(|signature| known_function(signature)).collect();
@@ -75,8 +83,7 @@ pub(super) fn functions_of(code: &Bytes) -> Vec<Function> {
         }
     }
     let is_hidden = |known: &Function| {
-        code.windows(4).any(|bytes| bytes == known.selector)
-            && functions.iter().all(|function| function.selector != known.selector)
+        holds(code, known.selector) && functions.iter().all(|function| function.selector != known.selector)
     };
     let hidden: Vec<_> = known.into_iter().filter(is_hidden).collect();
     functions.extend(hidden);
@@ -112,9 +119,14 @@ impl Function {
         }
     }
 
+    /// In bytes of memory.
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.types.len() + size_of_val(&*self.words)
+    }
+
     /// Its call data, with the caller put where the mark is.
     pub(super) fn encode(&self, arguments: &[U256], mark: Address, caller: Address) -> Bytes {
-        let [mark, caller]: [U256; 2] = [mark, caller].map(|address| address.into_word().into());
+        let [mark, caller] = [mark, caller].map(word);
         let words = arguments.iter().flat_map(|word| if *word == mark { caller } else { *word }.to_be_bytes::<32>());
         self.selector.into_iter().filter(|_| self.selector != RECEIVE).chain(words).collect()
     }

@@ -2,7 +2,6 @@
 
 use alloy::{
     primitives::{Address, B256, U256},
-    sol,
     sol_types::SolEvent,
 };
 use futures::future::join_all;
@@ -11,26 +10,21 @@ use inquest_gateway::{Citations, Log, Reader, address_in_word};
 
 use super::{
     access::{Access, Guard},
-    effect::Act,
-    explore::Power,
-    scenario::Transfer,
+    act::Act,
+    effect::Effect,
     stage::Stage,
     survey::Survey,
+    target::Power,
 };
 use crate::{
     local::{Lab, State},
+    standards::{
+        AccessControl::{RoleGranted, getRoleAdminCall, getRoleMemberCall, getRoleMemberCountCall, hasRoleCall},
+        Erc20::{Approval, Transfer},
+        Ownable::OwnershipTransferred,
+    },
     wallet::History,
 };
-
-sol! {
-    function getRoleMemberCount(bytes32 role) returns (uint256);
-    function getRoleMember(bytes32 role, uint256 index) returns (address);
-    function getRoleAdmin(bytes32 role) returns (bytes32);
-    function hasRole(bytes32 role, address account) returns (bool);
-    event RoleGranted(bytes32 indexed role, address indexed account, address indexed sender);
-    event OwnershipTransferred(address indexed from, address indexed to);
-    event Approval(address indexed holder, address indexed spender, uint256 amount);
-}
 
 const MAX_CANDIDATES: usize = 48;
 const MAX_MEMBERS: u64 = 20;
@@ -64,11 +58,7 @@ pub(super) async fn candidates(reader: &Reader, survey: &Survey, cites: &mut Cit
         [event, from, ..] if *event == Transfer::SIGNATURE_HASH => from.is_zero(),
         topics => topics.first().is_some_and(|event| announcements.contains(event)),
     };
-    let named = survey
-        .powers
-        .iter()
-        .filter_map(|power| if let Guard::Held(holder) = power.access.guard { Some(holder) } else { None });
-    let mut found: IndexSet<Address> = named.chain(survey.stage.suspects.iter().copied()).collect();
+    let mut found: IndexSet<Address> = survey.named_holders().chain(survey.stage.suspects.iter().copied()).collect();
     // Logs only suggest whom to try, so a node that gives none costs nothing but names.
     for history in &histories {
         cites.add(&history.cites);
@@ -130,7 +120,7 @@ fn as_member(lab: &mut Lab<'_>, stage: &Stage, power: &Power, member: Address) -
         let act = Act { access: &access, message: &message };
         let effect = match &power.effect {
             _ if !run.succeeded() => None,
-            super::effect::Effect::Open { baseline } => act.opens(lab, stage, *baseline),
+            Effect::Open { baseline } => act.opens(lab, stage, *baseline),
             _ => {
                 let seen = act.observe(lab, stage, &before, &run, &run.effects.slots.keys().copied().collect());
                 seen.effects

@@ -1,14 +1,17 @@
 //! Gives accounts a balance, however the token keeps its books.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use alloy::primitives::{Address, U256, U512, uint};
 
 use super::{
-    cast::{Cast, transferCall},
+    cast::Cast,
     patch::{Patch, patched, search},
 };
-use crate::local::{Cell, Lab, Message, Run, State};
+use crate::{
+    local::{Cell, Lab, Message, Run, State},
+    standards::Erc20::transferCall,
+};
 
 /// Given to a token that has none. It stays under usual mint caps.
 const INVENTED_SUPPLY: U256 = uint!(1_000_000_000_000_000_000_000_000_U256);
@@ -64,7 +67,7 @@ impl Ledger {
         let state = patched(lab, &pinned, &patches);
         let cells = [cast.supply_query(), cast.balance_query(cast.victim)]
             .iter()
-            .flat_map(|query| lab.run(&state, query).reads)
+            .flat_map(|query| lab.run(&state, query).reads.clone())
             .collect();
         Some(Self { patches, supply, stake, is_bare, is_plain, cells })
     }
@@ -124,7 +127,7 @@ fn borrow(
     amount: U256,
     lenders: &[Address],
 ) -> Option<Vec<Patch>> {
-    let runs: Vec<Run> = lenders
+    let runs: Vec<_> = lenders
         .iter()
         .map(|lender| lab.run(state, &cast.call(*lender, &transferCall { to: holder, amount })))
         .collect();
@@ -155,7 +158,7 @@ fn fill<'w>(
         attempts += 1;
         (!is_done(lab, state)).then(|| {
             let mut run = lab.run(state, &Message { gas: 300_000, ..query.clone() });
-            run.path = attempts;
+            Arc::make_mut(&mut run).path = attempts;
             run
         })
     };

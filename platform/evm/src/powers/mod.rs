@@ -1,13 +1,15 @@
 //! Finds what can be done to a token's holders by doing it, whatever the functions are called.
 //!
 //! A [`stage`] gives test accounts a balance and finds transfers that work. Each function is then [`explore`]d as a
-//! stranger and past each guard that it is seen to test, and every call that succeeds is observed for an [`effect`].
+//! stranger and past each guard that it is seen to test, and every call that succeeds is an [`act`], observed for an [`effect`].
 
 mod access;
+mod act;
 mod arguments;
 mod baseline;
 mod cast;
 mod effect;
+mod enabler;
 mod explore;
 mod fate;
 mod functions;
@@ -19,6 +21,7 @@ mod scenario;
 mod script;
 mod stage;
 mod survey;
+mod target;
 mod verdict;
 
 use alloy::primitives::Address;
@@ -27,11 +30,12 @@ use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload};
 use inquest_gateway::Reader;
 use serde_json::json;
 
-use self::{access::Guard, effect::Kind, present::Presenter, survey::Memory};
+use self::{effect::Kind, present::Presenter, survey::Memory};
 use crate::{
     b20, control,
     local::{Settled, State, World},
     tools::{ADDRESS, NAMED, delegate_of, describe, naming},
+    trade,
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -59,10 +63,12 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
 }
 
 async fn examine(reader: &Reader, address: Address) -> Result<Vec<Finding>, StepError> {
-    let pair = Vec::from_iter(crate::trade::likely_pools(reader.network(), address).first().copied());
-    pair.iter().for_each(|pair| reader.admit_derived(*pair, format!("the Uniswap V2 pair of {address}"), address));
+    let route = trade::usual_route(reader.network(), address);
+    if let Some(pair) = route.first() {
+        reader.admit_derived(*pair, format!("the Uniswap V2 pair of {address}"), address);
+    }
     // A sale swaps the token's fees on the exchange, and minting and burning name the zero address.
-    let likely = [crate::trade::usual_route(reader.network(), address), vec![Address::ZERO]].concat();
+    let likely = [route, vec![Address::ZERO]].concat();
     let mut world = World::open(reader, address, &likely).await?;
     let code = world.settle(|lab| lab.code(&State::pinned(), address)).await?.value;
     if b20::is_b20(reader.network(), address, &code) {
@@ -77,11 +83,7 @@ async fn examine(reader: &Reader, address: Address) -> Result<Vec<Finding>, Step
     let surveyed = world.settle_partly(|lab| {
         let survey = memory.survey(lab, address);
         // Holders are followed meanwhile, so that naming them costs no rounds of its own.
-        let held = survey
-            .powers
-            .iter()
-            .filter_map(|power| if let Guard::Held(holder) = power.access.guard { Some(holder) } else { None });
-        control::walk(lab, &[address].into_iter().chain(held).collect::<Vec<_>>());
+        control::walk(lab, &[address].into_iter().chain(survey.named_holders()).collect::<Vec<_>>());
         survey
     });
     let Settled { value: survey, mut cites, gap } = surveyed.await;

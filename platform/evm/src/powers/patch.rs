@@ -1,11 +1,17 @@
 //! Overrides of single fields, and the search for the fewest that make a call work.
 
-use std::collections::{HashSet, VecDeque};
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::Arc,
+};
 
 use alloy::primitives::U256;
 
-use super::cast::word;
-use crate::local::{Cell, Field, Lab, Run, State, TestKind, Verdict};
+use crate::{
+    bytecode::holds,
+    local::{Cell, Field, Lab, Run, State, TestKind, Verdict},
+    words::word,
+};
 
 const MAX_REPAIR_DEPTH: usize = 5;
 const MAX_REPAIR_ATTEMPTS: usize = 80;
@@ -60,7 +66,7 @@ pub(super) fn is_flag(field: Field) -> bool {
 pub(super) fn search<'w>(
     lab: &mut Lab<'w>,
     state: &State,
-    mut attempt: impl FnMut(&mut Lab<'w>, &State) -> Option<Run>,
+    mut attempt: impl FnMut(&mut Lab<'w>, &State) -> Option<Arc<Run>>,
     mut suggest: impl FnMut(&mut Lab<'w>, &State, &Run) -> Vec<Patch>,
 ) -> Option<Vec<Patch>> {
     let (mut queue, mut seen) = (VecDeque::from([Vec::new()]), HashSet::new());
@@ -126,9 +132,7 @@ pub(super) fn remedies(
 /// Solidity's panic, SafeMath's message, or the invalid instruction of older compilers.
 fn is_division_by_zero(failure: &Run) -> bool {
     match &failure.verdict {
-        Verdict::Reverted(data) => {
-            data.len() == 36 && data.last() == Some(&0x12) || data.windows(8).any(|text| text == b"division")
-        }
+        Verdict::Reverted(data) => data.len() == 36 && data.last() == Some(&0x12) || holds(data, "division"),
         Verdict::Halted(_) => true,
         _ => false,
     }

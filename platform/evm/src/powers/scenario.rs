@@ -1,23 +1,21 @@
 //! A holder's transfers, which a power may stop or tax.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use alloy::{
     primitives::{Address, U256},
-    sol,
     sol_types::SolEvent,
 };
 
 use super::{
-    cast::{Cast, PURSE, approveCall, transferCall, transferFromCall},
+    cast::{Cast, PURSE},
     patch::Patch,
     script::Script,
 };
-use crate::local::{Cell, Lab, Message, Run, State};
-
-sol! {
-    event Transfer(address indexed from, address indexed to, uint256 amount);
-}
+use crate::{
+    local::{Cell, Lab, Message, Run, State},
+    standards::Erc20::{Transfer, approveCall, transferCall, transferFromCall},
+};
 
 pub(super) const WHOLE_BPS: u64 = 10_000;
 /// Longer than honest cooldowns, so that a cooldown which a call merely starts is not taken for a block.
@@ -94,6 +92,11 @@ impl Passage {
         matches!(self, Self::Blocked(_) | Self::Passed { fee_bps: 9900.. })
     }
 
+    /// For one that is stopped, in words that follow "one".
+    pub(super) fn how_stopped(self) -> String {
+        if let Self::Blocked(how) = self { how } else { "lost almost all to a fee".into() }
+    }
+
     pub(super) fn is_open(&self) -> bool {
         *self != Self::Unknown && !self.is_stopped()
     }
@@ -101,7 +104,7 @@ impl Passage {
 
 impl Played {
     /// The transfer again, with its tests.
-    pub(super) fn trace(&self, lab: &mut Lab<'_>) -> Run {
+    pub(super) fn trace(&self, lab: &mut Lab<'_>) -> Arc<Run> {
         lab.trace(&self.last.0, &self.last.1)
     }
 }
@@ -153,7 +156,7 @@ impl Scenario {
             (Err(true), _) | (_, Err(true)) => Passage::Blocked("left balances unreadable".into()),
             _ => Passage::Unknown,
         };
-        Played { passage, reads: runs.into_iter().chain([run]).flat_map(|run| run.reads).collect(), last }
+        Played { passage, reads: runs.iter().chain([&run]).flat_map(|run| &run.reads).copied().collect(), last }
     }
 
     fn measure(&self, cast: &Cast, run: &Run, before: (U256, U256), after: (U256, U256)) -> Passage {

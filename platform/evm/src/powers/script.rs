@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use alloy::primitives::Bytes;
 use inquest_gateway::Header;
 use serde_json::{Value, json};
@@ -17,14 +19,14 @@ impl Script {
         Self { state, outcomes: Vec::new() }
     }
 
-    pub(super) fn send(&mut self, lab: &mut Lab<'_>, message: &Message, note: &'static str) -> Run {
+    pub(super) fn send(&mut self, lab: &mut Lab<'_>, message: &Message, note: &'static str) -> Arc<Run> {
         let run = lab.send(&mut self.state, message);
         self.outcomes.push((note, run.output().cloned()));
         run
     }
 
     pub(super) fn wait(&mut self, seconds: u64) {
-        self.state = std::mem::take(&mut self.state).later(seconds);
+        self.state.wait(seconds);
     }
 
     /// Stays in the same block if there is nothing to wait for.

@@ -2,22 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use alloy::primitives::{Address, Bytes, U256, keccak256};
+use alloy::{
+    primitives::{Address, B256, Bytes, U256, keccak256},
+    sol_types::SolCall,
+};
 use indexmap::IndexSet;
 
 use super::{
     access::Access,
     arguments::Palette,
     baseline::Baselines,
-    cast::{Cast, PURSE, is_nobody, word},
+    cast::{Cast, PURSE, is_nobody},
     ledger::{Ledger, grant},
     patch::{Patch, patched},
     scenario::SETTLING_SECONDS,
     script::Script,
 };
 use crate::{
-    local::{Cell, Lab, Message, Source, State},
+    bytecode::holds,
+    local::{Cell, Lab, Message, State},
     proxy,
+    standards::{ERC_721, ERC_1155, Erc20::transferCall, Erc165::supportsInterfaceCall},
+    words::{address_in, word},
 };
 
 pub(super) const DAY_SECONDS: u64 = 86_400;
@@ -87,7 +93,7 @@ impl Stage {
             part: stake / U256::from(2),
             excess: supply.saturating_mul(U256::from(10)),
             keys: route.keys.clone(),
-            selector: alloy::primitives::B256::right_padding_from(delegated).into(),
+            selector: B256::right_padding_from(delegated).into(),
         };
         Self {
             cast,
@@ -161,7 +167,7 @@ impl Stage {
 
     /// The slots that hold an account's balance, which no guard's override may touch.
     pub(super) fn balance_cells(&self, lab: &mut Lab<'_>, state: &State, holder: Address) -> BTreeSet<Cell> {
-        self.ledger.as_ref().map(|_| lab.run(state, &self.cast.balance_query(holder)).reads).unwrap_or_default()
+        self.ledger.as_ref().map(|_| lab.run(state, &self.cast.balance_query(holder)).reads.clone()).unwrap_or_default()
     }
 }
 
@@ -180,11 +186,7 @@ impl Route {
                 if frame.context != cast.token {
                     asked = asked.or(Some(frame.context));
                 } else if frame.is_delegated() {
-                    let fields = frame
-                        .sources
-                        .iter()
-                        .filter_map(|source| if let Source::Field(field) = source { Some(field) } else { None });
-                    for field in fields {
+                    for field in frame.fields() {
                         controllers.insert(field.cell.address);
                         let outermost_first = run.preimages_of(field.cell.slot).into_iter().rev();
                         keys.extend(
@@ -198,7 +200,7 @@ impl Route {
                     route.is_broken |= !frame.has_code;
                 }
             }
-            route.cells.extend(run.reads);
+            route.cells.extend(&run.reads);
         }
         route.is_looked_up = !controllers.is_empty();
         route.keys = keys.into_iter().take(2).collect();
@@ -219,23 +221,22 @@ impl Route {
 }
 
 pub(super) fn mentions(message: &Message, address: Address) -> bool {
-    message.data.windows(Address::len_bytes()).any(|bytes| bytes == address.as_slice())
+    holds(&message.data, address)
 }
 
 fn classify(lab: &mut Lab<'_>, cast: &Cast, delegates: &[Address]) -> Subject {
-    use alloy::sol_types::SolCall;
-    alloy::sol! { function supportsInterface(bytes4 id) returns (bool); }
     let pinned = State::pinned();
-    let mut supports = |id: u32| lab.view(&pinned, cast.token, &supportsInterfaceCall { id: id.into() }) == Some(true);
-    // ERC-721 and ERC-1155. What claims every interface has a fallback that says yes.
-    let is_collection = (supports(0x80ac_58cd) | supports(0xd9b6_7a26)) && !supports(u32::MAX);
+    let mut supports =
+        |id: [u8; 4]| lab.view(&pinned, cast.token, &supportsInterfaceCall { id: id.into() }) == Some(true);
+    // What claims every interface has a fallback that says yes.
+    let is_collection = (supports(ERC_721) | supports(ERC_1155)) && !supports([0xff; 4]);
     let codes: Vec<_> = [cast.token].iter().chain(delegates).map(|address| lab.code(&pinned, *address)).collect();
-    let dispatches = |selector: [u8; 4]| codes.iter().any(|code| code.windows(4).any(|bytes| bytes == selector));
+    let dispatches = |selector: [u8; 4]| codes.iter().any(|code| holds(code, selector));
     let balance = lab.run(&pinned, &cast.balance_query(cast.victim));
     // A reflection token that was never set up fails after looking the holder up.
     let keeps_balances =
         balance.word().is_some() || balance.reads.iter().any(|cell| balance.is_keyed_by(cell.slot, cast.victim));
-    match (keeps_balances, is_collection && !dispatches(super::cast::transferCall::SELECTOR)) {
+    match (keeps_balances, is_collection && !dispatches(transferCall::SELECTOR)) {
         (_, true) => Subject::Collection,
         (true, _) if !balance.reads.is_empty() => Subject::Token,
         _ => Subject::Other,
@@ -248,7 +249,7 @@ fn suspects(lab: &mut Lab<'_>, token: Address) -> Vec<Address> {
     // An address is often packed with a flag or two, below it or above.
     let unpacked = slots.into_iter().filter(|slot| (129..=176).contains(&slot.bit_len())).flat_map(|slot| {
         let shifts = (0..=slot.bit_len().saturating_sub(153)).step_by(8);
-        shifts.map(move |shift| Address::from_word((slot >> shift).into()))
+        shifts.map(move |shift| address_in(slot >> shift))
     });
     IndexSet::<Address>::from_iter(unpacked.filter(|address| !is_nobody(*address)))
         .into_iter()

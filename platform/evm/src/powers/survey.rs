@@ -1,20 +1,27 @@
 //! Tries every function alone, against each switch, and after the calls that may prepare it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use alloy::primitives::{Address, B256, Bytes};
 use revm::bytecode::opcode::{CALLCODE, DELEGATECALL};
 
 use super::{
     access::{Access, Guard},
-    cast::{has_opcode, is_ordinary, word},
-    effect::Kind,
-    explore::{Depth, Enabler, Explored, Power, Target},
+    cast::{has_opcode, is_ordinary},
+    enabler::Enabler,
+    explore::{Depth, Explored},
     functions::{FALLBACK, Function, RECEIVE, functions_of},
     patch::Patch,
-    stage::{Stage, Subject},
+    stage::{Stage, Subject, mentions},
+    target::{Power, Target},
 };
-use crate::local::{Cell, Lab, State};
+use crate::{
+    local::{Cell, Lab, State},
+    words::word,
+};
 
 /// The largest diamonds have about this many.
 const MAX_FUNCTIONS: usize = 400;
@@ -38,9 +45,18 @@ pub(super) struct Survey {
 /// Work that rests on no guess, and so need not be done again when more state has come.
 #[derive(Debug, Default)]
 pub(super) struct Memory {
-    functions: HashMap<Bytes, Vec<Function>>,
+    /// The process keeps these too, but not for certain, and inference is too slow to repeat in each pass.
+    functions: HashMap<Bytes, Arc<[Function]>>,
     stage: Option<Stage>,
     explored: HashMap<(Address, [u8; 4], usize, Access), Explored>,
+}
+
+impl Survey {
+    /// The addresses that guards name, and from which a power was used.
+    pub(super) fn named_holders(&self) -> impl Iterator<Item = Address> {
+        let holder = |power: &Power| if let Guard::Held(holder) = power.access.guard { Some(holder) } else { None };
+        self.powers.iter().filter_map(holder)
+    }
 }
 
 impl Memory {
@@ -134,7 +150,7 @@ impl Memory {
                 continue;
             }
             for code in codes.into_iter().filter(|code| !code.is_empty()) {
-                for function in self.functions.entry(code).or_insert_with_key(functions_of).iter() {
+                for function in self.functions.entry(code).or_insert_with_key(|code| functions_of(code)).iter() {
                     let is_known = |known: &Target| {
                         (known.contract, known.function.selector, &known.function.words)
                             == (*contract, function.selector, &function.words)
@@ -166,21 +182,6 @@ impl Memory {
             self.explored.insert(key, explored.clone());
         }
         explored
-    }
-}
-
-impl Power {
-    pub(super) fn kind(&self) -> Kind {
-        self.effect.kind()
-    }
-
-    /// Whether it tells all that `other` does.
-    fn outdoes(&self, other: &Self, stage: &Stage) -> bool {
-        let (ours, theirs) = (self.access.guard, other.access.guard);
-        let covers_guard = ours == theirs
-            || ours == Guard::Anyone
-            || ours.rank() >= theirs.rank() && !matches!(theirs, Guard::Held(_));
-        self.kind() == other.kind() && covers_guard && self.effect.weight(stage) >= other.effect.weight(stage)
     }
 }
 
@@ -223,12 +224,7 @@ fn pairs<'a>(targets: &'a [Target], alone: &'a [Explored]) -> Vec<(&'a Enabler, 
                 (true, _) if is_weaker && !explored.powers.is_empty() => 0,
                 (true, _) if is_weaker => 1,
                 (_, true) => 1,
-                (true, _)
-                    if explored.powers.is_empty()
-                        && !super::stage::mentions(&enabler.message, enabler.access.caller) =>
-                {
-                    2
-                }
+                (true, _) if explored.powers.is_empty() && !mentions(&enabler.message, enabler.access.caller) => 2,
                 (true, _) if is_ordinary(target.function.selector) => 3,
                 _ => continue,
             };

@@ -5,15 +5,18 @@ use indexmap::IndexSet;
 
 use super::{
     access::Guard,
-    cast::transferCall,
-    effect::{Act, Effect, Kind},
-    explore::Power,
+    act::Act,
+    effect::{Effect, Kind},
     holders::members,
     script::Script,
     stage::Stage,
     survey::Survey,
+    target::Power,
 };
-use crate::local::{Lab, Message};
+use crate::{
+    local::{Lab, Message},
+    standards::Erc20::transferCall,
+};
 
 /// Tables whose members are looked for, for one kind of power.
 const MAX_TABLES: usize = 3;

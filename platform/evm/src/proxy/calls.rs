@@ -7,10 +7,6 @@ alloy::sol! {
     struct ExtensionFunction { bytes4 selector; string signature; }
     struct Extension { ExtensionMetadata metadata; ExtensionFunction[] functions; }
 
-    function balanceOf(address holder);
-    function totalSupply();
-    function transfer(address to, uint256 amount);
-
     function implementation() returns (address);
     function getAddress(string name) returns (address);
     function masterCopy() returns (address);

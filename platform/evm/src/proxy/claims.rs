@@ -3,11 +3,14 @@
 use alloy::primitives::{Address, Selector, U256, uint};
 
 use super::{
-    Mismatch, Proxy, address_in,
+    Mismatch, Proxy,
     hop::{POLYGON, STANDARD_SLOTS},
     selector,
 };
-use crate::local::{Cell, Lab, Message, State, slots};
+use crate::{
+    local::{Cell, Lab, Message, State, slots},
+    words::address_in,
+};
 
 /// Where ZeppelinOS's `OwnedUpgradeabilityProxy` keeps its admin.
 const ZEPPELINOS_OWNER: U256 = uint!(0x337c729c04082e3bdd94ba7d2b5a8a642f3a138702366a91707825373a2029ba_U256);

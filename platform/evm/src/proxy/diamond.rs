@@ -4,8 +4,12 @@ use std::collections::BTreeSet;
 
 use alloy::primitives::{Address, B256, Selector, U256, keccak256};
 
-use super::{Mismatch, Table, address_in, bytecode, calls, watch::Watch};
-use crate::local::{Cell, Lab, Run, State};
+use super::{Mismatch, Table, calls, watch::Watch};
+use crate::{
+    bytecode,
+    local::{Cell, Lab, Run, State},
+    words::address_in,
+};
 
 /// The largest diamonds in use have a few hundred functions.
 const MAX_SELECTORS: usize = 1000;

@@ -6,8 +6,12 @@ use alloy::{
     sol_types::SolCall,
 };
 
-use super::{address_in, bytecode, calls, official_singleton};
-use crate::local::{Cell, Frame, Lab, Run, Source, State, slots};
+use super::{calls, official_singleton};
+use crate::{
+    bytecode,
+    local::{Cell, Frame, Lab, Run, State, slots},
+    words::address_in,
+};
 
 const EIP_1822: U256 = uint!(0xc5f16f0fcc639fa48a6947836d9850f504798523bf8c9a3a87d5876cf622bcf7_U256);
 pub(super) const POLYGON: U256 = uint!(0xbaab7dbf64751104133af04abc7d9979f0fda3b059a322a8333f533d3f32bf7f_U256);
@@ -94,12 +98,8 @@ impl Hop {
         asked: &[&Frame],
         frame: &Frame,
     ) -> Self {
-        let stored = frame.sources.iter().filter_map(|source| match source {
-            Source::Field(field) => Some(field),
-            _ => None,
-        });
-        let exact = stored.clone().find(|field| address_in(field.get(lab.slot(state, field.cell))) == frame.code);
-        let cell = exact.or(stored.clone().next()).map(|field| field.cell);
+        let exact = frame.fields().find(|field| address_in(field.get(lab.slot(state, field.cell))) == frame.code);
+        let cell = exact.or(frame.fields().next()).map(|field| field.cell);
         let own_slot = cell.filter(|cell| cell.address == frame.context).map(|cell| cell.slot);
         let beacon = asked.iter().rfind(|call| call.has_code && own_slot.is_none());
         let selector = frame.input.first_chunk().map(Selector::from).unwrap_or_default();

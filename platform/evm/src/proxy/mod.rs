@@ -1,6 +1,5 @@
 //! Finds the code that runs on an account's storage, by watching where its calls are delegated.
 
-pub(crate) mod bytecode;
 mod calls;
 mod claims;
 mod diamond;
@@ -11,7 +10,7 @@ mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use alloy::primitives::{Address, Bytes, Selector, U256, keccak256};
+use alloy::primitives::{Address, Bytes, Selector, keccak256};
 use indexmap::IndexSet;
 use inquest_engine::Tool;
 
@@ -84,11 +83,6 @@ pub(crate) fn resolve(lab: &mut Lab<'_>, address: Address) -> Proxy {
 /// The selector of a signature such as `owner()`.
 pub(crate) fn selector(signature: &str) -> Selector {
     Selector::from(keccak256(signature).first_chunk().copied().unwrap_or_default())
-}
-
-/// The low 20 bytes of a word, which are all that a call uses.
-pub(crate) fn address_in(word: U256) -> Address {
-    Address::from_word(word.into())
 }
 
 impl Proxy {

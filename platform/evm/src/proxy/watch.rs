@@ -1,6 +1,6 @@
 //! Sends calls to an account and watches where they are delegated.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use alloy::{
     hex,
@@ -9,12 +9,15 @@ use alloy::{
 };
 
 use super::{
-    Proxy, Route, address_in, bytecode, calls, claims, diamond,
+    Proxy, Route, claims, diamond,
     hop::{Hop, Kind, is_entry_for},
 };
 use crate::{
+    bytecode,
     local::{Field, Frame, Lab, Message, Run, Source, State, TestKind},
+    standards::Erc20,
     tools::delegate_of,
+    words::address_in,
 };
 
 /// No function in use has this selector.
@@ -58,8 +61,8 @@ pub(super) fn resolve(lab: &mut Lab<'_>, address: Address, hints: &[Selector]) -
         cell: None,
         beacon: None,
     });
-    proxy.unseen_sites = bytecode::delegation_sites(&code);
-    proxy.is_bare = bytecode::only_delegates(&code);
+    let delegating = bytecode::delegation(&code);
+    (proxy.unseen_sites, proxy.is_bare) = (delegating.sites.clone(), delegating.is_bare);
     let mut watch = Watch { lab, proxy, code, delegation, tried: BTreeSet::new() };
     watch.examine(hints);
     watch.proxy
@@ -71,13 +74,13 @@ impl Watch<'_, '_> {
         let can_delegate = !self.proxy.unseen_sites.is_empty();
         let unknown = Message::new(stranger, address, padded(UNKNOWN_SELECTOR));
         let unknown_run = self.send(&unknown);
-        let views = [calls::balanceOfCall { holder: stranger }.abi_encode(), calls::totalSupplyCall {}.abi_encode()];
+        let views = [Erc20::balanceOfCall { holder: stranger }.abi_encode(), Erc20::totalSupplyCall {}.abi_encode()];
         let [balance, supply] = views.map(|data| passed_on_to(&self.send(&Message::new(stranger, address, data))));
         self.proxy.forwards_to = balance.filter(|_| balance == supply);
 
         let mut own = Vec::new();
         if can_delegate {
-            let transfer = calls::transferCall { to: self.lab.probe(1), amount: U256::ZERO };
+            let transfer = Erc20::transferCall { to: self.lab.probe(1), amount: U256::ZERO };
             self.send(&Message::new(stranger, address, transfer.abi_encode()));
             own = bytecode::selectors(&self.code);
             own.iter().take(MAX_OWN_FUNCTIONS).for_each(|selector| self.try_function(*selector, padded(*selector)));
@@ -96,7 +99,7 @@ impl Watch<'_, '_> {
             }
             if let Some(last) = self.proxy.chain().last().filter(|hop| hop.kind != Kind::Eip7702) {
                 let code = self.lab.code(&State::pinned(), last.target);
-                self.proxy.can_go_further = !bytecode::delegation_sites(&code).is_empty();
+                self.proxy.can_go_further = !bytecode::delegation(&code).sites.is_empty();
             }
         }
         let targets: Vec<_> = self.proxy.hops().map(|hop| hop.target).collect();
@@ -116,7 +119,7 @@ impl Watch<'_, '_> {
     }
 
     /// Runs a call, and notes every delegation in it.
-    fn send(&mut self, message: &Message) -> Run {
+    fn send(&mut self, message: &Message) -> Arc<Run> {
         let (state, selector) = (State::pinned(), message.data.first_chunk().map(Selector::from).unwrap_or_default());
         self.tried.insert(selector);
         let run = self.lab.trace(&state, message);

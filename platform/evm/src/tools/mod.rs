@@ -9,7 +9,7 @@ mod receipt;
 mod storage;
 mod token;
 
-use alloy::primitives::U256;
+use alloy::primitives::{B256, U256};
 use futures::{FutureExt, TryFutureExt};
 use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, ToolFuture, text};
@@ -85,6 +85,12 @@ pub(crate) fn describe(
         least_calls: 1,
         refine: None,
     }
+}
+
+/// The argument `hash`.
+pub(crate) fn transaction_hash(arguments: &Arguments) -> Result<B256, StepError> {
+    let hash = arguments.get("hash").and_then(|hash| hash.as_str()?.parse().ok());
+    hash.ok_or_else(|| StepError::new("`hash` is not a transaction's hash"))
 }
 
 pub(crate) fn ether(wei: U256) -> String {

@@ -1,4 +1,4 @@
-use alloy::primitives::{B256, U256};
+use alloy::primitives::U256;
 use futures::FutureExt;
 use inquest_declaration::{Parameter, Shape, ValueType};
 use inquest_engine::{Arguments, Output, StepError, Tool, Workload};
@@ -8,6 +8,7 @@ use serde_json::json;
 use super::{
     describe,
     logs::{log_shape, present_log},
+    transaction_hash,
 };
 
 pub(super) fn tool() -> Tool {
@@ -30,8 +31,7 @@ pub(super) fn tool() -> Tool {
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
-    let hash = arguments.get("hash").and_then(|hash| hash.as_str()?.parse::<B256>().ok());
-    let hash = hash.ok_or_else(|| StepError::new("`hash` is not a transaction's hash"))?;
+    let hash = transaction_hash(&arguments)?;
     let Cited { value: receipt, cites } = reader.receipt(hash).await?;
     for party in [Some(receipt.from), receipt.to, receipt.contract_address].into_iter().flatten() {
         reader.admit(party, format!("a party to the transaction {hash}"), &cites);

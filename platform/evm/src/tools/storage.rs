@@ -1,4 +1,4 @@
-use alloy::primitives::{Address, B256};
+use alloy::primitives::B256;
 use futures::FutureExt;
 use inquest_declaration::{Parameter, Shape, ValueType};
 use inquest_engine::{Arguments, Output, StepError, Tool, Workload};
@@ -6,6 +6,7 @@ use inquest_gateway::{Cited, Reader, address_in_word};
 use serde_json::json;
 
 use super::{ADDRESS, describe};
+use crate::words::as_address;
 
 pub(super) fn tool() -> Tool {
     let parameters = [ADDRESS, Parameter::required("slot", ValueType::Uint256, "The slot, in decimal or hex")];
@@ -29,7 +30,7 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     if let Some(address) = address_in_word(&word) {
         reader.admit(address, format!("stored in slot {slot:#x} of {contract}"), &cites);
     }
-    let address = (number.bit_len() <= 160).then(|| Address::from_word(word).to_string());
+    let address = as_address(number).map(|address| address.to_string());
     Ok(Output::value(
         json!({ "value": word, "number": number.to_string(), "address": address, "is_set": !number.is_zero() }),
     ))

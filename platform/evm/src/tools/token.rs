@@ -2,7 +2,6 @@ use std::fmt::Display;
 
 use alloy::{
     primitives::{Address, Bytes, U256},
-    sol,
     sol_types::{SolCall, SolValue},
 };
 use futures::{FutureExt, future::join_all};
@@ -12,14 +11,10 @@ use inquest_gateway::{Call, CallOutcome, Citations, Cited, ReadResult, Reader};
 use serde_json::json;
 
 use super::{ADDRESS, describe};
-use crate::local;
-
-sol! {
-    function name();
-    function symbol();
-    function decimals();
-    function totalSupply();
-}
+use crate::{
+    local,
+    standards::Erc20::{decimalsCall, nameCall, symbolCall, totalSupplyCall},
+};
 
 /// What a token says of itself. Every getter is optional, and none is ever assumed.
 #[derive(Clone, Debug, Default)]

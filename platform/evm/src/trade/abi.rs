@@ -1,4 +1,4 @@
-//! The interfaces of tokens, exchanges and our own router.
+//! The interfaces of wrapped ether, exchanges and our own router.
 #![allow(clippy::too_many_arguments, reason = "the events are not ours to shape")]
 
 use alloy::sol;
@@ -6,18 +6,6 @@ use alloy::sol;
 sol! {
     #[derive(Debug, PartialEq, Eq)]
     struct PoolKey { address currency0; address currency1; uint24 fee; int24 tickSpacing; address hooks; }
-
-    interface Erc20 {
-        event Transfer(address indexed from, address indexed to, uint256 amount);
-        function symbol() returns (string);
-        function decimals() returns (uint8);
-        function totalSupply() returns (uint256);
-        function balanceOf(address holder) returns (uint256);
-        function allowance(address holder, address spender) returns (uint256);
-        function approve(address spender, uint256 amount);
-        function transfer(address to, uint256 amount);
-        function owner() returns (address);
-    }
 
     interface WrappedEther {
         function deposit();
@@ -27,8 +15,6 @@ sol! {
     interface V2 {
         event Swap(address indexed sender, uint256 in0, uint256 in1, uint256 out0, uint256 out1, address indexed to);
         function getPair(address a, address b) returns (address);
-        function token0() returns (address);
-        function token1() returns (address);
         function getReserves() returns (uint256 reserve0, uint256 reserve1);
         function swapExactTokensForTokensSupportingFeeOnTransferTokens(
             uint256 amount, uint256 least, address[] path, address to, uint256 deadline

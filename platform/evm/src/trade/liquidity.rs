@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use alloy::{
-    primitives::{Address, U256, address},
+    primitives::{Address, U256},
     sol,
     sol_types::SolEvent,
 };
@@ -14,19 +14,19 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    abi::Erc20,
     exchanges::with_role,
     market::{Market, basis_points, holding},
     pool::Origin,
     search::{MAX_LOG_PAGES, RECENT_BLOCKS},
 };
 use crate::{
+    control::{BURN_ADDRESSES, safe::getThresholdCall},
     local::{Cell, Lab, State, World},
+    standards::{Erc20, Ownable},
     tools::delegate_of,
 };
 
 pub(super) const CHECK: &str = "evm.liquidity";
-const BURN_ADDRESSES: [Address; 2] = [Address::ZERO, address!("0x000000000000000000000000000000000000dEaD")];
 /// With this share out of reach, the pool is called burnt or locked.
 const SECURED_BPS: u16 = 9500;
 /// Withdrawing this share moves every holder's price.
@@ -38,8 +38,6 @@ const MAX_LOCKS: u8 = 16;
 const MAX_RECIPIENTS: usize = 32;
 
 sol! {
-    // A Safe.
-    function getThreshold() returns (uint256);
     // UNCX's locker on Ethereum.
     function getNumLocksForToken(address pool) returns (uint256);
     function tokenLocks(address pool, uint256 index)
@@ -220,7 +218,7 @@ fn stakes(lab: &mut Lab<'_>, Market { pool, .. }: &Market, recipients: &[Address
     let lockers = with_role(lab.network(), "liquidity_locker");
     let mut suspects: BTreeSet<_> =
         BURN_ADDRESSES.iter().chain(&lockers).chain(recipients).copied().chain([pool.token]).collect();
-    suspects.extend(lab.view(&pinned, pool.token, &Erc20::ownerCall {}));
+    suspects.extend(lab.view(&pinned, pool.token, &Ownable::ownerCall {}));
     for slot in (0..SEARCHED_SLOTS).map(U256::from) {
         // An address often shares its slot with flags, on either side.
         let word = lab.slot(&pinned, Cell { address: pool.token, slot });

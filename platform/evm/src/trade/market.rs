@@ -3,12 +3,13 @@ use inquest_engine::text;
 use serde_json::{Value, json};
 
 use super::{
-    abi::{Erc20, V2, V3},
+    abi::{V2, V3},
     exchanges,
     pool::{Design, Pool},
 };
 use crate::{
     local::{Cell, Lab, State},
+    standards::Erc20,
     tools::Token,
 };
 

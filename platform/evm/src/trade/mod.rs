@@ -26,7 +26,6 @@ use serde_json::{Value, json};
 
 pub(crate) use self::exchanges::likely_pools;
 use self::{
-    abi::Erc20,
     market::{Asset, holding},
     pool::Origin,
     search::{Leads, Named},
@@ -34,6 +33,7 @@ use self::{
 };
 use crate::{
     local::{Lab, Settled, State, World},
+    standards::Erc20,
     tools::{ADDRESS, describe},
 };
 
@@ -129,7 +129,7 @@ impl Subject {
         }
         // An NFT has balances too, but no allowances.
         let is_fungible = holding(lab, &pinned, address, probe).is_some()
-            && lab.view(&pinned, address, &Erc20::allowanceCall { holder: probe, spender: probe }).is_some();
+            && lab.view(&pinned, address, &Erc20::allowanceCall { owner: probe, spender: probe }).is_some();
         if !address.is_zero() && (is_fungible || has_pools) { Self::Token } else { Self::Other }
     }
 }
@@ -217,7 +217,7 @@ fn output(pools: Vec<Address>, sellable: Option<bool>, findings: Vec<Finding>) -
     Output { value: json!({ "pools": pools, "sellable": sellable, "is_pool": false, "token": null }), findings }
 }
 
-/// What a trade on the token's V2 pair with wrapped ether runs through. Most tokens need nothing else.
+/// What a trade on the token's V2 pair with wrapped ether runs through, the pair first. Most tokens need nothing else.
 pub(crate) fn usual_route(network: &Network, token: Address) -> Vec<Address> {
     let listings = exchanges::all_listings(network, token);
     let route =

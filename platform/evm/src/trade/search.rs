@@ -16,7 +16,11 @@ use super::{
     market::{Market, holding},
     pool::{Design, Origin, Pool, other_of},
 };
-use crate::local::{Lab, Message, State};
+use crate::{
+    local::{Lab, Message, State},
+    standards::Pair,
+    words::address_in,
+};
 
 /// Two weeks of Ethereum, two days of Base, three hours of Robinhood Chain.
 pub(super) const RECENT_BLOCKS: u64 = 100_000;
@@ -185,8 +189,8 @@ impl Named {
 
 /// The two tokens of a contract that answers as a pool.
 pub(super) fn tokens_of(lab: &mut Lab<'_>, address: Address) -> Option<[Address; 2]> {
-    let first = lab.view(&State::pinned(), address, &V2::token0Call {});
-    let second = lab.view(&State::pinned(), address, &V2::token1Call {});
+    let first = lab.view(&State::pinned(), address, &Pair::token0Call {});
+    let second = lab.view(&State::pinned(), address, &Pair::token1Call {});
     let tokens = [first?, second?];
     (design_of(lab, address).is_some() && Address::ZERO < tokens[0] && tokens[0] < tokens[1]).then_some(tokens)
 }
@@ -219,7 +223,7 @@ fn design_of(lab: &mut Lab<'_>, address: Address) -> Option<Design> {
 /// For a chain whose factory was built from other code, and so puts its pools elsewhere.
 fn ask_factory(lab: &mut Lab<'_>, Listing { pool, factory, question }: Listing) -> Option<Pool> {
     let answer = lab.run(&State::pinned(), &Message::new(lab.probe(0), factory, question)).word()?;
-    (!answer.is_zero()).then(|| pool.moved_to(Address::from_word(answer.into())))
+    (!answer.is_zero()).then(|| pool.moved_to(address_in(answer)))
 }
 
 /// The position manager remembers the key of each pool that it has served, under the first 25 bytes of its id.

@@ -1,4 +1,7 @@
-use std::{cell::Cell as Flag, sync::LazyLock};
+use std::{
+    cell::Cell as Flag,
+    sync::{Arc, LazyLock},
+};
 
 use alloy::{
     primitives::{Address, Bytes, U160, U256, uint},
@@ -6,12 +9,15 @@ use alloy::{
 };
 
 use super::{
-    abi::{Aerodrome, Erc20, Router, V2, V4, WrappedEther},
+    abi::{Aerodrome, Router, V2, V4, WrappedEther},
     exchanges,
     market::{ETHER, Market, loss, scale},
     pool::Design,
 };
-use crate::local::{Lab, Message, Run, State, Verdict};
+use crate::{
+    local::{Lab, Message, Run, State, Verdict},
+    standards::Erc20,
+};
 
 #[expect(clippy::expect_used, reason = "the file is embedded, and a script writes it")]
 static ROUTER_CODE: LazyLock<Bytes> = LazyLock::new(|| include_str!("router.hex").parse().expect("the router is hex"));
@@ -281,17 +287,17 @@ impl<'m> Trader<'m> {
         run.word().ok_or_else(|| format!("needed a balance, and balanceOf() {} with no number", run.ending()))
     }
 
-    fn view_balance(&self, lab: &mut Lab<'_>, state: &State, asset: Address, holder: Address) -> Run {
+    fn view_balance(&self, lab: &mut Lab<'_>, state: &State, asset: Address, holder: Address) -> Arc<Run> {
         self.watched(lab.run(state, &Message::new(self.account, asset, Erc20::balanceOfCall { holder }.abi_encode())))
     }
 
-    fn send(&self, lab: &mut Lab<'_>, state: &mut State, to: Address, data: Vec<u8>, value: U256) -> Run {
+    fn send(&self, lab: &mut Lab<'_>, state: &mut State, to: Address, data: Vec<u8>, value: U256) -> Arc<Run> {
         self.watched(
             lab.send(state, &Message { value, gas_price: self.gas_price, ..Message::new(self.account, to, data) }),
         )
     }
 
-    fn watched(&self, run: Run) -> Run {
+    fn watched(&self, run: Arc<Run>) -> Arc<Run> {
         if run.verdict == Verdict::Unknown {
             self.is_unsure.set(true);
         }

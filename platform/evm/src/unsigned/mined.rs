@@ -1,7 +1,6 @@
 //! `evm.mined`: what a mined transaction itself says, to be held against what was approved.
 
 use alloy::{
-    primitives::B256,
     sol,
     sol_types::{SolCall, SolEvent},
 };
@@ -15,7 +14,7 @@ use serde_json::json;
 
 use super::bound_part;
 use crate::{
-    tools::{describe, ether},
+    tools::{describe, ether, transaction_hash},
     transaction::execTransactionCall,
 };
 
@@ -75,8 +74,7 @@ pub(super) fn tool() -> Tool {
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
-    let hash = arguments.get("hash").and_then(|hash| hash.as_str()?.parse::<B256>().ok());
-    let hash = hash.ok_or_else(|| StepError::new("`hash` is not a transaction's hash"))?;
+    let hash = transaction_hash(&arguments)?;
     let Cited { value: mined, cites } = reader.mined_transaction(hash).await?;
     let MinedTransaction { transaction, receipt } = mined.as_ref();
     let status = receipt.status.ok_or_else(|| StepError::citing("its receipt has no status", cites.clone()))?;

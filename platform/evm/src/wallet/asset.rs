@@ -12,16 +12,13 @@ use inquest_policies::{FixedAddress, Network};
 use serde_json::{Value, json};
 
 use super::getters::{Getters, Unread, ask_node};
-use crate::tools::{Token, first_word};
+use crate::{
+    standards::Erc20::{decimalsCall, nameCall, symbolCall, totalSupplyCall},
+    tools::{Token, first_word},
+};
 
 sol! {
-    function name();
-    function symbol();
-    function decimals();
-    function totalSupply();
     function uiMultiplier();
-    function balanceOf(address holder);
-    event Transfer(address indexed from, address indexed to, uint256 value);
 }
 
 /// Of the multiplier.

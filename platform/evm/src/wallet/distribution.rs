@@ -4,26 +4,26 @@ use std::cmp::Reverse;
 
 use alloy::{
     primitives::{Address, FixedBytes, U256},
-    sol,
     sol_types::SolEvent,
 };
 use indexmap::{IndexMap, IndexSet};
 
 use super::{
     History,
-    asset::{Asset, NFT_TOPICS, Transfer, balanceOfCall},
+    asset::{Asset, NFT_TOPICS},
     getters::{Getters, Unread},
 };
-use crate::control::BURN_ADDRESSES;
+use crate::{
+    control::BURN_ADDRESSES,
+    standards::{
+        ERC_721,
+        Erc20::{Transfer, balanceOfCall},
+        Erc165::supportsInterfaceCall,
+        Ownable::ownerCall,
+        Pair::{token0Call, token1Call},
+    },
+};
 
-sol! {
-    function owner();
-    function token0();
-    function token1();
-    function supportsInterface(bytes4 id);
-}
-
-const ERC_721: [u8; 4] = [0x80, 0xac, 0x58, 0xcd];
 /// Each costs two calls or more.
 const MAX_FROM_LOGS: usize = 100;
 /// The same for a token that only the node can run, where each costs a request.
@@ -75,11 +75,11 @@ impl Candidates {
     pub(super) fn new(token: Address, pools: Vec<Address>, history: &History) -> Self {
         // What each has at least, which is its balance if the logs are whole and true, and all that it moved.
         let mut flows = IndexMap::<Address, (U256, U256)>::new();
-        for (_, Transfer { from, to, value }) in history.events::<Transfer>() {
+        for (_, Transfer { from, to, amount }) in history.events::<Transfer>() {
             let (held, moved) = flows.entry(from).or_default();
-            (*held, *moved) = (held.saturating_sub(value), moved.saturating_add(value));
+            (*held, *moved) = (held.saturating_sub(amount), moved.saturating_add(amount));
             let (held, moved) = flows.entry(to).or_default();
-            (*held, *moved) = (held.saturating_add(value), moved.saturating_add(value));
+            (*held, *moved) = (held.saturating_add(amount), moved.saturating_add(amount));
         }
         // In part of the history, a large sender is as likely to hold much as a large receiver.
         let is_whole = history.gap().is_none();

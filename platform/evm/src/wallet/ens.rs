@@ -15,12 +15,11 @@ use inquest_gateway::{Call, CallOutcome, Citations, Reader};
 use serde_json::json;
 
 use super::ask_node;
-use crate::{abi::describe_revert, tools::describe};
+use crate::{abi::describe_revert, standards::Erc165::supportsInterfaceCall, tools::describe};
 
 sol! {
     function resolver(bytes32 node) returns (address);
     function addr(bytes32 node) returns (address);
-    function supportsInterface(bytes4 id) returns (bool);
     function resolve(bytes name, bytes data) returns (bytes);
     error OffchainLookup(address sender, string[] urls, bytes callData, bytes4 callback, bytes extraData);
 }

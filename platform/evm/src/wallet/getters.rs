@@ -14,6 +14,7 @@ use inquest_gateway::{Call, CallOutcome, Citations, Cited, Reader, addresses_in_
 use crate::{
     local::{Lab, Message, Settled, State, Verdict, World},
     tools::{delegate_of, first_word},
+    words::as_address,
 };
 
 /// Enough for a reflection token's loop, and so little that one endless getter leaves work for the others.
@@ -61,9 +62,8 @@ impl<'a, 'w> Getters<'a, 'w> {
         let run = self.lab.run(self.state, &message);
         // A proxy turns its implementation's want of gas into a revert.
         let is_out_of_gas = match &run.verdict {
-            Verdict::Halted(reason) => reason.starts_with("OutOfGas"),
             Verdict::Reverted(_) => run.gas_used > GAS / 10 * 9,
-            _ => false,
+            other => other.is_out_of_gas(),
         };
         if run.native.is_some() || is_out_of_gas {
             self.for_node.insert(question);
@@ -79,8 +79,7 @@ impl<'a, 'w> Getters<'a, 'w> {
 
     /// The address that a getter returns, if it does, and that is not zero.
     pub(crate) fn address(&mut self, contract: Address, call: &impl SolCall) -> Result<Option<Address>, Unread> {
-        let word = self.number(contract, call)?.filter(|word| (1..=160).contains(&word.bit_len()));
-        Ok(word.map(|word| Address::from_word(word.into())))
+        Ok(self.number(contract, call)?.and_then(as_address).filter(|address| !address.is_zero()))
     }
 
     /// Whether an account has code, or cannot be read.

@@ -8,12 +8,9 @@ use alloy::{
 use jiff::Timestamp;
 
 use super::getters::{Getters, Unread};
+use crate::standards::Erc20;
 
 sol! {
-    interface Erc20 {
-        function allowance(address owner, address spender);
-        event Approval(address indexed owner, address indexed spender, uint256 value);
-    }
     interface Nft {
         function ownerOf(uint256 id);
         function getApproved(uint256 id);

@@ -16,13 +16,14 @@ use serde_json::{Value, json};
 
 use super::{
     History,
-    asset::{Asset, FIELDS, NFT_TOPICS, Transfer, balanceOfCall, known_tokens},
+    asset::{Asset, FIELDS, NFT_TOPICS, known_tokens},
     getters::{Getters, Unread, settle},
     imitation::Imitation,
     survey::Survey,
 };
 use crate::{
     local::World,
+    standards::Erc20::{Transfer, balanceOfCall},
     tools::{ADDRESS, describe},
 };
 

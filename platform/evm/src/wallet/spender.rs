@@ -6,8 +6,9 @@ use inquest_gateway::Account;
 use inquest_policies::{FixedAddress, Network};
 
 use crate::{
+    bytecode,
     local::{Cell, Lab, Message, State, Verdict, slots},
-    proxy::{UNKNOWN_SELECTOR, bytecode},
+    proxy::UNKNOWN_SELECTOR,
     tools::delegate_of,
 };
 
@@ -41,7 +42,7 @@ impl Spender {
         let delegates = run.frames.iter().any(|frame| frame.is_delegated() && frame.context == address);
         // A diamond looks the function up, and delegates only those that it knows.
         let has_table = run.reads.iter().any(|cell| run.is_keyed_by(cell.slot, UNKNOWN_SELECTOR))
-            && !bytecode::delegation_sites(&code).is_empty();
+            && !bytecode::delegation(&code).sites.is_empty();
         let is_unknown = run.verdict == Verdict::Unknown;
         match Self::by_code(lab.network(), address, Some(code)) {
             Self::Contract if delegates || has_table || has_proxy_slot => Self::Proxy,

@@ -1,4 +1,4 @@
-//! The token standards' functions and events, beyond those for approvals.
+//! The functions and events by which tokens of any standard move.
 
 use alloy::{
     primitives::{Address, U256},
@@ -7,17 +7,9 @@ use alloy::{
 };
 
 sol! {
-    interface Erc20 {
-        function balanceOf(address holder);
-        function approve(address spender, uint256 amount);
-        event Transfer(address indexed from, address indexed to, uint256 value);
-    }
     interface Wrapper {
         event Deposit(address indexed to, uint256 value);
         event Withdrawal(address indexed from, uint256 value);
-    }
-    interface Erc721 {
-        function supportsInterface(bytes4 id);
     }
     interface Erc1155 {
         function balanceOf(address holder, uint256 id);

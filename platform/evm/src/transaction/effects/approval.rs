@@ -11,7 +11,6 @@ use inquest_policies::Network;
 use serde_json::{Value, json};
 
 use super::{
-    abi::Erc20,
     claims::Claims,
     leads::Lead,
     permission::{BORROW, Permission},
@@ -19,6 +18,7 @@ use super::{
 };
 use crate::{
     local::{CallKind, Lab},
+    standards::Erc20,
     tools::ether,
     transaction::{
         inspection::{APPROVAL, Inspection},

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use alloy::{
-    hex,
     primitives::{Address, U256},
     sol_types::SolCall,
 };
@@ -11,7 +10,7 @@ use indexmap::IndexSet;
 use inquest_declaration::Severity;
 
 use super::{
-    abi::{Erc20, Erc721, Erc1155},
+    abi::Erc1155,
     change::{Change, Delta, Holding},
     claims::Claims,
     leads::Lead,
@@ -19,14 +18,13 @@ use super::{
 };
 use crate::{
     local::Lab,
+    standards::{ERC_721, Erc20, Erc165},
     transaction::{
         execute::Execution,
         inspection::{CHANGES, Inspection},
     },
     wallet::{Asset, Getters, Unread, grants::Nft},
 };
-
-const ERC_721: [u8; 4] = hex!("80ac58cd");
 
 type Deltas = BTreeMap<(Address, Holding), Delta>;
 
@@ -130,7 +128,7 @@ fn count_unnamed_nfts(
         let is_collection = asset.token.decimals.unwrap_or(0) == 0
             && (claims.collections.contains(&token)
                 || deltas.keys().any(|(_, holding)| is_named(holding))
-                || getters.number(token, &Erc721::supportsInterfaceCall { id: ERC_721.into() }) == Ok(Some(U256::ONE)));
+                || getters.number(token, &Erc165::supportsInterfaceCall { id: ERC_721.into() }) == Ok(Some(U256::ONE)));
         inspection.assets.insert(token, asset);
         if !is_collection {
             continue;

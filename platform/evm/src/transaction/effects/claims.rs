@@ -12,12 +12,13 @@ use alloy::{
 use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    abi::{Erc20, Erc1155, Erc6909, Wrapper},
+    abi::{Erc1155, Erc6909, Wrapper},
     approval::{Approval, PERMIT2},
     change::{Delta, Holding},
     leads::Lead,
 };
 use crate::{
+    standards::Erc20,
     tools::first_word,
     wallet::grants::{self, Candidate, Reach, Way},
 };

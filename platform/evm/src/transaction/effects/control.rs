@@ -7,17 +7,16 @@ use inquest_engine::Finding;
 use inquest_gateway::Citations;
 use serde_json::json;
 
-use super::{
-    leads::{GETTER_GAS, Lead},
-    scene::Scene,
-};
+use super::{leads::Lead, scene::Scene};
 use crate::{
-    control::{hasRoleCall, role_name},
-    local::{Cell, Lab, Message, Verdict, slots},
-    proxy::{UNKNOWN_SELECTOR, address_in},
+    control::role_name,
+    local::{Cell, Lab, slots},
+    proxy::UNKNOWN_SELECTOR,
+    standards::AccessControl::hasRoleCall,
     tools::delegate_of,
     transaction::inspection::{CONTROL, Inspection},
     wallet::Unread,
+    words::address_in,
 };
 
 pub(super) const PROXY_SLOTS: [(U256, &str); 5] = [
@@ -59,20 +58,16 @@ pub(super) fn measure(lab: &mut Lab<'_>, scene: &Scene<'_>, leads: &IndexSet<Lea
         }
     }
     for lead in leads {
-        let (contract, question) = lead.question();
-        let message = Message { gas: GETTER_GAS, ..Message::new(lab.probe(0), contract, question) };
-        let mut runs = || {
-            let runs = [&scene.before, &scene.after].map(|state| lab.run(state, &message));
-            runs.iter().all(|run| run.verdict != Verdict::Unknown).then_some(runs).ok_or(Unread)
-        };
+        let (contract, _) = lead.question();
         let (what, control) = match *lead {
             Lead::Post { name, .. } => {
-                let holders = runs()
+                let holders = scene
+                    .runs(lab, *lead)
                     .map(|runs| runs.map(|run| run.word().filter(|word| word.bit_len() <= 160).and_then(set_address)));
                 (name, holders.map(|holders| Control::new(contract, name, holders)))
             }
             Lead::Route { selector, .. } => {
-                let targets = runs().map(|runs| {
+                let targets = scene.runs(lab, *lead).map(|runs| {
                     runs.map(|run| {
                         run.frames
                             .iter()

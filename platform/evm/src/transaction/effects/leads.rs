@@ -22,18 +22,19 @@ use super::{
     unexplained,
 };
 use crate::{
-    control::{hasRoleCall, posts},
+    control::posts,
     local::{Cell, Lab, Message, Verdict},
     proxy::{UNKNOWN_SELECTOR, selector},
+    standards::{AccessControl::hasRoleCall, Erc20},
     transaction::inspection::{CHANGES, Inspection},
-    wallet::grants::{Candidate, Erc20, Nft, Permit2, Way},
+    wallet::grants::{Candidate, Nft, Permit2, Way},
 };
 
 /// For one pass. A slot takes about ten.
 const MAX_PEEKS: usize = 20_000;
 /// How many addresses of the call data are tried on a contract whose slots tell nothing.
 const MAX_NAMED: usize = 12;
-pub(super) const GETTER_GAS: u64 = 1_000_000;
+const GETTER_GAS: u64 = 1_000_000;
 
 /// A question to a contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -118,7 +119,7 @@ pub(super) fn find(
         let (token, owner) = (frame.to, frame.from);
         let parties = transfer_parties(owner, &frame.input).into_iter().flatten();
         search.try_all(parties.map(|party| Lead::Balance { token, party }));
-        if let Ok(call) = abi::Erc20::approveCall::abi_decode(&frame.input) {
+        if let Ok(call) = Erc20::approveCall::abi_decode(&frame.input) {
             let candidate = Candidate { token, way: Way::Erc20 { spender: call.spender } };
             search.try_all([Lead::Approval { owner, candidate }]);
         }
@@ -161,8 +162,7 @@ impl Search<'_, '_> {
             if self.tried.len() >= MAX_PEEKS || !self.tried.insert(lead) {
                 continue;
             }
-            let (contract, data) = lead.question();
-            let message = Message { gas: GETTER_GAS, ..Message::new(self.lab.probe(0), contract, data) };
+            let message = lead.message(self.lab);
             // What cannot be run is kept, and so ends as not checked.
             let reads = self.lab.peek(&self.scene.after, &message);
             let written = reads.map(|reads| Vec::from_iter(reads.intersection(&self.scene.written).copied()));
@@ -188,10 +188,16 @@ impl Search<'_, '_> {
 }
 
 impl Lead {
+    /// The call that asks it.
+    pub(super) fn message(self, lab: &Lab<'_>) -> Message {
+        let (contract, data) = self.question();
+        Message { gas: GETTER_GAS, ..Message::new(lab.probe(0), contract, data) }
+    }
+
     /// The contract and the call data.
     pub(super) fn question(self) -> (Address, Vec<u8>) {
         match self {
-            Self::Balance { token, party } => (token, abi::Erc20::balanceOfCall { holder: party }.abi_encode()),
+            Self::Balance { token, party } => (token, Erc20::balanceOfCall { holder: party }.abi_encode()),
             Self::Holder { token, id } => (token, Nft::ownerOfCall { id }.abi_encode()),
             Self::Edition { token, party, id } => {
                 (token, abi::Erc1155::balanceOfCall { holder: party, id }.abi_encode())

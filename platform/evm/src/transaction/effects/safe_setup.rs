@@ -11,10 +11,11 @@ use inquest_declaration::Severity;
 
 use super::{control::Control, scene::Scene};
 use crate::{
+    bytecode,
     control::safe::{self, getThresholdCall},
     local::{CallKind, Cell, Lab},
-    proxy::{address_in, bytecode},
     transaction::inspection::Inspection,
+    words::address_in,
 };
 
 sol! {

@@ -1,10 +1,10 @@
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use alloy::primitives::{Address, U256};
 
-use super::leads::{GETTER_GAS, Lead};
+use super::leads::Lead;
 use crate::{
-    local::{CallFrame, CallKind, Cell, Lab, Message, State, Verdict},
+    local::{CallFrame, CallKind, Cell, Lab, Run, State, Verdict},
     tools::delegate_of,
     transaction::execute::Execution,
     wallet::{Getters, Unread},
@@ -52,11 +52,14 @@ impl<'e> Scene<'e> {
 
     /// The number that a question gets before and after. Where it gets none, that is zero.
     pub(super) fn answers(&self, lab: &mut Lab<'_>, lead: Lead) -> Result<[U256; 2], Unread> {
-        let (contract, question) = lead.question();
-        let message = Message { gas: GETTER_GAS, ..Message::new(lab.probe(0), contract, question) };
+        Ok(self.runs(lab, lead)?.map(|run| run.word().unwrap_or_default()))
+    }
+
+    /// A question's call before and after.
+    pub(super) fn runs(&self, lab: &mut Lab<'_>, lead: Lead) -> Result<[Arc<Run>; 2], Unread> {
+        let message = lead.message(lab);
         let runs = [&self.before, &self.after].map(|state| lab.run(state, &message));
-        let are_known = runs.iter().all(|run| run.verdict != Verdict::Unknown);
-        are_known.then(|| runs.map(|run| run.word().unwrap_or_default())).ok_or(Unread)
+        runs.iter().all(|run| run.verdict != Verdict::Unknown).then_some(runs).ok_or(Unread)
     }
 
     /// A slot's value before and after, if they differ.

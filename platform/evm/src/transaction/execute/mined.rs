@@ -145,8 +145,8 @@ fn system_calls(header: &Header, rules: EvmRules) -> impl Iterator<Item = Messag
 fn begin(lab: &mut Lab<'_>, header: &Header) -> Progress {
     let mut progress = Progress::default();
     for call in system_calls(header, lab.block().rules) {
-        let effects = lab.run(&progress.state, &call).effects;
-        progress.state.apply(&effects);
+        let run = lab.run(&progress.state, &call);
+        progress.state.apply(&run.effects);
     }
     progress
 }

@@ -14,7 +14,6 @@ use super::{
 use crate::{
     control::safe::{APPROVED_HASHES, NONCE, OWNERS, SENTINEL, THRESHOLD, getThresholdCall},
     local::{CallKind, Cell, Lab, State, Verdict},
-    proxy::address_in,
     transaction::{
         effects::{self, Scene},
         execute::{Execution, Payer, Stage},
@@ -22,6 +21,7 @@ use crate::{
         result::{Failure, Outcome},
         simulate::Simulation,
     },
+    words::address_in,
 };
 
 sol! {

@@ -1,10 +1,25 @@
 //! What can be read off code without running it.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use alloy::primitives::{B256, Selector, U256};
 use evmole::{ContractInfoArgs, contract_info};
 use revm::bytecode::opcode::{self as op, OpCode};
+
+use crate::code_cache::CodeCache;
+
+static SELECTORS: CodeCache<Vec<Selector>> = CodeCache::new(find_selectors, |selectors| size_of_val(&selectors[..]));
+static DELEGATION: CodeCache<Arc<Delegation>> =
+    CodeCache::new(|code| Arc::new(Delegation::of(code)), |found| 2 * size_of::<usize>() * found.sites.len());
+
+/// How code can run other code on its own storage.
+#[derive(Debug)]
+pub(crate) struct Delegation {
+    /// The offsets at which it can.
+    pub(crate) sites: BTreeSet<usize>,
+    /// Whether delegating in one place is all that it can do to its account.
+    pub(crate) is_bare: bool,
+}
 
 /// One instruction, with the data that it pushes.
 #[derive(Clone, Copy, Debug)]
@@ -16,11 +31,15 @@ struct Instruction<'c> {
 
 /// The selectors that the code's dispatcher knows.
 pub(crate) fn selectors(code: &[u8]) -> Vec<Selector> {
+    SELECTORS.get(code)
+}
+
+fn find_selectors(code: &[u8]) -> Vec<Selector> {
     let functions = contract_info(ContractInfoArgs::new(code).with_selectors()).functions;
     functions.into_iter().flatten().map(|function| function.selector.into()).collect()
 }
 
-/// Whether the code holds these bytes anywhere.
+/// Whether code or data holds these bytes anywhere.
 pub(crate) fn holds(code: &[u8], bytes: impl AsRef<[u8]>) -> bool {
     let bytes = bytes.as_ref();
     code.windows(bytes.len()).any(|window| window == bytes)
@@ -36,15 +55,16 @@ pub(crate) fn words(code: &[u8]) -> BTreeSet<B256> {
     instructions.iter().map(|push| push.data).chain(copied).filter_map(|word| word.try_into().ok()).collect()
 }
 
-/// The offsets at which the code can run other code on its own storage.
-pub(crate) fn delegation_sites(code: &[u8]) -> BTreeSet<usize> {
-    sites(code, &[op::DELEGATECALL, op::CALLCODE])
+pub(crate) fn delegation(code: &[u8]) -> Arc<Delegation> {
+    DELEGATION.get(code)
 }
 
-/// Whether delegating in one place is all that the code can do to its account.
-pub(super) fn only_delegates(code: &[u8]) -> bool {
-    let effects = [op::SSTORE, op::CALL, op::CREATE, op::CREATE2, op::SELFDESTRUCT];
-    delegation_sites(code).len() == 1 && sites(code, &effects).is_empty()
+impl Delegation {
+    fn of(code: &[u8]) -> Self {
+        let effects = [op::SSTORE, op::CALL, op::CREATE, op::CREATE2, op::SELFDESTRUCT];
+        let delegating = sites(code, &[op::DELEGATECALL, op::CALLCODE]);
+        Self { is_bare: delegating.len() == 1 && sites(code, &effects).is_empty(), sites: delegating }
+    }
 }
 
 /// The offsets of these instructions, except where no execution can arrive.
@@ -89,7 +109,7 @@ mod tests {
     use super::*;
 
     fn sites_of(code: &str) -> Vec<usize> {
-        delegation_sites(&hex::decode(code.replace(' ', "")).unwrap()).into_iter().collect()
+        delegation(&hex::decode(code.replace(' ', "")).unwrap()).sites.iter().copied().collect()
     }
 
     #[test]
@@ -111,7 +131,7 @@ mod tests {
 
         #[test]
         fn what_is_found_in_any_bytes_is_there(code in vec(any::<u8>(), 0..300)) {
-            prop_assert!(delegation_sites(&code).iter().all(|site| [0xf2, 0xf4].contains(&code[*site])));
+            prop_assert!(delegation(&code).sites.iter().all(|site| [0xf2, 0xf4].contains(&code[*site])));
             prop_assert!(words(&code).iter().all(|word| holds(&code, word)));
         }
     }
