@@ -28,10 +28,15 @@ pub(super) async fn run(
     }
     let request = NewRun { agent: agent.to_owned(), inputs, ..options.for_server()? };
     let _spinner = Spinner::saying("Waiting for the server");
-    let mut answer: Value = client.post(route(["v1", "runs"]).query(&json!({ "wait": true })), &request).await?;
+    submit(client, &request).await
+}
+
+/// The same for a request that is ready, with nothing shown meanwhile.
+pub(super) async fn submit(client: &Client, request: &NewRun) -> Result<Report, ServiceError> {
+    let mut answer: Value = client.post(route(["v1", "runs"]).query(&json!({ "wait": true })), request).await?;
     if let Some(intent) = answer.get("intent") {
         let intent = Some(serde_json::from_value(intent.clone()).map_err(foreign)?);
-        let message = format!("{agent} runs only as a step of a plan that a person approved");
+        let message = format!("{} runs only as a step of a plan that a person approved", request.agent);
         return Err(ServiceError { intent, ..ServiceError::new(ErrorCode::ApprovalRequired, message) });
     }
     while answer.get("findings").is_none() {

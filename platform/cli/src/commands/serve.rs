@@ -65,7 +65,7 @@ fn with_host(listen: String) -> String {
 }
 
 /// Catches the signals from now on.
-fn stop_signal() -> Result<impl Future<Output = ()>, ServiceError> {
+pub(super) fn stop_signal() -> Result<impl Future<Output = ()>, ServiceError> {
     let watch = |kind| signal(kind).map_err(|error| ServiceError::new(ErrorCode::Internal, error));
     // Once SIGXFSZ is caught, a file-size limit fails a write like a full disk, and does not end the process.
     drop(watch(SignalKind::from_raw(25))?);

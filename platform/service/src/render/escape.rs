@@ -40,6 +40,24 @@ pub(super) fn escape_markdown(text: &str) -> String {
     escaped
 }
 
+/// Also keeps a spreadsheet from running a CSV cell as a formula, or rounding it, by putting an apostrophe first.
+///
+/// One that expects the other delimiter splits the cell in spite of its quotes, so each part is guarded.
+pub(crate) fn escape_cell(text: &str) -> String {
+    const EXACT_DIGITS: usize = 15;
+    let is_number = text.bytes().all(|byte| byte.is_ascii_digit() || matches!(byte, b'.' | b','));
+    let is_long_number = is_number && text.bytes().filter(u8::is_ascii_digit).count() > EXACT_DIGITS;
+    let mut escaped = String::from(if is_long_number { "'" } else { "" });
+    for part in escape(text).split_inclusive([',', ';']) {
+        let start = part.trim_start_matches(|character: char| character.is_whitespace() || character == '"');
+        if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
+            escaped.push('\'');
+        }
+        escaped.push_str(part);
+    }
+    escaped
+}
+
 /// Control characters, line separators, and the format characters that reorder or take no room.
 fn is_hidden(character: char) -> bool {
     character.is_control()
