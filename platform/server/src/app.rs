@@ -10,7 +10,6 @@ use axum::{
     response::IntoResponse as _,
 };
 use inquest_service::ErrorCode;
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     Problem, PublicHost,
@@ -21,13 +20,7 @@ use crate::{
     routes::{self, Shared},
 };
 
-pub(crate) fn app(
-    service: &Shared,
-    hosts: &[PublicHost],
-    admission: Arc<Admission>,
-    metrics: Arc<Metrics>,
-    stopping: &CancellationToken,
-) -> Router {
+pub(crate) fn app(service: &Shared, hosts: &[PublicHost], admission: Arc<Admission>, metrics: Arc<Metrics>) -> Router {
     let (api, document) = routes::all().split_for_parts();
     let router = api.with_state(service.clone()).merge(mcp::router(service.clone()));
     let router = router.merge(console::router(service.clone()));
@@ -35,7 +28,6 @@ pub(crate) fn app(
     finish(router)
         .layer(Extension(Arc::new(openapi::complete(document))))
         .layer(Extension(metrics.clone()))
-        .layer(Extension(stopping.clone()))
         .layer(from_fn(limits::bound))
         .layer(from_fn_with_state(admission, admission::admit))
         .layer(from_fn_with_state(Arc::from(hosts), hosts::guard))

@@ -11,7 +11,6 @@ use hyper_util::{
 };
 use inquest_service::{ErrorCode, Role, ServiceError, Watchtower};
 use tokio::{net::TcpListener, sync::Semaphore};
-use tokio_util::sync::CancellationToken;
 use tower::Layer as _;
 
 use crate::{PublicHost, admission::Admission, app::app, observe::Metrics, routes::Shared};
@@ -68,8 +67,8 @@ impl Server {
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), ServiceError> {
         let Self { service, settings, listener, address } = self;
         let (metrics, admission) = (Arc::new(Metrics::new()), Arc::new(Admission::new(service.clone(), &settings)));
-        let (stopping, connections) = (CancellationToken::new(), GracefulShutdown::new());
-        let app = app(&service, &settings.hosts, admission, metrics.clone(), &stopping);
+        let connections = GracefulShutdown::new();
+        let app = app(&service, &settings.hosts, admission, metrics.clone());
         let resumed = service.resume_runs(if settings.no_worker { Role::Bystander } else { Role::Worker }).await?;
         tracing::info!(%address, resumed, "listening");
         let mut watchtower = Watchtower::new(service.clone());
@@ -84,7 +83,6 @@ impl Server {
         let drained = tokio::spawn(connections.shutdown());
         // This also releases the requests that wait for a run.
         tokio::join!(service.stop_runs(), watchtower.finish());
-        stopping.cancel();
         if tokio::time::timeout(DRAIN_TIME, drained).await.is_err() {
             tracing::warn!("some answers were cut off");
         }

@@ -120,11 +120,6 @@ impl Caller {
         &self.account
     }
 
-    /// What it may do.
-    pub fn scopes(&self) -> &[Scope] {
-        &self.scopes
-    }
-
     /// Its key's public id.
     pub fn key(&self) -> Option<&str> {
         if let Credential::Key(id) = &self.credential { Some(id) } else { None }

@@ -223,7 +223,7 @@ fn built_in_state(network: &Network) -> Option<String> {
     (network.kind == NetworkKind::Snapshot).then(|| network.id.clone())
 }
 
-fn own_endpoint(url: &str) -> Result<Endpoint, ServiceError> {
+pub(crate) fn own_endpoint(url: &str) -> Result<Endpoint, ServiceError> {
     let settings =
         EndpointSettings { url: url.to_owned(), headers: Vec::new(), secrets: Vec::new(), limits: EndpointLimits::OWN };
     Endpoint::http(&settings).map_err(|error| invalid(format!("--rpc: {error}")))

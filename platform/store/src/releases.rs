@@ -96,8 +96,10 @@ impl Store {
     /// A name of its own hides the public one, so that no stranger's higher version can take the place of its agent.
     pub async fn releases(&self, account: &str, name: Option<&str>) -> Result<Vec<Release>> {
         // The sum keeps PostgreSQL from walking every version for the sake of their order.
-        let sql =
-            format!("{RELEASES} WHERE {VISIBLE} {} ORDER BY leaf + 0", if name.is_some() { "AND name = $2" } else { "" });
+        let sql = format!(
+            "{RELEASES} WHERE {VISIBLE} {} ORDER BY leaf + 0",
+            if name.is_some() { "AND name = $2" } else { "" }
+        );
         let query = name.into_iter().fold(Statement::new(sql).bind(account), |query, name| query.bind(name));
         let rows: Vec<ReleaseRow> = query.all(&self.pool).await?;
         Ok(rows.into_iter().map(Release::from).collect())

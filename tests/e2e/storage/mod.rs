@@ -1,9 +1,9 @@
 //! Keys, retention, backups and saved formats, on either database.
 
-mod keys;
-mod rotation;
 mod backups;
 mod formats;
+mod keys;
 mod moving;
-mod saved;
 mod retention;
+mod rotation;
+mod saved;

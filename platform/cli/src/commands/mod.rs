@@ -2,8 +2,11 @@ pub(crate) mod account;
 mod agent;
 mod archive;
 mod authoring;
+pub(crate) mod batch;
+mod completions;
 pub(crate) mod database;
 mod destination;
+pub(crate) mod doctor;
 pub(crate) mod evidence;
 pub(crate) mod keys;
 mod log;
@@ -14,12 +17,12 @@ mod retention;
 mod run;
 pub(crate) mod secret;
 pub(crate) mod serve;
-mod verify;
+pub(crate) mod verify;
 pub(crate) mod watch;
 
 use std::path::Path;
 
-use inquest_service::{Agent, Package, ServiceError};
+use inquest_service::{Agent, ErrorCode, Package, ServiceError};
 
 use crate::{
     Exit,
@@ -31,20 +34,27 @@ use crate::{
 type Ended = Result<Exit, ServiceError>;
 
 pub(crate) async fn dispatch(command: Command, server: Option<&str>, home: &Path, output: Output) -> Ended {
-    // Verifying needs no configuration and no database, so a fault in those must not stop it.
-    if let Command::Verify { file, key } = command {
-        return verify::verify(&file, key.as_deref(), home, output).await;
+    match command {
+        // A fault in the configuration or the database must not stop these.
+        Command::Verify(options) => verify::verify(options, home, output).await,
+        Command::Doctor(options) => doctor::doctor(options, server, home, output).await,
+        Command::Completions { shell } => completions::completions(shell, output),
+        command => {
+            let client = Client::open(server, home)?;
+            let ended = with_client(&client, command, home, output).await;
+            client.close().await;
+            ended
+        }
     }
-    let client = Client::open(server, home)?;
-    let ended = with_client(&client, command, home, output).await;
-    client.close().await;
-    ended
 }
 
 async fn with_client(client: &Client, command: Command, home: &Path, output: Output) -> Ended {
     match command {
-        Command::Verify { file, key } => verify::verify(&file, key.as_deref(), home, output).await,
-        Command::Report { subject, options } => {
+        Command::Verify(_) | Command::Doctor(_) | Command::Completions { .. } => {
+            Err(ServiceError::new(ErrorCode::Internal, "this command takes no client"))
+        }
+        Command::Report { subject: None, options, many } => batch::report(client, &many, &options, home, output).await,
+        Command::Report { subject: Some(subject), options, .. } => {
             run::run(client, "inquest/address", vec![("address".to_owned(), subject)], false, &options, output).await
         }
         Command::Inspect { transaction, from, expect, options } => {

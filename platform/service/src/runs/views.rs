@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{ErrorCode, Payment, ServiceError, Stage};
+use crate::{ErrorCode, ServiceError, Stage};
 
 /// A run to be made. It reads from the operator's nodes: it cannot name one, or a file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -133,13 +133,7 @@ pub struct RunListQuery {
     pub agent: Option<String>,
 }
 
-impl NewRun {
-    /// The same run, with what the user agrees to.
-    #[must_use]
-    pub fn paying(self, Payment { quote, max_credits, consent }: Payment) -> Self {
-        Self { quote, max_credits, consent, ..self }
-    }
-}
+impl NewRun {}
 
 impl RunStatus {
     pub(super) const ALL: [Self; 6] =
