@@ -1,6 +1,6 @@
 //! The time from a process's start to the demo report, and a server's memory when idle and when full.
 
-use std::{sync::Arc, thread::sleep, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, thread::sleep, time::Duration};
 
 use inquest_tests::{Anvil, Inquest, Proxy, demo_node, finding};
 use parking_lot::RwLock;
@@ -83,10 +83,25 @@ fn in_flight(store: Filled, anvil: &Anvil, name: &str, requests: Vec<Value>) -> 
         wait_for(runs, || counts().iter().sum());
         let [complete, partial, failed] = counts();
         println!("{runs} {name} at once took {:.1?}: {complete} complete, {partial} partial.", started.elapsed());
+        let peak = Memory::of(served.pid()).unwrap().peak;
+        let reports = answers.iter().map(|it| served.get(&key, &format!("/v1/runs/{}", it["run"].as_str().unwrap())));
+        print_gaps(reports.map(|report| report.is(200)));
         assert_eq!(failed, 0, "runs failed");
-        Memory::of(served.pid()).unwrap().peak
+        peak
     });
     Target::AtMost(500.0).judge(&format!("the peak with {runs} {name} in flight"), peak, "MB");
     store.runs += runs;
     store
+}
+
+/// What the runs left unchecked, since one that ran out of time also needed less memory.
+fn print_gaps(reports: impl Iterator<Item = Value>) {
+    let mut gaps = BTreeMap::<String, usize>::new();
+    for report in reports {
+        let findings = report["findings"].as_array().into_iter().flatten();
+        for gap in findings.filter(|finding| finding["outcome"] == "not_checked") {
+            *gaps.entry(format!("{} is not checked: {}", gap["check"], gap["reason"])).or_default() += 1;
+        }
+    }
+    gaps.iter().for_each(|(gap, runs)| println!("  in {runs}, {gap}"));
 }

@@ -62,9 +62,14 @@ pub(crate) fn run(arguments: &Arguments) {
             turns.add(&format!("p{percent}, added"), through - direct);
         }
     });
-    let (reads, rate) = (work(RUNS) * READS_PER_RUN, figure(rates.median()));
-    println!("Rounds of {reads} reads each way, in turns of {READS_PER_RUN}. The gateway made {rate} a second.");
+    println!("Rounds of {} reads each way, in turns of {READS_PER_RUN}.", work(RUNS) * READS_PER_RUN);
     turns.print("ms");
+    // A read waits for the one before, so a slow gateway would also be asked less often.
+    Target::AtLeast(0.99 * f64::from(READS_PER_SECOND)).judge(
+        "the pace that it kept",
+        rates.median(),
+        "reads a second",
+    );
     let added = turns.median("p99, added").unwrap();
     let unit = format!("ms, {} times agentgateway's published figure", figure(added / AGENTGATEWAY_P99_MS));
     Target::AtMost(0.2).judge("added at p99", added, &unit);

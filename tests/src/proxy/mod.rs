@@ -47,6 +47,8 @@ impl Proxy {
     /// Answers each request with `hook`, which may delay it, refuse it, or forward it and rewrite the reply.
     pub fn with_hook(node: &str, hook: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        // The usual queue of 128 drops connections when a thousand runs start at once.
+        socket2::SockRef::from(&listener).listen(4096).unwrap();
         let address = listener.local_addr().unwrap();
         let shared = Arc::new(Shared {
             node: node.to_owned(),
