@@ -1,8 +1,8 @@
 //! Addresses and chains that several topics share.
 
-use inquest_tests::{Agent, Anvil, Inquest};
+use inquest_tests::{Agent, Inquest};
 pub(crate) use inquest_tests::{demo_genesis, demo_node};
-use serde_json::{Value, json};
+use serde_json::json;
 
 /// The demo network's wallet, which owns [`TOKEN`].
 pub(crate) const WALLET: &str = "0xa11ce00000000000000000000000000000000001";

@@ -39,7 +39,7 @@ fn a_declaration_past_a_limit_is_told_which() {
         inquest.write("agent.json", agent.text());
         let answer = inquest.run(&["agent", "check", "agent.json", "--json"]).exits(2).json();
         let problems = answer["error"]["problems"].as_array().unwrap();
-        assert_holds(&problems.iter().map(|it| format!("{} {}", it["message"], it["help"])).collect::<String>(), limit);
+        assert_holds(problems.iter().map(|it| format!("{} {}", it["message"], it["help"])).collect::<String>(), limit);
     }
 }
 
@@ -60,7 +60,7 @@ fn a_transaction_past_a_limit_is_told_which() {
         (typed(chain, json!({})), "16 levels"),
     ] {
         inquest.write("transaction.json", transaction.to_string());
-        assert_holds(&inquest.error(&["inspect", "transaction.json", "--network", "demo"], 2), limit);
+        assert_holds(inquest.error(&["inspect", "transaction.json", "--network", "demo"], 2), limit);
     }
 }
 
@@ -95,7 +95,7 @@ fn a_request_past_a_limit_is_told_which() {
         (served.post(key, "/v1/plans", &json!({"intents": []})), "1 to 16"),
     ] {
         assert!((400..500).contains(&answer.status), "{limit}: {}", answer.text());
-        assert_holds(&answer.text(), limit);
+        assert_holds(answer.text(), limit);
     }
 }
 
@@ -107,9 +107,9 @@ fn the_builders_drafts_are_limited_for_each_account() {
     let [alice, bob] = ["alice", "bob"].map(|name| Session::signed_in(&served, &served.account(name, "publish")));
     let form = format!("act=describe&source={}", Agent::new().slots(1).text());
     for session in [&alice, &alice, &bob] {
-        assert_holds(&session.post("/builder/edit", &form).text(), "It reads a slot.");
+        assert_holds(session.post("/builder/edit", &form).text(), "It reads a slot.");
     }
-    assert_holds(&alice.post("/builder/edit", &form).text(), "at most 2 drafts an hour");
+    assert_holds(alice.post("/builder/edit", &form).text(), "at most 2 drafts an hour");
     assert_eq!(model.requests().len(), 3);
 }
 

@@ -130,7 +130,8 @@ fn a_restore_never_takes_a_given_key_which_may_have_signed() {
 fn a_live_nodes_folder_restores_elsewhere_only_once_its_database_is_gone() {
     let (live, scratch) = (Inquest::at(Home::on_postgres()), Home::on_postgres());
     live.json(&RUN);
-    let ((file, _), key) = (back_up(&live, "backup"), live.read("log.key"));
+    let read = |node: &Inquest, name| fs::read_to_string(node.home().join(name)).unwrap();
+    let ((file, _), key) = (back_up(&live, "backup"), read(&live, "log.key"));
     let mut node = live;
     for url in [String::new(), scratch.database_url().unwrap()] {
         node = node.with_env("INQUEST_DATABASE_URL", &url);
@@ -138,10 +139,10 @@ fn a_live_nodes_folder_restores_elsewhere_only_once_its_database_is_gone() {
             assert!(node.error(command, 1).contains("--original-is-gone"));
         }
     }
-    assert_eq!(node.read("log.key"), key);
-    let marker = node.read("log.database");
+    assert_eq!(read(&node, "log.key"), key);
+    let marker = read(&node, "log.database");
     node.json(&["database", "restore", &file, "--original-is-gone"]);
-    assert_ne!(node.read("log.database"), marker);
+    assert_ne!(read(&node, "log.database"), marker);
     node.json(&RUN);
 }
 
