@@ -1,6 +1,7 @@
 // Queues empty jobs, and prints how many graphile-worker then drains in a second.
 // Usage: node graphile.mjs DATABASE_URL JOBS unbatched|batched
 import assert from "node:assert/strict";
+import { setTimeout } from "node:timers/promises";
 import { Logger, makeWorkerUtils, runOnce } from "graphile-worker";
 
 const MODES = {
@@ -26,6 +27,9 @@ await runOnce({ ...options, taskList: { empty: () => void done++ } });
 const seconds = (performance.now() - start) / 1000;
 
 assert.equal(done, Number(jobs));
-assert.equal((await query("SELECT FROM graphile_worker.jobs")).rowCount, 0);
+// It returns before its last completions are stored.
+const left = async () => (await query("SELECT FROM graphile_worker.jobs")).rowCount;
+for (let tries = 0; tries < 100 && (await left()) > 0; tries++) await setTimeout(50);
+assert.equal(await left(), 0);
 await utils.release();
 console.log(done / seconds);

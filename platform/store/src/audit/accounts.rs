@@ -132,15 +132,17 @@ fn consent(account: &str, digest: Hash) -> String {
     format!("the consent of {account:?} to version {}", digest.0)
 }
 
+/// Each entry, with the other half of its run's pair and whether the log has that run. `|| ''` keeps the planner from
+/// an index by account, through which every entry would walk all of its account's.
+const LEDGER: &str = "SELECT l.account, l.kind, l.amount, l.run, o.amount, r.leaf FROM ledger l
+    LEFT JOIN ledger o ON o.run = l.run AND o.kind <> l.kind AND o.account || '' = l.account
+    LEFT JOIN runs r ON r.id = l.run AND r.account || '' = l.account";
+
 /// Adds up each account's ledger, and holds each charge against its reservation and its run.
 pub(super) async fn check_ledger(connection: &mut Connection, problems: &mut Problems) -> Result<CreditTotals> {
-    // Each entry, with the other half of its run's pair and whether the log has that run.
-    let sql = "SELECT l.account, l.kind, l.amount, l.run, o.amount, r.leaf FROM ledger l
-               LEFT JOIN ledger o ON o.run = l.run AND o.kind <> l.kind AND o.account = l.account
-               LEFT JOIN runs r ON r.id = l.run AND r.account = l.account";
     let mut sums: BTreeMap<String, CreditTotals> = BTreeMap::new();
-    let mut entries =
-        Statement::new(sql).stream::<(String, String, i64, Option<String>, Option<i64>, Option<i64>)>(&mut *connection);
+    let mut entries = Statement::new(LEDGER)
+        .stream::<(String, String, i64, Option<String>, Option<i64>, Option<i64>)>(&mut *connection);
     while let Some((account, kind, amount, run, other, leaf)) = entries.try_next().await? {
         let mut report =
             |fault| problems.add(format!("run {}: {fault}", run.as_deref().unwrap_or_default().escape_debug()));
@@ -188,5 +190,20 @@ impl CreditTotals {
         self.spent = self.spent.saturating_add(other.spent);
         self.reserved = self.reserved.saturating_add(other.reserved);
         self.balance = self.balance.saturating_add(other.balance);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Location, Store};
+
+    #[tokio::test]
+    async fn each_entry_of_the_ledger_is_joined_by_its_run() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&Location::sqlite(folder.path())).await.unwrap();
+        let explain = Statement::new(format!("EXPLAIN QUERY PLAN {LEDGER}"));
+        let plan: Vec<(i64, i64, i64, String)> = explain.all(&store.pool).await.unwrap();
+        assert!(plan[1].3.contains("(run=?)") && plan[2].3.contains("(id=?)"), "{plan:?}");
     }
 }
