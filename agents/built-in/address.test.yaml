@@ -9,3 +9,11 @@ cases:
     expect:
       findings:
         - { check: solana.approvals, severity: high }
+  - name: A Solana pool, which its token's issuer can empty
+    network: demo-solana
+    inputs: { address: BwHYFyTzJQWfyRMpQsASPtjk5rY7rLdFJqY2s7G5YDCo }
+    expect:
+      status: partial
+      findings:
+        - { check: solana.liquidity, data: { withdrawable_bps: 8000 } }
+        - { check: solana.pool, outcome: not_checked }

@@ -1,5 +1,5 @@
 name: inquest/address
-version: 1.0.0
+version: 1.1.0
 description: Reports what an address is, who controls it, and what they can do to you.
 inputs:
   address: { type: address, description: "The address of a token, contract or wallet" }
@@ -23,6 +23,7 @@ permissions:
     solana.holders@1: { max_calls: 20 }
     solana.transfer@1: { max_calls: 60 }
     solana.market@1: { max_calls: 100 }
+    solana.pool@1: { max_calls: 20 }
     solana.program@1: { max_calls: 2 }
     solana.holdings@1: { max_calls: 25 }
     solana.control@1: { max_calls: 100 }
@@ -120,6 +121,10 @@ steps:
   - id: market
     tool: solana.market
     when: "{{solana_account.is_mint}}"
+    with: { address: "{{input.address}}" }
+  - id: solana_pool
+    tool: solana.pool
+    when: "{{solana_account.kind}} == 'pool'"
     with: { address: "{{input.address}}" }
   - id: solana_holders
     tool: solana.holders

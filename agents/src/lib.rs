@@ -34,6 +34,10 @@ macro_rules! embed {
 pub const BUILT_IN: &[Embedded] = embed!("inquest/", "built-in":
     "address", "approvals", "balance", "control", "token", "transaction"; untested "name", "pair-link", "receipt", "safe-link");
 
+/// Released versions of built-in agents, to which stored watches, plans and queued runs are pinned.
+pub const SUPERSEDED: &[Embedded] =
+    &[Embedded { name: "inquest/address", source: include_str!("../superseded/address-1.0.0.yaml"), tests: None }];
+
 /// What `agent new` starts from, the simplest first.
 pub const TEMPLATES: &[Embedded] = embed!("", "templates":
     "owner-share", "treasury", "safe-signers", "upgrade-guard", "approval-audit", "large-transfers", "pool-price",

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use bytes::Bytes;
-use inquest_agents::{BUILT_IN, PUBLISHER};
+use inquest_agents::{BUILT_IN, PUBLISHER, SUPERSEDED};
 use inquest_declaration::{Checked, Declaration, Diff, LoadModule, Problems, refuse_credentials};
 use inquest_evidence::{AgentId, Digest, Modules};
 use inquest_store::{Release, Standing};
@@ -70,8 +70,7 @@ impl Agent {
     pub(crate) fn unless_impostor(self) -> Result<Self, ServiceError> {
         let Declaration { name, canonical, .. } = &self.declaration;
         let is_the_built_in = || {
-            Self::built_in(name)
-                .is_some_and(|built_in| built_in.is_ok_and(|built_in| built_in.declaration.canonical == *canonical))
+            Self::built_in_versions(Some(name)).flatten().any(|built_in| built_in.declaration.canonical == *canonical)
         };
         if self.has_built_in_name() && !is_the_built_in() {
             return Err(reserved_name(name));
@@ -93,14 +92,20 @@ impl Agent {
         BUILT_IN.iter().find(|agent| agent.name == name).map(|agent| Self::embedded(agent.name, agent.source))
     }
 
+    /// Every version of the built-in agent of this name, or of all. Each agent's newest comes first.
+    pub(crate) fn built_in_versions(name: Option<&str>) -> impl Iterator<Item = Result<Self, ServiceError>> {
+        let named = BUILT_IN.iter().chain(SUPERSEDED).filter(move |agent| name.is_none_or(|name| agent.name == name));
+        named.map(|agent| Self::embedded(agent.name, agent.source))
+    }
+
     /// A declaration that is part of the binary. A process checks each once.
     pub(crate) fn embedded(name: &'static str, source: &'static str) -> Result<Self, ServiceError> {
         static CHECKED: Mutex<BTreeMap<&str, Agent>> = Mutex::new(BTreeMap::new());
-        if let Some(agent) = CHECKED.lock().get(name) {
+        if let Some(agent) = CHECKED.lock().get(source) {
             return Ok(agent.clone());
         }
         let agent = Self::from_text(name, source.to_owned())?;
-        CHECKED.lock().insert(name, agent.clone());
+        CHECKED.lock().insert(source, agent.clone());
         Ok(agent)
     }
 

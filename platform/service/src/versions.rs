@@ -116,7 +116,7 @@ impl Service {
     /// The same, but an exact version or a digest finds a withdrawn version too.
     pub async fn agent_to_read(&self, account: &str, reference: &str) -> Result<Agent, ServiceError> {
         let Reference { name, wanted } = Reference::parse(reference.trim())?;
-        let built_in = name.map_or_else(Agent::all_built_in, |name| Agent::built_in(name).into_iter().collect())?;
+        let built_in: Vec<_> = Agent::built_in_versions(name).collect::<Result<_, _>>()?;
         let versions: Vec<_> = built_in.iter().map(|agent| agent.declaration.version.to_string()).collect();
         match built_in.into_iter().find(|agent| wanted.fits(&agent.summary().id)) {
             Some(agent) => Ok(agent),

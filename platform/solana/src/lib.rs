@@ -26,6 +26,7 @@ pub fn tools() -> Vec<Tool> {
         holders::tool(),
         transfer::tool(),
         market::tool(),
+        market::subject_pool::tool(),
         program::tool(),
         wallet::tool(),
         control::tool(),

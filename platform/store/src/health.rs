@@ -43,7 +43,12 @@ impl Location {
         let signer = match pool {
             Some(pool) => {
                 transfer::refuse_second_log(self, pool).await?;
-                log::signer(&mut pool.acquire().await?).await?
+                let mut snapshot = pool.begin_snapshot().await?;
+                let signer = log::signer(&mut snapshot).await?;
+                if signer.is_some() || log::leaf_count(&mut snapshot).await? > 0 {
+                    log::frontier(&mut snapshot).await?;
+                }
+                signer
             }
             None => transfer::refuse_new_log(self).await.map(|()| None)?,
         };

@@ -33,7 +33,8 @@ fn a_copy_of_each_built_in_agent_passes_its_cases() {
         let made = inquest.json(&["agent", "new", "--from", agent.name]);
         let file = made["files"][0].as_str().unwrap();
         inquest.run(&["agent", "test", file]).exits(0).says(" 0 failed");
-        assert_eq!(inquest.read(file), agent.source.replacen("name: inquest/", "name: example/", 1));
+        let (name, rest) = (agent.name.replace("inquest/", "example/"), agent.source.splitn(3, '\n').last().unwrap());
+        assert_eq!(inquest.read(file), format!("name: {name}\nversion: 1.0.0\n{rest}"));
     }
     inquest.run(&["agent", "test", "inquest/balance"]).exits(0).says("2 passed");
 }

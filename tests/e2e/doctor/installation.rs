@@ -100,3 +100,12 @@ fn without_a_network_it_asks_each_that_is_in_use_and_allowed() {
     let asked: Vec<_> = found["networks"].as_array().unwrap().iter().map(|network| &network["network"]).collect();
     assert_eq!(asked, ["base", "solana"]);
 }
+
+#[test]
+fn a_log_that_its_latest_checkpoint_does_not_cover_is_broken() {
+    let inquest = Inquest::new();
+    inquest.json(&["account", "create", "alice"]);
+    inquest.storage().tamper("DELETE FROM checkpoints WHERE size = 1");
+    let found = diagnosis(&inquest, &DEMO, 1);
+    assert!(check(&found["installation"], "database")["detail"].to_string().contains("damaged"), "{found:#}");
+}

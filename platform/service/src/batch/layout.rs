@@ -12,6 +12,8 @@ use crate::{ServiceError, locate::invalid};
 
 /// `ETH` and `SOL` are also currencies and symbols, so under a heading they do not make a column one of networks.
 const TICKER_LENGTH: usize = 3;
+const OTHER_HEADINGS: [&str; 9] =
+    ["name", "symbol", "ticker", "token", "label", "note", "notes", "comment", "comments"];
 
 /// What each row and column is. Every record is in exactly one of `header`, `skipped` and `data`.
 pub(super) struct Layout {
@@ -53,6 +55,7 @@ impl Layout {
             layout.refuse_rivals()?;
         }
         layout.networks = layout.network_columns();
+        layout.refuse_doubtful_networks()?;
         Ok(layout)
     }
 
@@ -86,12 +89,26 @@ impl Layout {
             return headed;
         }
         let holds_networks = |column: &usize| {
-            let is_telling = |cell: &str| names_chain(cell) && cell.len() > TICKER_LENGTH;
             let says_so = words(self.heading(*column)).iter().any(|word| is_network_heading(word));
             self.is_mostly(*column, names_chain)
                 && (self.header.is_none() || says_so || self.data.iter().any(|row| is_telling(row.cell(*column))))
         };
         others.filter(holds_networks).collect()
+    }
+
+    /// A column that names a few chains may name others that we do not know, whose rows would be read on the wrong one.
+    fn refuse_doubtful_networks(&self) -> Result<(), ServiceError> {
+        // A token's name can be a chain's, and a note can start with one.
+        let is_about_the_row = |column: &usize| {
+            *column == self.address || words(self.heading(*column)).iter().any(|word| OTHER_HEADINGS.contains(&&**word))
+        };
+        let is_just_a_chain = |cell: &str| is_telling(cell) && words(cell).len() <= 2;
+        let mut columns = (0..self.width).filter(|column| self.networks.is_empty() && !is_about_the_row(column));
+        let Some(column) = columns.find(|column| self.data.iter().any(|row| is_just_a_chain(row.cell(*column)))) else {
+            return Ok(());
+        };
+        Err(invalid(format!("{} names networks in some rows, and not in most", self.describe(column)))
+            .with_hint("head it `network` if it gives each row's network, and else `note`"))
     }
 
     /// Whether at least half of a column's filled cells are so.
@@ -147,6 +164,10 @@ fn header_index(records: &[Record], address: usize, first_subject: usize) -> Opt
     let end = beyond_doubt.map_or(first_subject, |index| first_subject.max(index + 1));
     let candidates = records.iter().enumerate().take(end).filter(|(_, record)| could_be(record));
     candidates.max_by_key(|(_, record)| rank(record)).map(|(index, _)| index)
+}
+
+fn is_telling(cell: &str) -> bool {
+    names_chain(cell) && cell.len() > TICKER_LENGTH
 }
 
 /// Such a row is data, whatever is wrong with its address.

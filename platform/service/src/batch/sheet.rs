@@ -74,29 +74,33 @@ impl Sheet {
         let has_content =
             |column: &usize| layout.header.iter().chain(&layout.data).any(|it| !it.cell(*column).is_empty());
         let headings = (0..layout.width).filter(has_content).map(|it| (it, layout.heading(it).to_owned())).collect();
-        let notes = notes(&layout, delimiter);
+        let notes = notes(&layout);
         let Layout { data, address, networks, .. } = layout;
         let row = |record: Record| SheetRow {
-            job: BatchJob::of(record.cell(address), networks.iter().map(|column| record.cell(*column)), fallback),
+            job: refuse_hidden_rows(&record, delimiter).and_then(|()| {
+                BatchJob::of(record.cell(address), networks.iter().map(|column| record.cell(*column)), fallback)
+            }),
             record,
         };
         Ok(Self { delimiter, headings, address_column: address, rows: data.into_iter().map(row).collect(), notes })
     }
 }
 
-fn notes(layout: &Layout, delimiter: u8) -> Vec<String> {
+/// Two stray quotes make one cell of the rows between them.
+fn refuse_hidden_rows(record: &Record, delimiter: u8) -> Result<(), ServiceError> {
+    let later_lines = record.filled().flat_map(|cell| grid::lines(cell).into_iter().skip(1));
+    if later_lines.flat_map(|line| line.split(char::from(delimiter))).any(|part| resembles_subject(part.trim())) {
+        return Err(invalid("a cell of several lines holds further addresses, which would get no report")
+            .with_hint("remove a stray quote, or put the cell on one line"));
+    }
+    Ok(())
+}
+
+fn notes(layout: &Layout) -> Vec<String> {
     let content = |record: &Record| text::quoted(&record.filled().collect::<Vec<_>>().join(", "));
     let header = layout.header.iter().map(|row| (row.number, format!("is the header: {}", content(row))));
     let skipped = layout.skipped.iter().map(|row| (row.number, format!("is left out: {}", content(row))));
-    // Two stray quotes make one cell of the rows between them.
-    let hides_rows = |cell: &str| {
-        let mut inner = grid::lines(cell).into_iter().skip(1).flat_map(|line| line.split(char::from(delimiter)));
-        inner.any(|part| resembles_subject(part.trim()))
-    };
-    let hiding = layout.data.iter().filter(|row| row.filled().any(hides_rows));
-    let hiding =
-        hiding.map(|row| (row.number, "has a cell of several lines, whose addresses get no report".to_owned()));
-    let mut rows: Vec<_> = header.chain(skipped).chain(hiding).collect();
+    let mut rows: Vec<_> = header.chain(skipped).collect();
     rows.sort();
 
     let networks: Vec<_> = layout.networks.iter().map(|column| layout.describe(*column)).collect();

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::render::outline;
 
 /// Where one of these is open, it is not known which other checks would apply.
-const DECIDING_CHECKS: [&str; 3] = ["evm.account", "solana.account", "inquest.report"];
+const DECIDING_CHECKS: [&str; 4] = ["evm.account", "solana.account", "solana.pool", "inquest.report"];
 
 /// A value, or why there is none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -65,9 +65,16 @@ fn an_address_that_became_a_number_is_named() {
 }
 
 #[test]
-fn rows_between_two_stray_quotes_are_mentioned() {
-    let sheet = parse("$A,\"x\n$B,y\n$B,\"z\n", None).unwrap();
-    assert!(sheet.notes[0].starts_with("Row 1 has a cell of several lines"), "{:?}", sheet.notes);
+fn a_row_that_hides_others_between_stray_quotes_fails() {
+    assert_eq!(rows("$A,\"x\n$B,y\n$B,\"z\n", None), "1 !");
+}
+
+#[test]
+fn a_column_with_a_few_networks_is_ambiguous_until_its_heading_tells() {
+    let list = |heading| format!("Address;{heading}\n$A;Kinto\n$B;Ronin Saigon\n$A;Base");
+    assert!(parse(&list("Deployed on"), None).unwrap_err().contains("column 2 (\"Deployed on\") names networks"));
+    assert_eq!(rows(&list("Network"), None), "2 !, 3 !, 4 A base");
+    assert_eq!(rows(&list("Note"), None), "2 A, 3 B, 4 A");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod liquidity;
 mod pool;
 mod search;
+pub(crate) mod subject_pool;
 #[cfg(test)]
 mod tests;
 
