@@ -126,6 +126,7 @@ await eventually(async () => (await get(`/v1/watches/${watch}/history`)).items.l
 if ((await get(`/v1/watches/${watch}`)).status === "active") await post(`/v1/watches/${watch}/check`);
 await eventually(async () => (await get(`/v1/watches/${watch}/deliveries`)).items[0]?.status === "delivered");
 await post("/v1/quotes", asking("acme/probe"));
+await call(admin, "PUT", `/v1/runs/${runs.evm}/hold`);
 
 let cookie = "";
 async function page(path, form) {

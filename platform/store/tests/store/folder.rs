@@ -90,14 +90,26 @@ async fn a_database_that_cannot_be_used_is_named_with_the_cause_and_without_its_
 #[test]
 fn released_migrations_never_change() {
     for (name, hash) in [
-        ("0001_evidence", "0768dc455edb4328dba2e61c88b99407c0466a960b88d38ef8c2f85d140c65d2"),
-        ("0002_accounts", "08406d8ceafd6ff5df8a89900bae653a905c4ebd89601ae5f15c5663e0821248"),
-        ("0003_jobs", "b31209d039d36546402d76a344576200c9fa1406525662dac758d0a5d15d4b19"),
-        ("0004_watches", "812cf547bcfd5fc17984273ddb82ddb8fe23adecfcc85fc130b6744af52ee209"),
-        ("0005_plans", "4ea995606bfbff00e473c55495d110a6bfdf1daead5a6e7b4b56e31fa6ebda7d"),
-        ("0006_shares", "4232ca83a6e7101ef30600d3bc335de3ac67ab138f15ef36da537fec5017327c"),
+        ("sqlite/0001_evidence", "0768dc455edb4328dba2e61c88b99407c0466a960b88d38ef8c2f85d140c65d2"),
+        ("sqlite/0002_accounts", "08406d8ceafd6ff5df8a89900bae653a905c4ebd89601ae5f15c5663e0821248"),
+        ("sqlite/0003_jobs", "b31209d039d36546402d76a344576200c9fa1406525662dac758d0a5d15d4b19"),
+        ("sqlite/0004_watches", "812cf547bcfd5fc17984273ddb82ddb8fe23adecfcc85fc130b6744af52ee209"),
+        ("sqlite/0005_plans", "4ea995606bfbff00e473c55495d110a6bfdf1daead5a6e7b4b56e31fa6ebda7d"),
+        ("sqlite/0006_shares", "4232ca83a6e7101ef30600d3bc335de3ac67ab138f15ef36da537fec5017327c"),
+        ("sqlite/0007_secrets_key", "47c6660ec3198b90e294cafad6c403d4dac17d7924b6633558b38ba4deb38e16"),
+        ("sqlite/0008_retention", "bd8e42745009f07264e1f4e3229859fab42a74ab18da4f339401a61afc86295b"),
+        ("sqlite/0010_sessions", "b241262465948f6bfdb96abd6490ad11beff4b6d567cc3aa32cdcef33aae6042"),
+        ("sqlite/0011_lookups", "8d4b65bec93c0797eef006fbd7b7ad6f028bb4de4ba263c5c8d946dd077f067b"),
+        ("sqlite/0012_expiry_pause", "b26ad8703a54a062ab14fd9d2d287db25f020c73c47f8453112eef96651b6d96"),
+        ("postgres/0006_schema", "47ceffb7340d21d79d691602eacf2fb813214bef53a8d7799b470d51fa4c03ad"),
+        ("postgres/0007_secrets_key", "22f1eec2f36c5e36d8533b27580e09c20cd24df4820c24d135041d24ae8614c4"),
+        ("postgres/0008_retention", "2600b8abdfffefd1731da6c0ea11248cf904e1ff4495d0cb40dd4cad1a8dcc5d"),
+        ("postgres/0009_queue", "7b480b03c8d882909dbbbf8b2cb9bc19adc163f2cc03b784ec0d9743c53e3c53"),
+        ("postgres/0010_sessions", "5f14928b05167e69a63bb6276b41371c9ecb3b6ff054a224967ba6a667c7a60f"),
+        ("postgres/0011_lookups", "284293a3b012038c37c306abdae26b953b74e94f76de766532f8d1b7a815347a"),
+        ("postgres/0012_expiry_pause", "bf41b304363f7eca998e9f84240411be44a0baa637109361ade4300c06124d71"),
     ] {
-        let path = inquest_tests::workspace().join(format!("platform/store/migrations/sqlite/{name}.sql"));
+        let path = inquest_tests::workspace().join(format!("platform/store/migrations/{name}.sql"));
         assert_eq!(Digest::of(fs::read(path).unwrap()).to_string(), hash, "{name}");
     }
 }
