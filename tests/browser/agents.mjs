@@ -58,6 +58,19 @@ await walk(async ({ page, given, signIn, review, sees, open }) => {
   await stack.head("step total").waitFor();
   assert.equal(await stack.yaml(), written);
 
+  await page.route("**/builder/edit", (route) =>
+    route.fulfill({ status: 429, contentType: "application/problem+json", json: { detail: "too many requests" } }),
+  );
+  await stack.press("Check");
+  await sees("The server refused: too many requests");
+  await page.unroute("**/builder/edit");
+
+  const drafts = () => page.evaluate(() => globalThis.sessionStorage.length);
+  assert.equal(await drafts(), 1);
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await sees("No key yet?");
+  assert.equal(await drafts(), 0);
+
   const bare = await open({ javaScriptEnabled: false });
   await bare.signIn(given.key);
   await bare.page.goto("/builder/edit?template=treasury");

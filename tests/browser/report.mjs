@@ -41,6 +41,10 @@ await walk(async ({ page, given, signIn, review, sees, open }) => {
   await page.reload();
   await sees("The hash does not match");
   await page.unroute("**/raw");
+  await page.route("**/raw", (route) => route.fulfill({ status: 303, headers: { location: "/sign-in" } }));
+  await page.reload();
+  await sees("could not hash the reply");
+  await page.unroute("**/raw");
 
   await page.goto(report);
   await press("Create a link");

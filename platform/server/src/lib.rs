@@ -3,6 +3,7 @@
 mod admission;
 mod app;
 mod console;
+mod download;
 mod extract;
 mod hosts;
 mod in_process;

@@ -1,6 +1,6 @@
 //! Building, trying, publishing and running agents in the browser.
 
-use inquest_tests::{Anvil, Inquest, Proxy, Reply, browse, checksummed, contract, dead_url};
+use inquest_tests::{Anvil, Inquest, Proxy, Reply, Session, browse, checksummed, contract, dead_url};
 use serde_json::{Value, json};
 
 use super::{HOSTILE, HOSTILE_END};
@@ -36,6 +36,27 @@ fn a_template_is_changed_and_a_strangers_words_stay_text() {
         served.post(&stranger, "/v1/agents", &json!({"source": source, "public": true})).is(201);
     }
     browse(&served, "agents", &json!({"key": key, "hostile": HOSTILE_END}));
+}
+
+#[test]
+fn a_document_whose_blocks_would_dwarf_it_is_edited_as_yaml() {
+    let served = Inquest::new().serve();
+    let session = Session::signed_in(&served, &served.admin);
+    let page = |document: Value| {
+        let escaped: String = document.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect();
+        session.post("/builder/edit", &format!("source={escaped}")).text()
+    };
+    let step = |number| json!({"id": format!("step_{number}"), "transform": "template", "with": {"text": "a"}});
+    assert_eq!(
+        page(json!({"steps": Value::from_iter((0..256).map(step))})).matches(r#"data-noun="step""#).count(),
+        256
+    );
+
+    let keys = Value::from_iter((0..1000).map(|number| (format!("key_{number}"), 1)));
+    for document in [json!({"steps": [{"then": vec![json!({}); 1000]}]}), json!({"inputs": {"a".repeat(1000): keys}})] {
+        let page = page(document);
+        assert!(page.contains("too large to draw") && page.len() < 1 << 20, "{} bytes", page.len());
+    }
 }
 
 fn strangers_agent(version: &str, calls: u32) -> Value {

@@ -146,7 +146,7 @@ pub(super) async fn chooser(service: &Shared, caller: &Caller, opened: &Opened) 
             h2 { "Compare" }
             @if earlier.is_empty() {
                 p.muted.small {
-                    "This is the first run of its kind. Run it again later to see what changed, or "
+                    "No earlier run of its kind is kept. Run it again later to see what changed, or "
                     a href={ "/compare?to=" (record.run) } { "choose any other run" } "."
                 }
             } @else {

@@ -5,7 +5,6 @@ use std::{convert::Infallible, time::Duration};
 use axum::{
     Router,
     extract::State,
-    http::header,
     response::{
         IntoResponse, Redirect, Response, Sse,
         sse::{Event, KeepAlive},
@@ -24,7 +23,7 @@ use super::{
     opened::{Access, BASES, Opened},
     report, share, ui,
 };
-use crate::{extract::Json, routes::Shared};
+use crate::{download, extract::Json, routes::Shared};
 
 /// A run that ends within this time shows its report without a page in between.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -174,6 +173,5 @@ async fn bundle(State(service): State<Shared>, access: Access) -> Shown<Response
         Access::Account(visitor, name) => service.bundle(&visitor.caller, &name).await?,
         Access::Link(token) => service.shared_bundle(&token).await?,
     };
-    let saved_as = format!("attachment; filename=\"inquest-{run}.json\"");
-    Ok(([(header::CONTENT_DISPOSITION, saved_as)], Json(bundle)).into_response())
+    Ok((download::attachment(&format!("inquest-{run}.json")), Json(bundle)).into_response())
 }

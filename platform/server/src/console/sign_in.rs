@@ -50,9 +50,10 @@ async fn sign_in(
     Ok(([(header::SET_COOKIE, browser.cookie())], Redirect::to(own_page(&next))).into_response())
 }
 
-async fn sign_out(State(service): State<Shared>, Extension(visit): Extension<Visit>) -> Shown<Redirect> {
+/// The tab keeps the builder's draft, which whoever signs in next must not get back.
+async fn sign_out(State(service): State<Shared>, Extension(visit): Extension<Visit>) -> Shown<impl IntoResponse> {
     service.close_session(&visit.browser.secret()).await?;
-    Ok(Redirect::to("/"))
+    Ok(([("clear-site-data", "\"storage\"")], Redirect::to("/")))
 }
 
 /// Browsers read `//host` and `/\host` as another site, also with tabs in between.

@@ -1,6 +1,6 @@
 //! Items, refusals, bundles and exports.
 
-use axum::{extract::State, http::header, response::IntoResponse};
+use axum::{extract::State, response::IntoResponse};
 use inquest_evidence::ItemId;
 use inquest_service::{
     Export, FoundItem, FoundRefusal, FoundRun, ItemView, Paged, Paging, RunEvidence, RunQuery, Traced,
@@ -11,6 +11,7 @@ use utoipa_axum::routes;
 
 use super::runs::RunPath;
 use crate::{
+    download,
     extract::{Auth, Json, Path, Query},
     problem::Answer,
     routes::{Routes, Shared},
@@ -152,14 +153,7 @@ async fn download_item(
     Auth(caller): Auth,
     Path((run, item)): Path<(String, ItemId)>,
 ) -> Answer<impl IntoResponse> {
-    let body = service.evidence_item(&caller, &run, item).await?.body;
-    // A stranger wrote these bytes, so no browser may take them for a page of this origin.
-    let inert = [
-        (header::CONTENT_TYPE, "application/octet-stream"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox"),
-    ];
-    Ok((inert, attachment(&format!("{item}.bin")), body))
+    Ok(download::reply(service.evidence_item(&caller, &run, item).await?))
 }
 
 /// Download a run as a bundle that anyone can verify
@@ -173,9 +167,5 @@ async fn download_bundle(
     Path(run): Path<String>,
 ) -> Answer<impl IntoResponse> {
     let (run, bundle) = service.bundle(&caller, &run).await?;
-    Ok((attachment(&format!("{run}.json")), Json(bundle)))
-}
-
-fn attachment(file: &str) -> [(header::HeaderName, String); 1] {
-    [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{file}\""))]
+    Ok((download::attachment(&format!("{run}.json")), Json(bundle)))
 }

@@ -86,7 +86,7 @@ pub(super) fn page(
             .stack {
                 @if let Some(reason) = withdrawn {
                     (ui::notice(Tone::Bad, html! {
-                        strong { "Its publisher withdrew this version, so it cannot run. " } (text(reason))
+                        strong { "This version was withdrawn, so it cannot run. " } (text(reason))
                     }))
                 } @else {
                     (run::form(visitor, listing, needs_approval, attempt))

@@ -47,11 +47,15 @@ async function exchange(act, button) {
     button?.removeAttribute("aria-busy"),
   );
   if (response.ok && new URL(response.url).pathname.startsWith("/agents/")) return location.assign(response.url);
+  if (response.headers.get("content-type") === "application/problem+json") {
+    return say(`The server refused: ${(await response.json()).detail}. Your changes are still here: press Check to try again.`);
+  }
 
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.getElementById("builder");
   if (!fresh) {
-    const cause = page.querySelector("[role=alert]")?.textContent ?? "You are signed out.";
+    const otherwise = response.redirected ? "You are signed out." : `The server answered with status ${response.status}.`;
+    const cause = page.querySelector("[role=alert]")?.textContent ?? otherwise;
     return say(`${cause} Copy the YAML before you leave this page.`);
   }
   fresh.setAttribute("aria-busy", "true");

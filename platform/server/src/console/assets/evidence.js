@@ -11,7 +11,8 @@ async function recompute(check) {
   };
   try {
     const response = await fetch(bytes);
-    if (!response.ok) throw new Error(`status ${response.status}`);
+    // A session that has ended leads to the sign-in page, whose hash says nothing of the reply.
+    if (!response.ok || response.redirected) throw new Error(`status ${response.status}`);
     const body = await response.arrayBuffer();
     const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", body));
     const hash = Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");

@@ -19,8 +19,8 @@ function say(tone, words) {
 
 async function verify() {
   const file = chooser.files?.[0];
-  if (!file) return;
   const attempt = ++latest;
+  if (!file) return verdict.replaceChildren();
   if (file.size > Number(form.dataset.limit)) {
     return say("warn", "This file is too large to verify here. Use “inquest verify” on the command line.");
   }

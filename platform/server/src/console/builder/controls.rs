@@ -1,5 +1,7 @@
 //! The fields and blocks that a declaration is drawn with. What each key means comes from the declaration's schema.
 
+use std::collections::BTreeSet;
+
 use inquest_declaration::{Outline, Problem, Site};
 use inquest_service::{AbiFunction, Palette, Review, field_text};
 use maud::{Markup, html};
@@ -12,6 +14,8 @@ use crate::console::{
 
 /// The nearest references that a field offers. Any other can be typed.
 const MAX_OFFERS: usize = 200;
+/// Every step repeats the references, so a longer one is not offered.
+const MAX_OFFER_BYTES: usize = 200;
 /// The keys whose values are usually long.
 const WIDE_KEYS: [&str; 11] =
     ["for_each", "function", "expression", "script", "ai", "title", "response", "url", "collect", "web", "abi"];
@@ -25,6 +29,8 @@ pub(super) struct Canvas<'a> {
     /// Those of the pasted ABI.
     pub(super) functions: Result<Vec<AbiFunction>, String>,
     touched: Option<&'a str>,
+    /// The blocks that were unfolded, each as its noun and its name.
+    open: BTreeSet<&'a str>,
 }
 
 /// One key's field.
@@ -56,7 +62,7 @@ pub(super) struct Block<'a> {
 impl<'a> Canvas<'a> {
     pub(super) fn new(document: &'a Value, review: &'a Review, form: &'a Fields, touched: Option<&'a str>) -> Self {
         let functions = AbiFunction::all_in(form.get("abi"));
-        Self { document, review, form, palette: Palette::new(), functions, touched }
+        Self { document, review, form, palette: Palette::new(), functions, touched, open: form.all("open").collect() }
     }
 
     /// What a field shows of this part.
@@ -132,7 +138,8 @@ impl<'a> Canvas<'a> {
 
     /// The references that can stand at a site, the nearest first.
     pub(super) fn offers(&self, id: &str, site: Site<'_>) -> Markup {
-        let offers: Vec<_> = self.review.survey.offers(site).collect();
+        let offers: Vec<_> =
+            self.review.survey.offers(site).filter(|it| it.reference.len() <= MAX_OFFER_BYTES).collect();
         html! {
             datalist id=(id) {
                 @for offer in offers.iter().rev().take(MAX_OFFERS) {
@@ -162,7 +169,7 @@ impl<'a> Canvas<'a> {
 
     pub(super) fn block(&self, Block { pointer, noun, name, kind, gist, fields, tools, inner }: Block<'_>) -> Markup {
         let is_touched = self.touched == Some(pointer);
-        let was_open = self.form.all("open").any(|open| open == format!("{noun} {name}"));
+        let was_open = self.open.contains(format!("{noun} {name}").as_str());
         let is_open = was_open || (is_touched && !self.form.get("act").starts_with("move "));
         html! {
             li.block data-pointer=(pointer) data-noun=(noun) aria-label={ (noun) " " (plain(&name)) } {

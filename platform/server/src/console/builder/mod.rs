@@ -1,6 +1,7 @@
 //! The builder. Its one form carries the declaration's text, and every change comes back as the whole page.
 
 mod controls;
+mod extent;
 mod form;
 mod sections;
 mod stack;
@@ -27,7 +28,7 @@ use super::{
     fields::Fields,
     ui::{self, Tone, text},
 };
-use crate::routes::Shared;
+use crate::{download, routes::Shared};
 
 pub(super) fn routes() -> Router<Shared> {
     Router::new().route("/builder", get(choose)).route("/builder/edit", get(open).post(change))
@@ -125,11 +126,8 @@ async fn perform(
             outcome.trial = Some(service.try_sketch(caller, sketch, inputs, fields.filled("template")).await?);
         }
         Act::Download => {
-            let file = [
-                (header::CONTENT_TYPE, "application/yaml; charset=utf-8"),
-                (header::CONTENT_DISPOSITION, "attachment; filename=\"agent.yaml\""),
-            ];
-            return Ok(Some((file, sketch.source().to_owned()).into_response()));
+            let kind = [(header::CONTENT_TYPE, "application/yaml; charset=utf-8")];
+            return Ok(Some((kind, download::attachment("agent.yaml"), sketch.source().to_owned()).into_response()));
         }
         Act::Publish => {
             let id = service.publish(caller, sketch.upload(fields.has("public"))).await?.id;
@@ -183,6 +181,12 @@ fn blocks(review: &Review, fields: &Fields, outcome: &Outcome) -> Markup {
             html! { "Mend the problem listed under the YAML, and they return." },
         );
     };
+    if !extent::is_drawable(document) {
+        return ui::empty(
+            "This agent is too large to draw as blocks",
+            html! { "Its YAML can still be changed, checked, tried and published." },
+        );
+    }
     let canvas = Canvas::new(document, review, fields, outcome.touched.as_deref());
     html! {
         (canvas.about()) (canvas.inputs()) (canvas.steps()) (canvas.findings()) (canvas.output()) (canvas.permissions())

@@ -1,5 +1,6 @@
 //! Every section of a declaration but its steps.
 
+use indexmap::IndexSet;
 use inquest_declaration::{Outline, Site};
 use inquest_policies::Catalogue;
 use maud::{Markup, html};
@@ -158,7 +159,8 @@ impl Canvas<'_> {
 
     fn networks(&self) -> Markup {
         let list = "/permissions/networks";
-        let declared: Vec<_> = (0..self.count(list)).map(|place| self.shown(&Outline::below(list, place))).collect();
+        let declared: IndexSet<_> =
+            (0..self.count(list)).map(|place| self.shown(&Outline::below(list, place))).collect();
         let known: Vec<_> = Catalogue::built_in().networks().iter().map(|network| &network.id).collect();
         html! {
             fieldset {

@@ -52,8 +52,8 @@ impl<'a> Dossier<'a> {
     ) -> Markup {
         let header = &item.header;
         let reads = self.reads.get(&header.id).map_or(&[][..], Vec::as_slice);
-        let places = finding.and_then(|finding| finding.places.get(&header.id));
-        let is_cited = |place| places.is_none_or(|places| places.contains(&place));
+        let places = finding.and_then(|finding| finding.places.get(&header.id)).map(BTreeSet::from_iter);
+        let is_cited = |place| places.as_ref().is_none_or(|places| places.contains(&place));
         let is_read_cited =
             |read: &&ReadEntry| read.places().any(|(id, place)| id == header.id && place.is_none_or(is_cited));
         let cited: Vec<_> = reads.iter().copied().filter(is_read_cited).collect();

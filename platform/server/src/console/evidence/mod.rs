@@ -2,12 +2,9 @@
 
 mod item;
 
-use axum::{
-    Router,
-    http::header,
-    response::{IntoResponse, Response},
-    routing::get,
-};
+use std::collections::BTreeSet;
+
+use axum::{Router, response::IntoResponse, routing::get};
 use inquest_engine::{ReportFinding, text};
 use inquest_evidence::{Digest, Item, ItemHeader, ItemId};
 use inquest_service::{ErrorCode, ServiceError};
@@ -21,7 +18,7 @@ use super::{
     report::{Cites, Sharing},
     ui,
 };
-use crate::routes::Shared;
+use crate::{download, routes::Shared};
 
 const ITEMS_PER_PAGE: usize = 100;
 const SHORT_HASH_CHARS: usize = 17;
@@ -76,7 +73,8 @@ impl Opened {
 
 async fn list(opened: Opened, Query(Focus { finding: position, skip }): Query<Focus>) -> Page {
     let finding = opened.finding(position);
-    let is_wanted = |item: &&ItemHeader| finding.is_none_or(|finding| finding.evidence.contains(&item.id));
+    let cited = finding.map(|finding| BTreeSet::from_iter(&finding.evidence));
+    let is_wanted = |item: &&ItemHeader| cited.as_ref().is_none_or(|cited| cited.contains(&item.id));
     let items: Vec<_> = opened.run.record.items.iter().filter(is_wanted).collect();
     let cites = Cites::Pages(&opened.base);
     let rows = html! {
@@ -121,10 +119,8 @@ async fn show(opened: Opened, Path(Named { item }): Path<Named>, Query(focus): Q
     Ok(Page::new(Section::Home, &title, body).with_script("evidence.js"))
 }
 
-/// Only ever a download: a reply can be a stranger's web page.
-async fn raw(opened: Opened, Path(Named { item }): Path<Named>) -> Shown<Response> {
-    let saved_as = format!("attachment; filename=\"{item}.bin\"");
-    Ok(([(header::CONTENT_DISPOSITION, saved_as)], opened.item(item)?.body).into_response())
+async fn raw(opened: Opened, Path(Named { item }): Path<Named>) -> Shown<impl IntoResponse> {
+    Ok(download::reply(opened.item(item)?))
 }
 
 /// For a list. The item's own page has all of it.

@@ -1,5 +1,6 @@
 //! A transaction's changes of balance: for each asset, who loses it and who gains it.
 
+use indexmap::IndexMap;
 use inquest_engine::text;
 use maud::{Markup, html};
 use serde_json::Value;
@@ -8,17 +9,14 @@ use super::{field_list, field_text, is_set};
 use crate::console::ui::{self, Tone};
 
 pub(super) fn draw(data: &Value) -> Option<Markup> {
-    let mut flows: Vec<Vec<&Value>> = Vec::new();
+    let mut flows = IndexMap::<_, Vec<_>>::new();
     for change in field_list(data, "changes") {
-        match flows.iter_mut().find(|flow| flow.first().is_some_and(|first| asset(first) == asset(change))) {
-            Some(flow) => flow.push(change),
-            None => flows.push(vec![change]),
-        }
+        flows.entry(asset(change)).or_default().push(change);
     }
     (!flows.is_empty()).then(|| {
         html! {
             p.muted.small { "Each account's net change. A token chooses its own symbol, so go by its address." }
-            @for changes in &flows { (flow(changes)) }
+            @for changes in flows.values() { (flow(changes)) }
         }
     })
 }
