@@ -12,3 +12,10 @@ cases:
       findings:
         - { check: listing.authority, outcome: found }
         - { check: listing.extension, data: { extensions: [TransferFeeConfig, PermanentDelegate] } }
+  - name: A pool is no mint, and passes no rule
+    inputs: { mint: BwHYFyTzJQWfyRMpQsASPtjk5rY7rLdFJqY2s7G5YDCo }
+    expect:
+      status: partial
+      findings:
+        - { check: listing.authority, outcome: not_checked }
+        - { check: listing.extension, outcome: not_checked }

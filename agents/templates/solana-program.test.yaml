@@ -17,3 +17,13 @@ cases:
       findings:
         - { check: program.redeployed, data: { slot: 431000000 } }
         - { check: program.other_authority, data: { authority: DemoAdmin1111111111111111111111111111111111 } }
+  - name: A wallet is no program, and passes no rule
+    inputs:
+      program: DemoUser11111111111111111111111111111111113
+      slot: 431000000
+      authority: DemoAdmin1111111111111111111111111111111111
+    expect:
+      status: partial
+      findings:
+        - { check: program.redeployed, outcome: not_checked }
+        - { check: program.other_authority, outcome: not_checked }

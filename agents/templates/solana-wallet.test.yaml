@@ -16,3 +16,10 @@ cases:
       findings:
         - { check: wallet.low_balance, outcome: found }
         - { check: wallet.unlisted_delegate, outcome: not_found }
+  - name: A token account is no wallet
+    inputs: { wallet: DemoTokenAccount111111111111111111111111111 }
+    expect:
+      status: partial
+      findings:
+        - { check: wallet.other_kind, data: { kind: token_account } }
+        - { check: wallet.unlisted_delegate, outcome: not_checked }

@@ -15,22 +15,25 @@ steps:
   - { id: account, tool: solana.account, with: { address: "{{input.wallet}}" } }
   - { id: tokens, tool: solana.holdings, with: { address: "{{input.wallet}}" } }
   - { id: sol, transform: math, with: { expression: "{{account.balance}} / 10 ** 9" } }
-  - id: delegated
+  - id: unlisted
     transform: filter
-    with:
-      list: "{{tokens.holdings}}"
-      where:
-        all: ["{{item.delegate}} is_not_empty", "{{input.allowed}} not_contains {{item.delegate}}"]
+    with: { list: "{{tokens.delegated}}", where: "{{input.allowed}} not_contains {{item.delegate}}" }
   - id: to_revoke
     transform: pick
-    with: { from: "{{delegated.value}}", fields: [account, mint, delegate] }
+    with: { from: "{{unlisted.value}}", fields: [account, mint, delegate] }
 findings:
+  - check: wallet.other_kind
+    when:
+      all: ["{{account.exists}}", "{{account.kind}} != 'wallet'"]
+    severity: high
+    title: It is not a wallet, so it cannot pay fees whatever it holds
+    data: { kind: "{{account.kind}}" }
   - check: wallet.low_balance
     when: "{{sol.value}} < {{input.minimum}}"
     severity: medium
     title: "It holds less than {{input.minimum}} SOL"
   - check: wallet.unlisted_delegate
-    when: "{{delegated.value}} is_not_empty"
+    when: "{{unlisted.value}} is_not_empty"
     severity: high
     title: It has a delegate that is not on your list
     data: { accounts: "{{to_revoke.value}}" }

@@ -1,6 +1,7 @@
 //! Reports on Solana accounts, from the demo network and from a real node.
 
 mod control;
+mod gaps;
 mod holders;
 mod markets;
 
@@ -170,8 +171,8 @@ fn the_demo_accounts_are_told_apart() {
         let report = demo_report(address);
         let account = finding(&report, "solana.account");
         assert_eq!((&account["data"]["kind"], &account["title"]), (&json!(kind), &json!(title)));
-        // A snapshot cannot simulate a mint's transfer.
-        assert_eq!(report["status"], if kind == "mint" { "partial" } else { "complete" });
+        // A snapshot cannot simulate a mint's transfer, and a token account leaves its mint to another report.
+        assert_eq!(report["status"], if kind == "wallet" { "complete" } else { "partial" });
     }
     let report = demo_report(SPARE);
     let missing = finding(&report, "solana.account");
@@ -292,8 +293,8 @@ fn the_mint_tool_finds_no_mint_in_other_accounts() {
     for address in [WALLET, TOKEN_ACCOUNT, SPARE] {
         let input = format!("address={address}");
         let report = inquest.json(&["run", "mint.json", "--input", &input, "--network", "demo-solana"]);
-        assert_eq!(report["findings"].as_array().unwrap().len(), 1);
-        assert_eq!(finding(&report, "solana.mint")["outcome"], "not_found");
+        let outcomes = report["findings"].as_array().unwrap().iter().map(|finding| &finding["outcome"]);
+        assert_eq!(Vec::from_iter(outcomes), ["not_found", "not_checked"]);
     }
 }
 

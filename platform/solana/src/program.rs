@@ -15,6 +15,7 @@ use crate::{
 
 const CHECK: &str = "solana.program";
 const UPGRADE_CHECK: &str = "solana.power.upgrade";
+const UPGRADE_QUESTION: &str = "Who can replace its code";
 const FIELDS: [(&str, ValueType); 6] = [
     ("loader", ValueType::String),
     ("program_data", ValueType::Address),
@@ -49,7 +50,7 @@ pub(crate) enum Program {
 
 pub(crate) fn tool() -> Tool {
     let summary = "Reads a program's loader, upgrade authority and last deployment, and whether it is closed.";
-    subject::tool(CHECK, summary, Shape::record(FIELDS), |reader, arguments| Box::pin(run(reader, arguments)))
+    subject::tool(CHECK, 2, summary, Shape::record(FIELDS), |reader, arguments| Box::pin(run(reader, arguments)))
 }
 
 /// What an account of the upgradeable loader is.
@@ -66,7 +67,9 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     let Some(account) = subject.account.as_ref().filter(|account| is_program(account)) else {
         let value: Value = FIELDS.into_iter().map(|(name, _)| (name, Value::Null)).collect();
         let finding = Finding::not_found(CHECK, "There is no program at this address", &subject.cites);
-        return Ok(Output { findings: vec![finding.with_data(value.clone())], value });
+        // Without the gap, a creator's rule would read these nulls as a program that nobody can upgrade.
+        let gap = Finding::not_checked(UPGRADE_CHECK, UPGRADE_QUESTION, subject.wrong_kind("a program"));
+        return Ok(Output { findings: vec![finding.with_data(value.clone()), gap], value });
     };
     let mut lookup = Lookup::new(&reader, &subject);
     let program = Program::read(&mut lookup, subject.address, account).await?;
@@ -146,11 +149,7 @@ impl Program {
     fn upgrade(self, lookup: &Lookup<'_>) -> Finding {
         let finding = match (self, self.authority()) {
             (Self::Unknown { .. }, _) => {
-                return Finding::not_checked(
-                    UPGRADE_CHECK,
-                    "Who can replace its code",
-                    lookup.error(Self::WHY_UNKNOWN),
-                );
+                return Finding::not_checked(UPGRADE_CHECK, UPGRADE_QUESTION, lookup.error(Self::WHY_UNKNOWN));
             }
             (_, Some(holder)) => {
                 let title = format!("{holder} can replace the program's code, or close it");

@@ -32,10 +32,16 @@ pub(crate) struct Clock {
 }
 
 /// A tool whose one argument is an address.
-pub(crate) fn tool(name: &str, summary: &'static str, output: Shape, run: fn(Reader, Arguments) -> ToolFuture) -> Tool {
+pub(crate) fn tool(
+    name: &str,
+    revision: u32,
+    summary: &'static str,
+    output: Shape,
+    run: fn(Reader, Arguments) -> ToolFuture,
+) -> Tool {
     let description = ToolDescription {
         id: ToolId { name: name.into(), version: 1 },
-        revision: 1,
+        revision,
         capability: Capability::Solana,
         hosts: &[],
         summary,
@@ -69,8 +75,13 @@ impl Subject {
     pub(crate) fn mint(&self) -> Result<MintState<'_>, StepError> {
         match self.account.as_ref().and_then(TokenState::of) {
             Some(TokenState::Mint(state)) => Ok(state),
-            _ => Err(StepError::citing(format!("{} is not a token mint", self.address), self.cites.clone())),
+            _ => Err(self.wrong_kind("a token mint")),
         }
+    }
+
+    /// Why a tool for one kind of account has nothing to say of this one.
+    pub(crate) fn wrong_kind(&self, kind: &str) -> StepError {
+        StepError::citing(format!("{} is not {kind}", self.address), self.cites.clone())
     }
 
     /// Offers an address that this account holds in the given role.

@@ -10,8 +10,8 @@ use solana_instruction::Instruction;
 use solana_system_interface::instruction as system;
 
 use super::{
-    change,
-    cluster::{Cluster, SOL, key, other, result, signed, user},
+    MINT_SIZE, change,
+    cluster::{Cluster, SOL, TOKEN, key, other, pay, result, signed, user},
 };
 
 fn transfer(cluster: &Cluster) -> String {
@@ -103,6 +103,22 @@ fn a_node_that_withholds_something_leaves_it_unchecked() {
     let report = inspect(&cluster, &transfer(&cluster), &refusing);
     assert_eq!(finding(&report, "solana.tx.result")["outcome"], "not_checked");
     assert_eq!(result(&report)["instructions"][0]["fields"]["lamports"], SOL.to_string());
+}
+
+#[test]
+fn a_receiver_that_cannot_be_read_is_not_taken_for_a_wallet() {
+    let (cluster, mint, receiver) = (Cluster::start(), key(2), key(3));
+    for address in [mint, receiver] {
+        cluster.mint(address, TOKEN, MINT_SIZE, &[]);
+    }
+    let refusing = Proxy::with_answers(cluster.node.url(), move |call| {
+        call["params"][0]
+            .as_array()
+            .is_some_and(|asked| asked.contains(&json!(receiver.to_string())))
+            .then(|| json!({"error": {"code": -32602, "message": "no such luck"}}))
+    });
+    let report = inspect(&cluster, &signed(&cluster.message(&pay(receiver, mint, TOKEN, 1))), &refusing);
+    assert_eq!(finding(&report, "solana.tx.warning")["outcome"], "not_checked");
 }
 
 #[test]

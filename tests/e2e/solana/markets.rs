@@ -103,3 +103,33 @@ fn a_pool_of_positions_is_found_through_its_vault_and_never_called_locked() {
     assert_eq!(pools(&report), [["raydium_clmm", "899", "4998"]]);
     assert_eq!(finding(&report, "solana.liquidity")["outcome"], "not_checked");
 }
+
+#[test]
+fn a_search_that_could_not_read_the_holders_says_so() {
+    let node = demo_node();
+    let proxy = Proxy::with_answers(node.url(), |call| {
+        call["params"][0]
+            .as_array()
+            .is_some_and(|asked| asked.contains(&json!(TOKEN_ACCOUNT)))
+            .then(|| json!({"error": {"code": -32602, "message": "no such luck"}}))
+    });
+    let report = node_report(proxy.url(), FIXED_MINT);
+    let [found, gap] = findings(&report, "solana.market")[..] else { panic!("{report:#}") };
+    assert_eq!([&found["outcome"], &gap["outcome"]], ["found", "not_checked"]);
+}
+
+#[test]
+fn an_untraced_pool_that_is_the_deepest_of_its_quote_is_not_checked() {
+    let program = "LanMV9sAd7wArD4vJFi2qDdfnVhFxYSUg6eADduJ3uj";
+    let (node, _) = node_with_vaults(WALLET);
+    let curves = [5, 6, 7, 8].map(|quote| {
+        let curve = derive(program, &[b"pool", &bytes(SPARE), &[quote; 32]]);
+        let fields = [&padded(&[&tag("PoolState")], 205)[..], &bytes(SPARE), &[quote; 32]];
+        node.set_account(&curve, SOL, program, &padded(&fields, 429));
+        curve
+    });
+    mention(&node, &[&[SPARE, program][..], &curves.each_ref().map(String::as_str)].concat());
+    let report = node_report(node.url(), SPARE);
+    let outcomes = findings(&report, "solana.liquidity").into_iter().map(|finding| &finding["outcome"]);
+    assert_eq!(Vec::from_iter(outcomes), ["not_found", "not_found", "not_found", "not_checked"]);
+}

@@ -34,7 +34,7 @@ pub(crate) fn tool() -> Tool {
     let output =
         Shape::record(fields.map(|(name, field)| (name, field.into())).into_iter().chain([("state", Shape::Unknown)]));
     let summary = "Reads what kind of account an address is, its balance, and the program that owns it.";
-    subject::tool(CHECK, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
+    subject::tool(CHECK, 2, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {

@@ -1,5 +1,6 @@
 //! The accounts of Solana's own programs. Each function gives `None` for a layout that it does not know.
 
+use inquest_declaration::Severity;
 use inquest_engine::text;
 use inquest_gateway::SolanaAccount;
 use serde_json::Value;
@@ -26,9 +27,12 @@ pub(super) fn stake(account: &SolanaAccount, clock: Option<Clock>) -> Option<Pro
     let (Meta { authorized, lockup, .. }, delegation) = match bincode::deserialize(&account.data).ok()? {
         StakeStateV2::Initialized(meta) => (meta, None),
         StakeStateV2::Stake(meta, stake, _) => (meta, Some(stake.delegation)),
-        StakeStateV2::Uninitialized | StakeStateV2::RewardsPool => {
-            return Some(Profile::new(Kind::Stake, format!("A stake account that is not set up, holding {balance}")));
+        // The stake program's `Initialize` asks for no signature.
+        StakeStateV2::Uninitialized => {
+            let title = format!("A stake account that is not set up: anyone can do that, and take its {balance}");
+            return Some(Profile { severity: Severity::High, ..Profile::new(Kind::Stake, title) });
         }
+        StakeStateV2::RewardsPool => return None,
     };
     let status = match delegation {
         None => "not delegated".into(),
@@ -99,8 +103,14 @@ pub(super) fn lookup_table(account: &SolanaAccount) -> Option<Profile> {
 pub(super) fn loader(account: &SolanaAccount) -> Option<Profile> {
     match loader_state(account)? {
         UpgradeableLoaderState::ProgramData { slot, upgrade_authority_address } => {
-            let title = format!("The code of an upgradeable program, last deployed in slot {}", text::amount(slot, 0));
-            let profile = Profile::new(Kind::ProgramData, title).field("last_deployed_slot", slot);
+            // As grave as in a report on the program itself.
+            let (severity, power) = match upgrade_authority_address {
+                Some(authority) => (Severity::High, format!("{authority} can replace it, or close the program")),
+                None => (Severity::Info, "it has no upgrade authority".into()),
+            };
+            let title = format!("The code of a program, last deployed in slot {}; {power}", text::amount(slot, 0));
+            let profile =
+                Profile { severity, ..Profile::new(Kind::ProgramData, title) }.field("last_deployed_slot", slot);
             Some(profile.authority("upgrade_authority", upgrade_authority_address))
         }
         UpgradeableLoaderState::Buffer { authority_address } => Some(

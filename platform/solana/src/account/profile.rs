@@ -56,6 +56,8 @@ pub(crate) struct Profile {
     pub(super) mentions: Vec<(Address, String)>,
     /// Why it could not be decoded.
     pub(crate) gap: Option<String>,
+    /// A question of control that its authorities do not settle, and why.
+    pub(crate) open_question: Option<(&'static str, String)>,
 }
 
 impl Kind {
@@ -102,8 +104,9 @@ impl Profile {
             }
             (true, true, false) => {
                 let title = format!("A wallet assigned to program {owner}: only that program can move its {balance}");
-                let assigned =
-                    Self::new(Kind::AssignedWallet, title).detail("Its key can still sign, but cannot pay fees.");
+                let assigned = Self::new(Kind::AssignedWallet, title)
+                    .detail("Its key can still sign, but cannot pay fees.")
+                    .leaves_open("Who can take its SOL", up_to(owner));
                 return Self { severity: Severity::High, ..assigned };
             }
             (false, true, true) if native::nonce(account).is_none() => {
@@ -129,7 +132,10 @@ impl Profile {
             _ if Metadata::is_in(account) => Metadata::decode(account).map(|metadata| Self::metadata(&metadata)),
             _ => {
                 let pool = || Venue::of(account).map(|venue| Self::new(Kind::Pool, format!("A {}", venue.noun())));
-                let data = || Self::new(Kind::Data, format!("A data account of program {owner}"));
+                let data = || {
+                    Self::new(Kind::Data, format!("A data account of program {owner}"))
+                        .leaves_open("What it holds, and who can take or change that", up_to(owner))
+                };
                 Some(native::nonce(account).or_else(pool).unwrap_or_else(data))
             }
         };
@@ -149,6 +155,7 @@ impl Profile {
             authorities: Vec::new(),
             mentions: Vec::new(),
             gap: None,
+            open_question: None,
         }
     }
 
@@ -176,6 +183,10 @@ impl Profile {
         self.field(name, address.map(|address| address.to_string()))
     }
 
+    fn leaves_open(self, question: &'static str, reason: String) -> Self {
+        Self { open_question: Some((question, reason)), ..self }
+    }
+
     fn token_account(held: &Account, account: &SolanaAccount) -> Self {
         let (delegate, closer) = (Option::from(held.delegate), Option::from(held.close_authority));
         let (allowance, extensions) = (text::amount(held.delegated_amount, 0), account_extensions(account));
@@ -187,7 +198,7 @@ impl Profile {
             .details(closer.map(|closer: Address| format!("{closer} may close it, and take the SOL in it.")))
             .details(held.is_frozen().then(|| "It is frozen, so its tokens cannot move.".to_owned()))
             .details((!extensions.is_empty()).then(|| format!("Extensions: {}.", extensions.join(", "))))
-            .detail("To see who has power over the token, ask for a report on the mint.")
+            .leaves_open("Who can freeze or take its tokens", format!("ask for a report on the mint, {}", held.mint))
             .mention("mint", Some(held.mint))
             .authority("owner", Some(held.owner))
             .field("amount", held.amount.to_string())
@@ -226,6 +237,7 @@ impl Profile {
             .details([format!(
                 "It acts through its vaults, of which the first is {vault}. Funds belong there, not here."
             )])
+            .leaves_open("What its vaults hold, and who else can spend that", format!("ask for a report on {vault}"))
             .mention("vault", Some(vault))
     }
 
@@ -235,6 +247,7 @@ impl Profile {
             format!("Metaplex metadata that names mint {mint} {} ({})", text::quoted(name), text::quoted(symbol));
         let authorities = Vec::from_iter(metadata.editor().map(|editor| (editor, "update authority".to_owned())));
         Self { authorities, ..Self::new(Kind::Metadata, title) }
+            .leaves_open("Who has power over its token", format!("ask for a report on the mint, {mint}"))
             .mention("mint", Some(*mint))
             .mention("update_authority", Some(metadata.update_authority))
             .field("name", text::foreign(name))
@@ -242,4 +255,8 @@ impl Profile {
             .field("uri", text::cut(&metadata.uri, MAX_URI_CHARS))
             .field("is_mutable", metadata.is_mutable)
     }
+}
+
+fn up_to(program: Address) -> String {
+    format!("that is up to program {program}, whose rules Inquest does not decode")
 }

@@ -1,5 +1,6 @@
 //! The kinds of account in Solana's control graph.
 
+use indexmap::IndexSet;
 use inquest_engine::{
     control::{AccountKind, Nature},
     text,
@@ -42,10 +43,7 @@ pub(super) struct TokenMultisig {
 impl TokenMultisig {
     /// One signature counts once for each place that its key has in the list.
     pub(super) fn repeats_a_signer(&self) -> bool {
-        self.signers
-            .iter()
-            .enumerate()
-            .any(|(position, signer)| self.signers.iter().take(position).any(|earlier| earlier == signer))
+        self.signers.iter().collect::<IndexSet<_>>().len() < self.signers.len()
     }
 }
 

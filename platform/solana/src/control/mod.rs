@@ -23,7 +23,7 @@ pub(crate) fn tool() -> Tool {
     // Proving a vault can take thousands of derivations.
     Tool {
         workload: Workload::Heavy,
-        ..subject::tool(CHECK, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
+        ..subject::tool(CHECK, 2, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
     }
 }
 

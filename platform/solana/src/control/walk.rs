@@ -85,6 +85,9 @@ impl<'a> Walk<'a> {
             return Ok(if address.is_on_curve() { Kind::Key } else { self.find_vault(address).await });
         };
         let profile = Profile::of(address, account, self.subject.clock);
+        if let Some((question, reason)) = profile.open_question.as_ref().filter(|_| is_subject) {
+            self.gaps.push(((*question).into(), self.lookup.error(reason)));
+        }
         let (owner, squad) = (Address::from(account.owner.0), Squad::decode(account));
         let is_run = |edge: &Edge<Address>| {
             edge.to == address && [HOOK_PROGRAM, OWNING_PROGRAM].contains(&edge.relation.as_str())
@@ -119,7 +122,7 @@ impl<'a> Walk<'a> {
                 if TokenState::of(account).is_none() {
                     self.link_owner(address, owner);
                 }
-                return Ok(Kind::ProgramAddress { searched: None });
+                return Ok(self.program_address(address, None));
             }
         };
         profile.authorities.into_iter().for_each(|(authority, role)| self.graph.link(address, role, authority));
@@ -130,6 +133,13 @@ impl<'a> Walk<'a> {
         if owner != system_program::ID {
             self.graph.link(address, OWNING_PROGRAM, owner);
         }
+    }
+
+    /// An address off the curve that is no known vault. The keys that direct it, if any, are not in the graph.
+    fn program_address(&mut self, address: Address, searched: Option<usize>) -> Kind {
+        let reason = "only a program can sign for it, by rules that Inquest does not decode";
+        self.gaps.push((format!("Who can act as {address}"), self.lookup.error(reason)));
+        Kind::ProgramAddress { searched }
     }
 
     async fn link_mint(&mut self) -> Result<(), StepError> {
@@ -174,7 +184,7 @@ impl<'a> Walk<'a> {
                 }
             }
         }
-        Ok(Kind::ProgramAddress { searched: Some(turns.len()) })
+        Ok(self.program_address(address, Some(turns.len())))
     }
 
     /// Only its own token program knows a multisig for one, and only as the direct authority of a mint or token account.

@@ -39,7 +39,7 @@ pub(crate) fn tool() -> Tool {
     let others = [("source", ValueType::String.into()), ("holders", holders.clone()), ("apart", holders)];
     let output = Shape::record(numbers.map(|name| (name, ValueType::Uint256.into())).into_iter().chain(others));
     let summary = "Finds a token's largest holders, merged by owner, with pools and burnt tokens apart.";
-    subject::tool(CHECK, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
+    subject::tool(CHECK, 1, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
 }
 
 /// Rounded down, and at most the whole.

@@ -22,7 +22,7 @@ const NAMED_PROVIDERS: usize = 5;
 
 /// `is_main` says that no pool has more of its quote, so that emptying it would matter.
 pub(super) async fn findings(lookup: &mut Lookup<'_>, pool: &Pool, is_main: bool) -> Vec<Finding> {
-    let name = format!("the {} {}", pool.venue.noun(), pool.address);
+    let name = pool.name();
     let outcome = match pool.claim {
         Claim::None => {
             let title = format!("Nobody holds shares in {name}: only its program can move the reserves");
@@ -35,10 +35,11 @@ pub(super) async fn findings(lookup: &mut Lookup<'_>, pool: &Pool, is_main: bool
             .map(|shares| shares.conclude(lookup, pool, &name, is_main)),
     };
     let (finding, gap) = outcome.unwrap_or_else(|error| (None, Some(error)));
-    finding
-        .into_iter()
-        .chain(gap.map(|gap| Finding::not_checked(CHECK, &format!("Who can withdraw from {name}"), gap)))
-        .collect()
+    finding.into_iter().chain(gap.map(|gap| not_checked(pool, gap))).collect()
+}
+
+pub(super) fn not_checked(pool: &Pool, gap: StepError) -> Finding {
+    Finding::not_checked(CHECK, &format!("Who can withdraw from {}", pool.name()), gap)
 }
 
 struct Shares {

@@ -53,7 +53,7 @@ pub(crate) fn tool() -> Tool {
     let output = Shape::record([("pools", Shape::list(pool)), ("sale_tried", ValueType::Boolean.into())]);
     let summary =
         "Finds a token's pump.fun curve and its PumpSwap and Raydium pools, with depth and who can withdraw it.";
-    subject::tool(CHECK, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
+    subject::tool(CHECK, 2, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
@@ -71,7 +71,7 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
             Some(depth) => depths.push(depth),
             None => {
                 let reason = "its vaults are not token accounts of its two mints";
-                gaps.push((format!("The depth of the {} {}", pool.venue.noun(), pool.address), lookup.error(reason)));
+                gaps.push((format!("The depth of {}", pool.name()), lookup.error(reason)));
             }
         }
     }
@@ -83,8 +83,14 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     });
     let value = json!({ "pools": depths.iter().map(Depth::data).collect::<Value>(), "sale_tried": false });
     let mut findings = vec![overview(&lookup, &depths, decimals).with_data(value.clone())];
-    for depth in depths.iter().filter(|depth| depth.is_live()).take(MAX_POOLS_TRACED) {
-        findings.extend(liquidity::findings(&mut lookup, &depth.pool, mains.contains(&depth.pool.address)).await);
+    for (rank, Depth { pool, .. }) in depths.iter().filter(|depth| depth.is_live()).enumerate() {
+        let is_main = mains.contains(&pool.address);
+        if rank < MAX_POOLS_TRACED {
+            findings.extend(liquidity::findings(&mut lookup, pool, is_main).await);
+        } else if is_main {
+            let reason = format!("only {MAX_POOLS_TRACED} pools are traced, so ask for a report on this one");
+            findings.push(liquidity::not_checked(pool, lookup.error(reason)));
+        }
     }
     findings.extend(gaps.into_iter().map(|(question, gap)| Finding::not_checked(CHECK, &question, gap)));
     Ok(Output { value, findings })

@@ -215,6 +215,10 @@ impl Pool {
         [self, turned].into_iter().find(|pool| pool.token.mint == mint && !is_foreign_curve)
     }
 
+    pub(super) fn name(&self) -> String {
+        format!("the {} {}", self.venue.noun(), self.address)
+    }
+
     pub(super) fn is_curve(&self) -> bool {
         matches!(self.claim, Claim::None)
     }

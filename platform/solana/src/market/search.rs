@@ -42,10 +42,13 @@ impl Search {
         candidates.extend(in_pools().map(|holder| holder.owner));
         candidates.extend(recent.iter().flat_map(|recent| possible_pools(recent)));
         search.try_all(lookup, candidates).await;
-        // A full list of the largest accounts shows every pool that matters, with or without history.
-        if let (Err(error), false) = (recent, census.as_ref().is_ok_and(|census| census.refusal.is_none())) {
-            search.gaps.push(("Its pools at addresses that cannot be derived".into(), error));
-        }
+        let failure = match &census {
+            // A full list of the largest accounts shows every pool that matters, with or without history.
+            Ok(Census { refusal: None, .. }) => None,
+            Ok(_) => recent.err(),
+            Err(error) => Some(error.clone()),
+        };
+        search.gaps.extend(failure.map(|error| ("Its pools at addresses that cannot be derived".into(), error)));
 
         let mut traces_left = MAX_VAULTS_TRACED;
         for holder in in_pools() {

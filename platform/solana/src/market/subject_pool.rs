@@ -20,7 +20,7 @@ const CHECK: &str = "solana.pool";
 pub(crate) fn tool() -> Tool {
     let output = Shape::record([("tokens", Shape::list(ValueType::Address))]);
     let summary = "Reads who can withdraw from a pump.fun, PumpSwap or Raydium pool, and names its tokens.";
-    subject::tool(CHECK, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
+    subject::tool(CHECK, 1, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {

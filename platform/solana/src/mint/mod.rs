@@ -49,7 +49,7 @@ pub(crate) fn tool() -> Tool {
     let fields = FIELDS.into_iter().map(|(name, value_type)| (name, value_type.into()));
     let output = Shape::record(fields.chain([("extensions", Shape::list(Shape::Unknown))]));
     let summary = "Reads a token's supply, authorities, extensions and metadata, and says who has power over it.";
-    subject::tool(NAME, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
+    subject::tool(NAME, 2, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
 }
 
 /// A mint whose extensions were validated, so for any that gives a power, a failed `get_extension` means it is absent.
@@ -81,7 +81,10 @@ fn not_a_mint(subject: &Subject) -> Output {
     };
     let known = [("extensions", json!([])), ("slot", subject.slot.into())];
     let value: Value = FIELDS.into_iter().map(|(name, _)| (name, Value::Null)).chain(known).collect();
-    Output { findings: vec![Finding::not_found(NAME, title, &subject.cites).with_data(value.clone())], value }
+    let absence = Finding::not_found(NAME, title, &subject.cites).with_data(value.clone());
+    // Without the gap, a creator's rule would read these nulls as a mint that has no authorities.
+    let gap = Finding::not_checked(NAME, "A token's authorities and extensions", subject.wrong_kind("a token mint"));
+    Output { findings: vec![absence, gap], value }
 }
 
 impl<'a> Token<'a> {

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use indexmap::IndexSet;
 use inquest_declaration::Severity;
 use inquest_engine::Finding;
 use serde_json::{Value, json};
@@ -58,13 +59,7 @@ pub(super) fn restrict(token: &Token) -> Finding {
 
 /// The value of `data.holders`: each address once, in the order given.
 pub(super) fn holders(addresses: impl IntoIterator<Item = Address>) -> Value {
-    let mut holders = Vec::new();
-    for address in addresses.into_iter().map(|address| address.to_string()) {
-        if !holders.contains(&address) {
-            holders.push(address);
-        }
-    }
-    holders.into()
+    IndexSet::<Address>::from_iter(addresses).iter().map(ToString::to_string).collect()
 }
 
 /// The gravest means is the title, and the others are details.

@@ -52,7 +52,7 @@ pub(crate) fn tool() -> Tool {
     let output = Shape::record(fields.chain(lists.map(|name| (name, Shape::list(Shape::Unknown)))));
     let summary = "Shows what a transaction would do or did: balances, fees, approvals and authorities. Sends nothing.";
     let mut tool =
-        subject::tool("solana.simulate", summary, output, |reader, arguments| Box::pin(run(reader, arguments)));
+        subject::tool("solana.simulate", 2, summary, output, |reader, arguments| Box::pin(run(reader, arguments)));
     tool.description.parameters = vec![TRANSACTION];
     tool
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use inquest_engine::text;
+use inquest_engine::{StepError, text};
 use inquest_gateway::{Citations, Reader, SolanaAccount, SolanaBalances};
 use inquest_policies::SolanaAddress;
 use spl_token_2022_interface::{extension::BaseStateWithExtensions, native_mint};
@@ -21,6 +21,8 @@ pub(super) struct Parties {
     decimals: BTreeMap<SolanaAddress, u8>,
     /// `None` for an account that does not exist.
     accounts: BTreeMap<SolanaAddress, Option<SolanaAccount>>,
+    /// Those that were asked for in vain, each with the cause.
+    pub(super) unread: BTreeMap<SolanaAddress, StepError>,
 }
 
 impl Parties {
@@ -30,7 +32,12 @@ impl Parties {
         accounts: BTreeMap<SolanaAddress, Option<SolanaAccount>>,
     ) -> Self {
         let tokens = balances.into_iter().flat_map(|side| &side.tokens);
-        Self { ledger, decimals: tokens.map(|held| (held.mint, held.decimals)).collect(), accounts }
+        Self {
+            ledger,
+            decimals: tokens.map(|held| (held.mint, held.decimals)).collect(),
+            accounts,
+            unread: BTreeMap::new(),
+        }
     }
 
     /// Reads the mints with their metadata, the spenders, and those receivers of tokens that the transaction names.
@@ -55,6 +62,8 @@ impl Parties {
         let wanted: Vec<_> = wanted.into_iter().filter(|address| !self.accounts.contains_key(address)).collect();
         let view = View::read(reader, &wanted, cites).await;
         self.accounts.extend(wanted.iter().filter_map(|address| Some((*address, view.get(*address)?.cloned()))));
+        let unread = wanted.into_iter().filter(|address| view.get(*address).is_none());
+        self.unread.extend(unread.filter_map(|address| Some((address, view.error.clone()?))));
     }
 
     /// `None` if it was not read, and `Some(None)` if it does not exist.

@@ -92,6 +92,10 @@ fn misdirected(inspection: &Inspection, &Change { party, mint, amount }: &Change
         {
             ("sent_to_token", "which is a mint, not a wallet")
         }
+        (Some(_), None) => {
+            let question = format!("Whether the receiver {party} is a mint or a token account");
+            return parties.unread.get(&party).map(|error| Finding::not_checked(CHECK, &question, error.clone()));
+        }
         _ => return None,
     };
     let title = format!("{} goes to {party}, {place}", parties.amount(amount.unsigned_abs(), mint));

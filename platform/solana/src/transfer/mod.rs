@@ -52,7 +52,7 @@ struct Trial {
 
 pub(crate) fn tool() -> Tool {
     let summary = "Simulates a transfer of a token by one of its real holders, and measures what arrives.";
-    subject::tool(CHECK, summary, Shape::record(FIELDS), |reader, arguments| Box::pin(run(reader, arguments)))
+    subject::tool(CHECK, 1, summary, Shape::record(FIELDS), |reader, arguments| Box::pin(run(reader, arguments)))
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {

@@ -60,10 +60,11 @@ pub(crate) fn tool() -> Tool {
         ("close_authority", ValueType::Address),
         ("is_frozen", ValueType::Boolean),
     ]);
-    let output = Shape::record([("holdings", Shape::list(holding)), ("count", ValueType::Uint256.into())]);
+    let list = Shape::list(holding);
+    let output = Shape::record([("holdings", list.clone()), ("delegated", list), ("count", ValueType::Uint256.into())]);
     let summary =
         "Lists a wallet's tokens under both token programs, with delegates, close authorities and frozen accounts.";
-    subject::tool(CHECK, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
+    subject::tool(CHECK, 2, summary, output, |reader, arguments| Box::pin(run(reader, arguments)))
 }
 
 async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> {
@@ -90,6 +91,10 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
             }
         }
     }
+    if let Some(TokenState::Account(own)) = subject.account.as_ref().and_then(TokenState::of) {
+        let reason = format!("it is itself a token account, so ask about its owner, {}", own.owner);
+        gaps.push(Finding::not_checked(CHECK, "Its own tokens and their delegate", lookup.error(reason)));
+    }
     let is_whole = gaps.is_empty();
     // What others have a say over comes first, so that no bound hides it.
     holdings.sort_by_key(|holding| Reverse((holding.is_shared(), holding.state.amount > 0)));
@@ -100,12 +105,18 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     gaps.extend(name(&mut lookup, &subject, &mut holdings).await.err());
 
     let held: Vec<_> = holdings.iter().filter(|holding| holding.state.amount > 0).collect();
-    if held.len() > MAX_LISTED {
-        let what = format!("The {} beyond the first {MAX_LISTED}", text::count(held.len() - MAX_LISTED, "balance"));
-        gaps.push(Finding::not_checked(CHECK, &what, lookup.error("one report lists no more")));
-    }
+    // An approval on an empty account covers whatever arrives later.
+    let delegated: Vec<_> = holdings.iter().filter(|holding| holding.delegate().is_some()).collect();
+    let mut listed = |list: &[&Holding], noun| {
+        if list.len() > MAX_LISTED {
+            let what = format!("The {} beyond the first {MAX_LISTED}", text::count(list.len() - MAX_LISTED, noun));
+            gaps.push(Finding::not_checked(CHECK, &what, lookup.error("one report lists no more")));
+        }
+        list.iter().take(MAX_LISTED).map(|holding| holding.data()).collect::<Value>()
+    };
     let count = held.iter().map(|holding| holding.state.mint).collect::<IndexSet<_>>().len();
-    let value = json!({ "holdings": held.iter().take(MAX_LISTED).map(|holding| holding.data()).collect::<Value>(), "count": count });
+    let value =
+        json!({ "holdings": listed(&held, "balance"), "delegated": listed(&delegated, "approval"), "count": count });
     let findings = findings::Survey { holdings: &holdings, is_whole, cites: &lookup.cites }.findings(count, &value);
     Ok(Output { value, findings: findings.into_iter().chain(gaps).collect() })
 }
