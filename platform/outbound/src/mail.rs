@@ -46,9 +46,12 @@ pub enum MailError {
     /// It is no address that mail is sent to.
     #[error("an e-mail address is written like name@example.com, at a public domain")]
     Address,
-    /// The server could not be reached, or refused.
+    /// The server could not be reached, or refused for now.
     #[error("the mail server did not take the message: {0}")]
     Send(String),
+    /// The server answered 5xx, after which RFC 5321 asks that the same request not be repeated.
+    #[error("the mail server refused the message for good: {0}")]
+    Refused(String),
 }
 
 impl FromStr for MailAddress {
@@ -104,8 +107,12 @@ impl Mailer {
             .header(ContentType::TEXT_PLAIN)
             .body(mail.text.to_owned())
             .map_err(|error| failed(&error))?;
-        let sent = tokio::time::timeout(time_limit, self.transport.send(message)).await;
-        sent.map_err(|_| failed(&"no reply in time"))?.map(drop).map_err(|error| failed(&error))
+        match tokio::time::timeout(time_limit, self.transport.send(message)).await {
+            Ok(Ok(_)) => Ok(()),
+            Ok(Err(error)) if error.is_permanent() => Err(MailError::Refused(error.to_string())),
+            Ok(Err(error)) => Err(failed(&error)),
+            Err(_) => Err(failed(&"no reply in time")),
+        }
     }
 }
 

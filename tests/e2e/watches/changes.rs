@@ -82,6 +82,24 @@ fn a_check_that_cannot_be_made_is_told_as_that_and_hides_no_change() {
 }
 
 #[test]
+fn mail_that_is_refused_for_good_is_tried_once_and_disables_nothing() {
+    let smtp = Smtp::start();
+    let mut tower = Tower::start(&smtp.config());
+    let watch = tower.watch_name(&["--to", id(&verified_mailbox(&tower, &smtp))]);
+    let file = tower.served.inquest.home().join("config.toml");
+    std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace("password = \"", "password = \"not "))
+        .unwrap();
+    tower.served.restart();
+    tower.rename("Second");
+    tower.tick(&watch);
+
+    let [delivery] = tower.settled(&watch).try_into().unwrap();
+    assert_eq!((&delivery["status"], &delivery["attempts"]), (&json!("failed"), &json!(1)));
+    assert!(delivery["error"].as_str().unwrap().contains("535"), "{delivery:#}");
+    assert_eq!(tower.cli(&["destination", "list"])[0]["status"], "verified");
+}
+
+#[test]
 fn chain_text_stays_text_in_chat_and_mail() {
     let smtp = Smtp::start();
     let tower = Tower::start(&smtp.config());

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use inquest_outbound::{GuardError, GuardedRequest, HttpMethod, Mail, Mailer};
+use inquest_outbound::{GuardError, GuardedRequest, HttpMethod, Mail, MailError, Mailer};
 use inquest_store::StoredDestination;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -47,8 +47,17 @@ pub(crate) enum Undelivered {
     Gone(u16),
     #[error("the destination answered {0}")]
     Status(u16, Option<Duration>),
+    /// For good, but the cause may be the operator's login or this one message, so the destination stays.
+    #[error("{0}")]
+    Refused(MailError),
     #[error("{0}")]
     Failed(String),
+}
+
+impl From<MailError> for Undelivered {
+    fn from(error: MailError) -> Self {
+        if let MailError::Refused(_) = error { Self::Refused(error) } else { Self::Failed(error.to_string()) }
+    }
 }
 
 impl From<ServiceError> for Undelivered {
@@ -65,11 +74,7 @@ impl Service {
             Address::Web(url) => url,
             Address::Mail(to) => {
                 let mail = Mail { id: &message.id, to: &to, subject: &message.subject, text: &message.text() };
-                return self
-                    .mailer()?
-                    .send(mail, ATTEMPT_TIME)
-                    .await
-                    .map_err(|error| Undelivered::Failed(error.to_string()));
+                return Ok(self.mailer()?.send(mail, ATTEMPT_TIME).await?);
             }
         };
         let kind = from_name(&to.kind)?;

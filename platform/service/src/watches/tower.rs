@@ -130,6 +130,7 @@ impl Service {
                 store.disable_destination(&to.id).await?;
                 return Ok(Attempted::Failed(error.to_string()));
             }
+            Undelivered::Refused(_) => return Ok(Attempted::Failed(error.to_string())),
             Undelivered::Status(_, Some(asked)) => asked.min(MAX_RETRY_DELAY),
             _ => Duration::ZERO,
         };
