@@ -137,3 +137,13 @@ fn an_agent_follows_each_pair_to_the_tokens_and_reserves_that_the_corpus_derived
         assert_eq!(step_output(&report, "held")["value"], pair["reserve0"]);
     }
 }
+
+#[test]
+fn the_code_behind_steth_is_no_imitation_of_it() {
+    let anvil = Anvil::with_genesis(&World::load(19932148).genesis());
+    let report = Inquest::new().json(&["report", "0x17144556fd3424edc8fc8a4c940b2d04936d17eb", "--rpc", anvil.url()]);
+    assert_eq!(finding(&report, "evm.token")["data"]["symbol"], "stETH");
+    assert_eq!(finding(&report, "evm.imitation")["outcome"], "not_found");
+    let original = &finding(&report, "evm.implementation")["data"]["address"];
+    assert_eq!(*original, checksummed("0xae7ab96520de3a18e5e111b5eaab095312d7fe84"));
+}

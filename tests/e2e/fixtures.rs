@@ -1,6 +1,6 @@
 //! Addresses and chains that several topics share.
 
-use inquest_tests::{Agent, Inquest};
+use inquest_tests::{Agent, Inquest, Proxy};
 pub(crate) use inquest_tests::{demo_genesis, demo_node};
 use serde_json::json;
 
@@ -32,4 +32,16 @@ pub(crate) fn assert_holds(text: impl ToString, phrase: &str) {
 /// For an engine in the test's own process.
 pub(crate) fn host_without_scripts() -> inquest_engine::GuestHost {
     inquest_engine::GuestHost::new(None, || unreachable!("no script runs"))
+}
+
+/// A node that takes no state override, and refuses to give the code of one account.
+pub(crate) fn node_without(node: &str, account: &str) -> Proxy {
+    let account = account.to_lowercase();
+    Proxy::with_answers(node, move |call| match call["method"].as_str()? {
+        "eth_call" => call["params"].get(2).map(|_| json!({"result": "0x"})),
+        "eth_getCode" if call["params"][0].as_str()?.to_lowercase() == account => {
+            Some(json!({"error": {"code": -32000, "message": "not on this plan"}}))
+        }
+        _ => None,
+    })
 }

@@ -65,6 +65,7 @@ fn events_are_decoded_and_filtered_by_topic_and_by_block() {
 
     assert_eq!(numbers(&read(json!({"topics": [WALLET]}))), [15, 25]);
     assert_eq!(numbers(&read(json!({"topics": [null, [14, 34]]}))), [14, 34]);
+    assert_eq!(finding(&read(json!({"topics": [null, [13, null]]})), "events.any")["outcome"], "not_checked");
     assert_eq!(numbers(&read(json!({"from_block": 15, "to_block": 34}))), [15, 25, 34]);
     assert_eq!(numbers(&read(json!({"last_blocks": 11}))), [34, 44]);
     assert_eq!(numbers(&read(json!({"last_blocks": 10}))), [44]);

@@ -31,6 +31,27 @@ fn an_account_is_a_wallet_a_delegated_wallet_or_a_contract() {
 }
 
 #[test]
+fn an_address_to_which_nobody_holds_a_key_is_no_wallet() {
+    let anvil = Anvil::start();
+    for address in [
+        "0x0000000000000000000000000000000000000000",
+        "0x0000000000000000000000000000000000000001",
+        "0x0000000000000000000000000000000000000100",
+        "0x000000000000000000000000000000000000dead",
+        "0xdead000000000000000042069420694206942069",
+        "0xffffffffffffffffffffffffffffffffffffffff",
+    ] {
+        anvil.set_balance(address, 7);
+        let report = Inquest::new().json(&["report", address, "--rpc", anvil.url()]);
+        let account = finding(&report, "evm.account");
+        assert_eq!([&account["data"]["is_wallet"], &account["data"]["is_contract"]], [false, false], "{address}");
+        assert_holds(&account["title"], "nobody holds a key");
+        assert_eq!(report["status"], "complete", "{report:#}");
+        assert!(findings(&report, "evm.approvals").is_empty(), "{address}");
+    }
+}
+
+#[test]
 fn code_and_storage_are_what_the_node_holds() {
     let anvil = Anvil::start();
     let signpost = anvil.deploy("Signpost", &[STRANGER, "north"]);

@@ -1,6 +1,11 @@
-//! Addresses as the machine holds them.
+//! Numbers and addresses as the machine holds them.
 
 use alloy::primitives::{Address, U256};
+
+/// Old Vyper contracts pad their results, so only the first word counts.
+pub(crate) fn first_word(data: &[u8]) -> Option<U256> {
+    data.first_chunk().copied().map(U256::from_be_bytes::<32>)
+}
 
 pub(crate) fn word(address: Address) -> U256 {
     address.into_word().into()

@@ -125,6 +125,10 @@ fn from_wrapper(fields: &Fields<'_>, place: Place) -> Result<Submission> {
         Submission::Safe(safe) => &mut safe.chain_id,
         _ => return Ok(inner),
     };
+    if let Some((own, outer)) = chain.zip(outer_chain).filter(|(own, outer)| own != outer && *outer != 0) {
+        let message = format!("the transaction is for chain {own}, and the request around it for chain {outer}");
+        return refuse_with(message, "keep only the `chainId` that is meant");
+    }
     *chain = chain.or(outer_chain);
     Ok(inner)
 }

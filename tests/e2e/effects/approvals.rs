@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{ALICE, BOB, CAROL, ME, approvals, inspect, predict, request, rows, token, warnings};
 use crate::{
+    fixtures::node_without,
     trade::swaps::view,
     wallets::approvals::{PERMIT2, chain_with_permit2},
 };
@@ -64,4 +65,16 @@ fn nft_and_permit2_approvals_are_listed() {
     let report =
         inspect(anvil.url(), &request(PERMIT2, "lockdown((address,address)[])", &[&format!("[({coin},{CAROL})]")]));
     assert_eq!(approvals(&report), json!([[ME, CAROL, coin, "0", false]]));
+}
+
+#[test]
+fn a_spender_without_a_key_is_not_called_one_and_an_unread_one_leaves_the_report_partial() {
+    let anvil = Anvil::start();
+    let coin = token(&anvil);
+    let burnt = inspect(anvil.url(), &request(&coin, APPROVE, &["0x000000000000000000000000000000000000dEaD", "1"]));
+    assert_eq!((rows(&burnt, "evm.tx.approval", &["spender_kind"]), warnings(&burnt)), (json!([["nobody"]]), vec![]));
+
+    let unread = inspect(node_without(anvil.url(), BOB).url(), &request(&coin, APPROVE, &[BOB, "1"]));
+    assert_eq!(rows(&unread, "evm.tx.approval", &["spender_kind"]), json!([["unknown"]]));
+    assert_eq!(unread["status"], "partial");
 }

@@ -51,3 +51,16 @@ fn a_delegation_is_listed_and_one_that_the_chain_skips_is_warned_of() {
     let statuses = [&applied, &skipped, &elsewhere, &used_up].map(|report| report["status"].clone());
     assert_eq!(statuses, ["complete", "partial", "partial", "complete"]);
 }
+
+#[test]
+fn an_authorization_is_shown_though_no_block_could_hold_its_transaction() {
+    let anvil = Anvil::start();
+    let delegate = token(&anvil);
+    let authorization = json!({"chainId": 31337, "address": delegate, "nonce": 2});
+    for (field, value) in [("value", "1000000000000000000000000000"), ("gas", "21000")] {
+        let request = json!({"from": ME, "to": ALICE, field: value, "authorizationList": [authorization]});
+        let report = inspect(anvil.url(), &request);
+        assert_eq!(controls(&report), json!([["delegation", null, delegate]]), "{field}");
+        assert!(warnings(&report).contains(&"authorization_skipped"), "{field}");
+    }
+}

@@ -37,8 +37,8 @@ fn a_saved_bundle_verifies() {
         let Saved { inquest, said } = Saved::unpack(&format);
         for name in ["evm.bundle.json", "solana.bundle.json"] {
             let (file, key) = (inquest.home().join(name), said["keys"]["log"].as_str().unwrap());
-            // Once a tool's revision has risen, its old runs are intact but not replayed: then expect 4 for that format.
-            inquest.run(&["verify", file.to_str().unwrap(), "--key", key]).exits(0);
+            // Tools' revisions have risen since every saved format.
+            inquest.run(&["verify", file.to_str().unwrap(), "--key", key]).exits(4).says("Intact, but not replayed");
         }
     }
 }

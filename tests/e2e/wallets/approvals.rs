@@ -7,7 +7,7 @@ use inquest_tests::{Anvil, Proxy, checksummed, contract, decimal, finding, findi
 use serde_json::{Value, json};
 
 use super::{ALICE, BOB, CAROL, OWNER, USDC, mint, outcomes, report, ten_block_node, token, token_at};
-use crate::fixtures::assert_holds;
+use crate::fixtures::{assert_holds, node_without};
 
 pub(crate) const PERMIT2: &str = "0x000000000022D473030F116dDEE9F6B43aC78BA3";
 const V2_ROUTER: &str = "0x7a250d5630B4cF539739dF2C5dAcb4c659F2488D";
@@ -159,4 +159,13 @@ fn a_node_that_wants_an_address_gives_the_approvals_of_known_tokens() {
     assert_eq!(listed(&found, &["spender", "amount"]), json!([["high", ALICE, "3"]]));
     assert_eq!(outcomes(&found, "evm.approvals"), ["found", "not_checked"]);
     assert_eq!(outcomes(&report("evm.approvals", BOB, node.url()), "evm.approvals"), ["not_checked"]);
+}
+
+#[test]
+fn a_spender_that_cannot_be_read_leaves_the_list_partial() {
+    let anvil = Anvil::start();
+    approve(&anvil, &token(&anvil, "Coin", "COIN", 18), BOB, 1);
+    let report = report("evm.approvals", OWNER, node_without(anvil.url(), BOB).url());
+    assert_eq!(listed(&report, &["spender_kind"]), json!([["medium", "unknown"]]));
+    assert_eq!(outcomes(&report, "evm.approvals"), ["found", "not_checked"]);
 }

@@ -103,6 +103,8 @@ fn nobody_holds_a_power_only_if_the_whole_history_and_every_getter_say_so() {
         assert_eq!(standings(&report), json!([unlisted, unlisted, unlisted]));
         assert_eq!(finding(&report, "evm.b20")["outcome"], "not_checked");
     }
+    let paused = |url| finding(&report("evm.powers", TOKEN, url), "evm.power.restrict")["data"]["paused"].clone();
+    assert_eq!([paused(node.url()), paused(anvil.url())], [json!([]), Value::Null]);
 }
 
 #[test]

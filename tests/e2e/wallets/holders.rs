@@ -62,6 +62,22 @@ fn pools_and_burnt_tokens_are_listed_apart_and_not_counted() {
 }
 
 #[test]
+fn whatever_nobody_can_send_on_is_burnt() {
+    let anvil = Anvil::start();
+    let coin = token(&anvil, "Coin", "COIN", 0);
+    for (holder, amount) in [
+        ("0xdead000000000000000042069420694206942069", "60"),
+        ("0x0000000000000000000000000000000000000001", "30"),
+        (ALICE, "10"),
+    ] {
+        mint(&anvil, &coin, holder, amount);
+    }
+    let report = report("evm.holders", &coin, anvil.url());
+    let data = &finding(&report, "evm.holders")["data"];
+    assert_eq!([&data["burnt_bps"], &data["largest_bps"]], [9000, 1000]);
+}
+
+#[test]
 fn an_eip7702_holder_is_a_wallet_whatever_its_delegate_claims() {
     let anvil = Anvil::start();
     let coin = token(&anvil, "Coin", "COIN", 0);

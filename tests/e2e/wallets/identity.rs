@@ -1,9 +1,17 @@
 //! `evm.identity`.
 
+use alloy::primitives::Address;
 use inquest_tests::{Anvil, finding, findings};
+use serde_json::json;
 
 use super::{ALICE, USDC, mint, outcomes, report, token, token_at};
-use crate::fixtures::assert_holds;
+use crate::fixtures::{assert_holds, node_without};
+
+const IMPLEMENTATION_SLOT: &str = "0x360894a13ba1a3210667c828492db98dca3e2076cc3735a920a3ca505d382bbc";
+
+fn set_implementation(anvil: &Anvil, proxy: &str, code: &str) {
+    anvil.rpc("anvil_setStorageAt", json!([proxy, IMPLEMENTATION_SLOT, code.parse::<Address>().unwrap().into_word()]));
+}
 
 #[test]
 fn an_imitation_is_rated_by_its_spelling_and_its_network() {
@@ -41,6 +49,33 @@ fn the_original_is_named_and_is_no_imitation_itself() {
     token_at(&anvil, USDC, 6);
     assert_eq!(outcomes(&report("evm.identity", USDC, anvil.url()), "evm.imitation"), ["not_found"]);
     assert!(findings(&report("evm.identity", ALICE, anvil.url()), "evm.imitation").is_empty());
+}
+
+#[test]
+fn the_code_that_the_original_runs_is_no_imitation_and_no_claim_makes_it_so() {
+    let anvil = Anvil::start();
+    let [real, twin] = [(); 2].map(|()| token(&anvil, "USD Coin", "USDC", 6));
+    let beacon = anvil.deploy("OzBeacon", &[&real, ALICE]);
+    // It has the same code as the real one, and its slot names the original.
+    set_implementation(&anvil, &twin, USDC);
+    // Behind the beacon, the original's own slot names it too, though no call goes there.
+    for (proxy, in_slot) in
+        [(anvil.deploy("WalletProxy", &[&real]), &real), (anvil.deploy("ConstantBeaconProxy", &[&beacon]), &twin)]
+    {
+        anvil.set_code(USDC, anvil.rpc("eth_getCode", json!([proxy, "latest"])).as_str().unwrap());
+        set_implementation(&anvil, USDC, in_slot);
+        let cleared = report("evm.identity", &real, anvil.url());
+        assert_eq!(outcomes(&cleared, "evm.imitation"), ["not_found"]);
+        let behind = finding(&cleared, "evm.implementation");
+        assert_eq!([&behind["severity"], &behind["data"]["address"], &cleared["status"]], ["info", USDC, "complete"]);
+        assert_eq!(outcomes(&report("evm.identity", &twin, anvil.url()), "evm.imitation"), ["found"]);
+    }
+
+    mint(&anvil, &real, ALICE, "5");
+    let minted = report("evm.identity", &real, anvil.url());
+    assert_eq!(finding(&minted, "evm.implementation")["severity"], "medium");
+    let unread = report("evm.identity", &real, node_without(anvil.url(), USDC).url());
+    assert_eq!(outcomes(&unread, "evm.imitation"), ["found", "not_checked"]);
 }
 
 #[test]

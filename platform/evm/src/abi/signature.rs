@@ -5,7 +5,7 @@
 use alloy::{
     dyn_abi::DynSolType,
     json_abi::{JsonAbi, Param},
-    primitives::{B256, keccak256},
+    primitives::{B256, Bytes, keccak256},
 };
 use serde_json::Value;
 
@@ -110,6 +110,11 @@ impl Signature {
     /// An event's first topic. A function's selector is its first four bytes.
     pub(crate) fn hash(&self) -> B256 {
         keccak256(self.canonical())
+    }
+
+    /// A function's selector, followed by these encoded arguments.
+    pub(crate) fn call_data(&self, arguments: &[u8]) -> Bytes {
+        self.hash().iter().take(4).chain(arguments).collect()
     }
 }
 

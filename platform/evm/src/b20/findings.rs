@@ -106,12 +106,13 @@ impl<'r> Power<'r> {
             }
             None => ("unlisted", severity, format!("Whoever holds the role can {deed}; they could not be listed")),
         };
-        let is_halted = check == "evm.power.restrict" && rules.paused.contains(&TRANSFER_FEATURE);
+        let features = || rules.paused.iter().flatten();
+        let is_halted = check == "evm.power.restrict" && features().any(|feature| *feature == TRANSFER_FEATURE);
         let (severity, title) = match is_halted {
             true => (Severity::Critical, format!("Transfers are paused now. {title}")),
             false => (severity, title),
         };
-        let paused: Vec<_> = rules.paused.iter().filter_map(|feature| FEATURES.get(usize::from(*feature))).collect();
+        let paused: Vec<_> = features().filter_map(|feature| FEATURES.get(usize::from(*feature))).collect();
         let policies = rules.policies.iter().map(|(scope, policy)| {
             let describe = |id: u64, admin: Option<Address>| {
                 json!({ "id": id.to_string(), "admin": admin.map(|admin| admin.to_string()) })
@@ -123,7 +124,7 @@ impl<'r> Power<'r> {
             "held_by": held_by,
             "demonstration": null,
             "standard": "b20",
-            "paused": paused,
+            "paused": rules.paused.is_some().then_some(&paused),
             "policies": policies.collect::<Value>(),
             "from_block": rules.history.first_block(),
             "to_block": rules.history.last_block(),

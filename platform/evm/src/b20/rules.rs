@@ -49,7 +49,8 @@ pub(super) struct Rules {
     granters: BTreeMap<B256, B256>,
     /// By scope: `None` where everyone is allowed. A scope that could not be read is missing.
     pub(super) policies: BTreeMap<&'static str, Option<Policy>>,
-    pub(super) paused: Vec<u8>,
+    /// `None` if it could not be read.
+    pub(super) paused: Option<Vec<u8>>,
     pub(super) supply_cap: Option<U256>,
     pub(super) history: History,
     pub(super) gaps: Vec<StepError>,
@@ -93,7 +94,7 @@ impl Rules {
                 rules.policies.insert(scope, (id != NO_POLICY).then_some(Policy { id, admin: None }));
             }
         }
-        rules.paused = rules.required(paused.await, "pausedFeatures").unwrap_or_default();
+        rules.paused = rules.required(paused.await, "pausedFeatures");
         rules.supply_cap = rules.required(supply_cap.await, "supplyCap");
         rules.read_holders(reader, token, &roles).await;
         rules

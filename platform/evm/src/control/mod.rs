@@ -1,6 +1,7 @@
 //! Follows owners, admins, beacons and roles to the keys at the end.
 
 mod graph;
+mod nobody;
 mod roles;
 pub(crate) mod safe;
 mod tool;
@@ -11,8 +12,9 @@ use inquest_engine::Tool;
 
 pub(crate) use self::{
     graph::Graph,
+    nobody::{BURN_ADDRESSES, is_nobody},
     roles::name as role_name,
-    walk::{BURN_ADDRESSES, is_nobody, posts},
+    walk::posts,
 };
 use crate::local::Lab;
 

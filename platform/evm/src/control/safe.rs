@@ -1,7 +1,7 @@
 //! Reads a Safe from its storage, whose layout every release shares.
 
 use alloy::{
-    primitives::{Address, U256, keccak256, uint},
+    primitives::{Address, B256, U256, keccak256, uint},
     sol,
     sol_types::SolValue,
 };
@@ -116,6 +116,11 @@ impl Safe {
     }
 }
 
+/// The slot of a mapping's entry.
+pub(crate) fn entry(key: B256, mapping: U256) -> U256 {
+    keccak256((key, mapping).abi_encode()).into()
+}
+
 fn list(lab: &mut Lab<'_>, address: Address, mapping: U256) -> Vec<Address> {
     let mut members = Vec::new();
     while members.len() < MAX_LISTED {
@@ -129,6 +134,5 @@ fn list(lab: &mut Lab<'_>, address: Address, mapping: U256) -> Vec<Address> {
 }
 
 fn next(lab: &mut Lab<'_>, address: Address, mapping: U256, member: Address) -> Address {
-    let slot = keccak256((member, mapping).abi_encode()).into();
-    address_in(lab.slot(&State::pinned(), Cell { address, slot }))
+    address_in(lab.slot(&State::pinned(), Cell { address, slot: entry(member.into_word(), mapping) }))
 }

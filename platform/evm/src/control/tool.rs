@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use super::{
     graph::{Graph, Kind},
+    nobody::is_nobody,
     roles::Grants,
-    walk::{getters, is_nobody, walk},
+    walk::{posts, walk},
 };
 use crate::{
     local::{Settled, World},
@@ -45,7 +46,7 @@ pub(super) fn tool() -> Tool {
     let output = Shape::record([("is_safe", ValueType::Boolean.into()), ("keys", Shape::list(ValueType::Address))]);
     let summary = "Follows a contract's owners, admins and roles to the keys at the end.";
     Tool {
-        description: describe(CHECK, 1, summary, &[ADDRESS, HOLDERS, NAMED], output),
+        description: describe(CHECK, 2, summary, &[ADDRESS, HOLDERS, NAMED], output),
         workload: Workload::Heavy,
         run: |reader, arguments| naming(run, reader, arguments),
     }
@@ -87,7 +88,8 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
         Some(title) => Some(Finding::found(CHECK, severity(&graph), title, &cites).with_details(graph.draw(subject))),
         None if gaps.is_empty() => {
             let title = "No owner, admin or role holder was found, which does not show that it has none";
-            let tried = format!("Tried: proxy admins, beacons, roles, {}", getters().collect::<Vec<_>>().join(", "));
+            let getters: Vec<_> = posts().map(|(getter, _)| getter).collect();
+            let tried = format!("Tried: proxy admins, beacons, roles, {}", getters.join(", "));
             Some(Finding::not_found(CHECK, title, &cites).with_details([tried]))
         }
         None => None,

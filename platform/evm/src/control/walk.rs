@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use alloy::primitives::{Address, B256, Selector, U256, address, keccak256};
+use alloy::primitives::{Address, B256, Selector, U256, keccak256};
 use inquest_engine::control::{MAX_DEPTH, MAX_NODES};
-use inquest_policies::is_precompile;
 
 use super::{
     graph::{Graph, Kind, Node},
+    nobody::{is_burn_address, is_nobody},
     roles::{self, Grants, Roles},
     safe::{SIGNER, Safe},
 };
@@ -18,7 +18,6 @@ use crate::{
     words::as_address,
 };
 
-pub(crate) const BURN_ADDRESSES: [Address; 2] = [Address::ZERO, address!("0x000000000000000000000000000000000000dEaD")];
 /// Getters whose zero means that the post was given up, with what they name.
 const MAIN_GETTERS: [(&str, &str); 4] =
     [("owner()", "owner"), ("getOwner()", "owner"), ("_owner()", "owner"), ("admin()", "admin")];
@@ -47,17 +46,7 @@ const OTHER_GETTERS: [(&str, &str); 21] = [
     ("rescuer()", "rescuer"),
 ];
 
-/// Whether no key can be found for an address that has no code.
-pub(crate) fn is_nobody(address: Address) -> bool {
-    BURN_ADDRESSES.contains(&address) || is_precompile(&address.into())
-}
-
-/// The getters that are tried on each contract.
-pub(super) fn getters() -> impl Iterator<Item = &'static str> {
-    posts().map(|(getter, _)| getter)
-}
-
-/// The same, each with what it names.
+/// The getters that are tried on each contract, each with what it names.
 pub(crate) fn posts() -> impl Iterator<Item = (&'static str, &'static str)> {
     MAIN_GETTERS.into_iter().chain(OTHER_GETTERS)
 }
@@ -93,7 +82,7 @@ impl Walk<'_, '_> {
     /// Tells what an account is, and links it to its controllers.
     fn examine(&mut self, address: Address) -> Node {
         let state = State::pinned();
-        if BURN_ADDRESSES.contains(&address) {
+        if is_burn_address(address) {
             return Kind::Nobody.into();
         }
         // Signers are many, and mostly keys, whose slots would be read for nothing.
@@ -144,7 +133,7 @@ impl Walk<'_, '_> {
     fn ask_getters(&mut self, address: Address) {
         // A fallback may give every function the same answer.
         let default = self.word(address, UNKNOWN_SELECTOR);
-        for (getter, relation) in MAIN_GETTERS.into_iter().chain(OTHER_GETTERS) {
+        for (getter, relation) in posts() {
             let answer = self.word(address, selector(getter)).filter(|word| Some(*word) != default);
             let is_main = MAIN_GETTERS.contains(&(getter, relation));
             if let Some(holder) = answer.and_then(as_address).filter(|holder| is_main || !is_nobody(*holder)) {

@@ -6,7 +6,7 @@ use inquest_gateway::{Call, CallOutcome, Cited, Reader};
 use inquest_policies::is_precompile;
 use serde_json::{Map, Value, json};
 
-use super::{ADDRESS, describe};
+use super::{ADDRESS, describe, problem};
 use crate::{
     abi::{Decoded, Encoder, Nulls, Signature, decode_values, describe_revert, shape_of},
     local,
@@ -60,7 +60,7 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
         DynSolValue::Tuple(encode_arguments(&mut encoder, &function, arguments.as_map())?).abi_encode_params();
     let to = arguments.evm_address("address")?;
     let from = arguments.get("from").map(|_| arguments.evm_address("from")).transpose()?;
-    let data = function.hash().into_iter().take(4).chain(encoded.iter().copied()).collect();
+    let data = function.call_data(&encoded);
     let Cited { value: outcome, cites } =
         local::call(&reader, Call { to, from, data, mentions: encoder.mentions }).await?;
 
@@ -107,7 +107,7 @@ pub(crate) fn function_of(arguments: &Map<String, Value>) -> Result<Signature, A
         ),
         None => (Signature::parse(wanted), "write it like `balanceOf(address) returns (uint256)`, or give an `abi`"),
     };
-    function.map_err(|message| ArgumentProblem { parameter: "function", message, help: help.into() })
+    function.map_err(|message| problem("function", message, help))
 }
 
 pub(crate) fn encode_arguments(
@@ -115,9 +115,7 @@ pub(crate) fn encode_arguments(
     function: &Signature,
     arguments: &Map<String, Value>,
 ) -> Result<Vec<DynSolValue>, ArgumentProblem> {
-    encoder.fields(&function.inputs, arguments.get("args").unwrap_or(&json!([]))).map_err(|message| ArgumentProblem {
-        parameter: "args",
-        message,
-        help: format!("give `args` one value for each parameter of {}", function.canonical()),
-    })
+    let help = || format!("give `args` one value for each parameter of {}", function.canonical());
+    let values = encoder.fields(&function.inputs, arguments.get("args").unwrap_or(&json!([])));
+    values.map_err(|message| problem("args", message, help()))
 }

@@ -8,7 +8,7 @@ use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload};
 use inquest_gateway::{BlockSelector, Citations, Cited, Log, LogFilter, LogStart, Reader, address_in_word};
 use serde_json::{Map, Value, json};
 
-use super::{ADDRESS, describe};
+use super::{ADDRESS, describe, problem};
 use crate::abi::{Encoder, Kind, Nulls, Signature, decode_event, shape_of};
 
 /// A range that Base's public node takes in one request.
@@ -35,7 +35,7 @@ pub(super) fn tool() -> Tool {
     ];
     let description = describe(
         "evm.logs",
-        1,
+        2,
         "Reads a contract's events, and says which blocks it covered.",
         &parameters,
         output(Shape::Unknown),
@@ -72,18 +72,14 @@ pub(super) fn log_shape(arguments: Shape) -> Shape {
 
 fn refine(written: &Map<String, Value>) -> Result<Refinement, ArgumentProblem> {
     if written.contains_key("from_block") && written.contains_key("last_blocks") {
-        return Err(problem(
-            "last_blocks",
-            "it cannot be used together with `from_block`".into(),
-            "keep one of the two",
-        ));
+        return Err(problem("last_blocks", "it cannot be used together with `from_block`", "keep one of the two"));
     }
     if written.get("event").is_some_and(Value::is_null) {
         return Ok(Refinement::default());
     }
     let event = event_of(written)?;
-    let addresses =
-        topics_of(written, event.as_ref())?.iter().flatten().filter_map(address_in_word).map(Into::into).collect();
+    let topics = topics_of(written, event.as_ref(), Nulls::AreUnknownYet)?;
+    let addresses = topics.iter().flatten().filter_map(address_in_word).map(Into::into).collect();
     Ok(Refinement { output: event.map(|event| output(shape_of(&event.inputs))), addresses, ..Refinement::default() })
 }
 
@@ -97,7 +93,7 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     let last_wanted = arguments.integer("to_block")?;
     let filter = LogFilter {
         addresses: vec![arguments.evm_address("address")?],
-        topics: topics_of(arguments.as_map(), event.as_ref())?,
+        topics: topics_of(arguments.as_map(), event.as_ref(), Nulls::AreErrors)?,
         start,
         end: last_wanted.map_or(BlockSelector::Pinned, BlockSelector::Number),
         max_pages: MAX_PAGES,
@@ -156,7 +152,11 @@ fn event_of(arguments: &Map<String, Value>) -> Result<Option<Signature>, Argumen
     })
 }
 
-fn topics_of(arguments: &Map<String, Value>, event: Option<&Signature>) -> Result<Vec<Vec<B256>>, ArgumentProblem> {
+fn topics_of(
+    arguments: &Map<String, Value>,
+    event: Option<&Signature>,
+    nulls: Nulls,
+) -> Result<Vec<Vec<B256>>, ArgumentProblem> {
     let wrong = |cause: String| {
         problem("topics", cause, "give a list with a value, a list of values or null for each position")
     };
@@ -179,14 +179,11 @@ fn topics_of(arguments: &Map<String, Value>, event: Option<&Signature>) -> Resul
         if values.is_empty() {
             return Err(wrong("a position is an empty list, which a node would take for any value".into()));
         }
-        topics.push(
-            values
-                .iter()
-                .filter(|value| !value.is_null())
-                .map(|value| topic(kind, value))
-                .collect::<Result<_, _>>()
-                .map_err(wrong)?,
-        );
+        if nulls == Nulls::AreErrors && values.len() > 1 && values.contains(&Value::Null) {
+            return Err(wrong("a position lists values beside null, which stands for any value".into()));
+        }
+        let given = values.iter().filter(|value| !value.is_null());
+        topics.push(given.map(|value| topic(kind, value)).collect::<Result<_, _>>().map_err(wrong)?);
     }
     Ok(topics)
 }
@@ -200,8 +197,4 @@ fn topic(kind: Option<&Kind>, value: &Value) -> Result<B256, String> {
     };
     // An indexed string or `bytes` is logged as its hash.
     Ok(encoded.as_word().unwrap_or_else(|| keccak256(encoded.abi_encode_packed())))
-}
-
-fn problem(parameter: &'static str, message: String, help: &str) -> ArgumentProblem {
-    ArgumentProblem { parameter, message, help: help.to_owned() }
 }

@@ -11,7 +11,7 @@ mod token;
 
 use alloy::primitives::{B256, U256};
 use futures::{FutureExt, TryFutureExt};
-use inquest_declaration::{Parameter, Shape, ToolDescription, ValueType};
+use inquest_declaration::{ArgumentProblem, Parameter, Shape, ToolDescription, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, ToolFuture, text};
 use inquest_gateway::Reader;
 use inquest_policies::{Capability, ToolId};
@@ -19,9 +19,11 @@ use inquest_policies::{Capability, ToolId};
 pub(crate) use self::{
     account::delegate_of,
     call::{encode_arguments, function_of},
-    token::{Token, first_word},
+    token::Token,
 };
 use crate::{control, powers, proxy, trade, transaction, unsigned, wallet};
+
+pub(crate) const ETHER_DECIMALS: u8 = 18;
 
 pub(crate) const ADDRESS: Parameter = Parameter::required("address", ValueType::Address, "The account to read");
 
@@ -87,6 +89,10 @@ pub(crate) fn describe(
     }
 }
 
+pub(crate) fn problem(parameter: &'static str, message: impl Into<String>, help: impl Into<String>) -> ArgumentProblem {
+    ArgumentProblem { parameter, message: message.into(), help: help.into() }
+}
+
 /// The argument `hash`.
 pub(crate) fn transaction_hash(arguments: &Arguments) -> Result<B256, StepError> {
     let hash = arguments.get("hash").and_then(|hash| hash.as_str()?.parse().ok());
@@ -94,5 +100,5 @@ pub(crate) fn transaction_hash(arguments: &Arguments) -> Result<B256, StepError>
 }
 
 pub(crate) fn ether(wei: U256) -> String {
-    format!("{} ETH", text::amount(wei, 18))
+    format!("{} ETH", text::amount(wei, ETHER_DECIMALS))
 }

@@ -7,13 +7,14 @@ use alloy::{
 use futures::{FutureExt, future::join_all};
 use inquest_declaration::{Severity, Shape, ToolDescription, ValueType};
 use inquest_engine::{Arguments, Finding, Output, StepError, Tool, Workload, text};
-use inquest_gateway::{Call, CallOutcome, Citations, Cited, ReadResult, Reader};
+use inquest_gateway::{Citations, Cited, Reader};
 use serde_json::json;
 
 use super::{ADDRESS, describe};
 use crate::{
-    local,
     standards::Erc20::{decimalsCall, nameCall, symbolCall, totalSupplyCall},
+    wallet::ask_node,
+    words::first_word,
 };
 
 /// What a token says of itself. Every getter is optional, and none is ever assumed.
@@ -70,18 +71,13 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
 }
 
 impl Token {
-    pub(crate) async fn read(reader: &Reader, address: Address) -> ReadResult<Self> {
+    pub(crate) async fn read(reader: &Reader, address: Address) -> Result<Cited<Self>, StepError> {
         let selectors = [nameCall::SELECTOR, symbolCall::SELECTOR, decimalsCall::SELECTOR, totalSupplyCall::SELECTOR];
-        let call = |selector: [u8; 4]| {
-            local::call(reader, Call { to: address, from: None, data: selector.into(), mentions: Vec::new() })
-        };
+        let ask = |selector: [u8; 4]| ask_node(reader, address, selector.into(), Vec::new());
         let mut cites = Citations::default();
         let mut returned = Vec::new();
-        for outcome in join_all(selectors.map(call)).await {
-            returned.push(match outcome?.noted_in(&mut cites) {
-                CallOutcome::Returned(data) => data,
-                CallOutcome::Reverted(_) => Bytes::new(),
-            });
+        for answer in join_all(selectors.map(ask)).await {
+            returned.push(answer?.noted_in(&mut cites));
         }
         Ok(Cited { value: Self::decode(returned.try_into().unwrap_or_default()), cites })
     }
@@ -118,11 +114,6 @@ impl Token {
             None => format!("{called}, which does not give its supply"),
         }
     }
-}
-
-/// Old Vyper contracts pad their results, so only the first word counts.
-pub(crate) fn first_word(data: &[u8]) -> Option<U256> {
-    data.first_chunk().copied().map(U256::from_be_bytes::<32>)
 }
 
 /// A `string`, or the `bytes32` that tokens as old as MKR return.

@@ -102,6 +102,10 @@ impl Inspection {
         cites: &Citations,
         gap: Option<StepError>,
     ) -> Output {
+        // Some questions take a failed read for "no", so one that no gap owns up to leaves them all open.
+        if gap.is_some() && self.gaps.iter().all(|gap| gap.reason.is_some()) {
+            self.unread(CHANGES, "Whether these are all of its effects and risks".into());
+        }
         let subject = self.subject;
         if let Some(changes) = &mut self.changes {
             changes.sort_by_key(|change| (Some(change.party) != subject, change.party, change.is_fee, change.holding));

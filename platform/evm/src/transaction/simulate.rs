@@ -1,5 +1,7 @@
 //! `evm.simulate`: what a transaction would do, or a signature would allow.
 
+use std::iter;
+
 use alloy::primitives::U256;
 use futures::FutureExt;
 use inquest_declaration::{Parameter, Severity, ValueType};
@@ -39,7 +41,7 @@ pub(super) fn tool() -> Tool {
     let parameter = Parameter::required(TRANSACTION, ValueType::Transaction, "The transaction, batch or typed data");
     let summary = "Runs a transaction without sending it, and shows what it moves, approves and hands over.";
     Tool {
-        description: describe("evm.simulate", 1, summary, &[parameter, LAST_ONLY], output_shape()),
+        description: describe("evm.simulate", 2, summary, &[parameter, LAST_ONLY], output_shape()),
         workload: Workload::Heavy,
         run: |reader, arguments| run(reader, arguments).boxed(),
     }
@@ -109,20 +111,21 @@ fn run_one(lab: &mut Lab<'_>, stage: &Stage, transaction: &EvmTransaction, is_mi
     let mut state = stage.state();
     let executions = vec![stage.transact(lab, &mut state, transaction, Payer::Sender)];
     let mut simulation = Simulation::of_sender(lab, "The transaction", executions, true);
-    let applied = simulation.executions.iter().flat_map(|execution| &execution.authorizations);
-    for (given, applied) in transaction.authorizations.iter().zip(applied) {
+    // A transaction that no block could hold applies none, and its authorizations are signed all the same.
+    let applied = simulation.executions.iter().flat_map(|execution| &execution.applied).copied();
+    for (given, is_applied) in transaction.authorizations.iter().zip(applied.chain(iter::repeat(false))) {
         let (inspection, what) = (&mut simulation.inspection, format!("The authorization for {}", given.delegate));
         if given.chain_id.is_zero() {
             inspection.warn("every_chain", Severity::Medium, format!("{what} holds on every chain"));
         } else {
             inspection.warnings.extend(Warning::of_chain(&what, given.chain_id, lab.network()));
         }
-        if let Some(authority) = applied.authority.filter(|_| !applied.is_applied) {
+        if let Some(authority) = given.authority.filter(|_| !is_applied) {
             let title = format!("{what} has no effect here, but may hand over {authority} later or elsewhere");
             inspection.warn("authorization_skipped", Severity::Medium, title);
         }
         // Whoever sees the signature can put it into a transaction of their own.
-        if let Some(authority) = applied.authority.filter(|_| !is_mined)
+        if let Some(authority) = given.authority.filter(|_| !is_mined)
             && (given.chain_id != U256::from(lab.block().chain_id) || given.nonce >= lab.nonce(&state, authority))
             && let Some(dormant) = Control::dormant_delegation(authority, given.delegate)
             && !inspection.controls.iter().any(|control| control.ends_as(&dormant))

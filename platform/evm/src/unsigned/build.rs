@@ -19,7 +19,7 @@ use super::{UnsignedCall, WalletFormat};
 use crate::{
     abi::{Encoder, Kind, Nulls, Signature, decode_values},
     local::rules_of,
-    tools::{describe, encode_arguments, ether, function_of},
+    tools::{describe, encode_arguments, ether, function_of, problem},
 };
 
 /// What the simplest transaction takes.
@@ -75,7 +75,7 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     if let Some(function) = &function {
         let encoded = DynSolValue::Tuple(encode_arguments(&mut encoder, function, with)?).abi_encode_params();
         decoded = decode_values(&function.inputs, &encoded).unwrap_or_default().values;
-        data = function.hash().into_iter().take(4).chain(encoded).collect();
+        data = function.call_data(&encoded);
     }
 
     // Reading each address holds it to the run's scope, so no agent can slip in a recipient that it does not declare.
@@ -148,8 +148,4 @@ fn gas_of(with: &With) -> Result<Option<u64>, ArgumentProblem> {
     let wrong = || problem("gas", format!("it must be from {LEAST_GAS} to 2^64 - 1"), "leave it out for an estimate");
     let gas = with.get("gas").filter(|gas| !gas.is_null());
     gas.map(|gas| read(gas).filter(|gas| *gas >= LEAST_GAS).ok_or_else(wrong)).transpose()
-}
-
-fn problem(parameter: &'static str, message: impl ToString, help: impl ToString) -> ArgumentProblem {
-    ArgumentProblem { parameter, message: message.to_string(), help: help.to_string() }
 }

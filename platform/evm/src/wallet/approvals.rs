@@ -60,7 +60,7 @@ pub(super) fn tool() -> Tool {
     ]);
     let summary = "Lists an address's live ERC-20, NFT and Permit2 approvals, and what each spender is.";
     Tool {
-        description: describe(CHECK, 1, summary, &[ADDRESS], output),
+        description: describe(CHECK, 2, summary, &[ADDRESS], output),
         workload: Workload::Heavy,
         run: |reader, arguments| run(reader, arguments).boxed(),
     }

@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use super::getters::{Getters, Unread, ask_node};
 use crate::{
     standards::Erc20::{decimalsCall, nameCall, symbolCall, totalSupplyCall},
-    tools::{Token, first_word},
+    tools::Token,
+    words::first_word,
 };
 
 sol! {
@@ -60,8 +61,8 @@ impl Asset {
 
     /// What the catalogue says of a token, if anything.
     pub(crate) fn listed(network: &Network, address: Address) -> Self {
-        let entry = known_tokens(network).find(|(known, _)| *known == address);
-        let (symbol, decimals) = entry.map(|(_, entry)| (entry.symbol.clone(), entry.decimals)).unwrap_or_default();
+        let entry = known_token(network, address);
+        let (symbol, decimals) = entry.map(|entry| (entry.symbol.clone(), entry.decimals)).unwrap_or_default();
         Self { token: Token { symbol, decimals, ..Token::default() }, ..Self::unknown(address) }
     }
 
@@ -75,8 +76,7 @@ impl Asset {
 
     /// Its name in a sentence. Only a token of the catalogue goes by its symbol alone.
     pub(crate) fn called(&self, network: &Network) -> String {
-        let listed = known_tokens(network).find(|(address, _)| *address == self.address);
-        match (listed.and_then(|(_, entry)| entry.symbol.clone()), &self.token.symbol) {
+        match (known_token(network, self.address).and_then(|entry| entry.symbol.clone()), &self.token.symbol) {
             (Some(symbol), _) => symbol,
             (None, Some(symbol)) => format!("{} ({})", text::quoted(symbol), self.address),
             (None, None) => format!("the token {}", self.address),
@@ -108,7 +108,12 @@ impl Asset {
     }
 }
 
+/// The catalogue's entry, if the address is one of the network's tokens.
+pub(crate) fn known_token(network: &Network, address: Address) -> Option<&FixedAddress> {
+    known_tokens(network).find_map(|(known, entry)| (known == address).then_some(entry))
+}
+
 /// The network's tokens in the catalogue.
-pub(crate) fn known_tokens(network: &Network) -> impl Iterator<Item = (Address, &FixedAddress)> {
+pub(super) fn known_tokens(network: &Network) -> impl Iterator<Item = (Address, &FixedAddress)> {
     network.fixed.iter().filter(|entry| entry.symbol.is_some()).filter_map(|entry| Some((entry.evm()?, entry)))
 }

@@ -14,7 +14,7 @@ use super::{
     getters::{Getters, Unread},
 };
 use crate::{
-    control::BURN_ADDRESSES,
+    control::{BURN_ADDRESSES, is_nobody},
     standards::{
         ERC_721,
         Erc20::{Transfer, balanceOfCall},
@@ -139,7 +139,7 @@ impl Candidates {
     fn kind_of(&self, getters: &mut Getters<'_, '_>, address: Address, contracts_left: &mut usize) -> Kind {
         match address {
             _ if address == self.token => Kind::Token,
-            _ if BURN_ADDRESSES.contains(&address) => Kind::Burn,
+            _ if is_nobody(address) => Kind::Burn,
             _ if self.pools.contains(&address) => Kind::Pool,
             _ if getters.is_wallet(address) => Kind::Wallet,
             _ if *contracts_left == 0 => Kind::Contract,

@@ -13,8 +13,8 @@ use inquest_gateway::{Call, CallOutcome, Citations, Cited, Reader, addresses_in_
 
 use crate::{
     local::{Lab, Message, Settled, State, Verdict, World},
-    tools::{delegate_of, first_word},
-    words::as_address,
+    tools::delegate_of,
+    words::{as_address, first_word},
 };
 
 /// Enough for a reflection token's loop, and so little that one endless getter leaves work for the others.
@@ -42,7 +42,8 @@ pub(super) struct Answered<T> {
     pub(super) cites: Citations,
     /// Whether any answer is the node's own word.
     pub(super) asked_node: bool,
-    gap: Option<StepError>,
+    /// Why some state or some answer of the node could not be had.
+    pub(super) failure: Option<StepError>,
 }
 
 impl<'a, 'w> Getters<'a, 'w> {
@@ -112,7 +113,7 @@ impl<'a, 'w> Getters<'a, 'w> {
 impl<T> Answered<T> {
     /// Why something was [`Unread`].
     pub(super) fn gap(&self) -> StepError {
-        self.gap.clone().unwrap_or_else(|| StepError::citing("the contract gives no answer", self.cites.clone()))
+        self.failure.clone().unwrap_or_else(|| StepError::citing("the contract gives no answer", self.cites.clone()))
     }
 
     /// A line for the details, if the node was asked.
@@ -138,7 +139,7 @@ pub(super) async fn settle<T>(
         let Settled { value: (value, mut for_node), mut cites, gap } = world.settle_partly(pass).await;
         cites.add(&node_cites);
         if for_node.is_empty() {
-            return Answered { value, cites, asked_node: !from_node.is_empty(), gap: node_gap.or(gap) };
+            return Answered { value, cites, asked_node: !from_node.is_empty(), failure: node_gap.or(gap) };
         }
         for question in for_node.split_off(calls_left.min(for_node.len())) {
             node_gap.get_or_insert_with(|| StepError::new(format!("the node is asked at most {MAX_NODE_CALLS} times")));

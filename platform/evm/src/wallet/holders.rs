@@ -37,7 +37,7 @@ pub(super) fn tool() -> Tool {
     let output = Survey::shape(plain.chain([("holders", holders.clone()), ("apart", holders)]));
     let summary = "Finds a token's largest holders, with pools and burnt tokens apart.";
     Tool {
-        description: describe(CHECK, 1, summary, &[ADDRESS, NAMED], output),
+        description: describe(CHECK, 2, summary, &[ADDRESS, NAMED], output),
         workload: Workload::Heavy,
         run: |reader, arguments| naming(run, reader, arguments),
     }

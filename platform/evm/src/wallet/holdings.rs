@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use super::{
     History,
-    asset::{Asset, FIELDS, NFT_TOPICS, known_tokens},
+    asset::{Asset, FIELDS, NFT_TOPICS, known_token, known_tokens},
     getters::{Getters, Unread, settle},
     imitation::Imitation,
     survey::Survey,
@@ -52,7 +52,7 @@ pub(super) fn tool() -> Tool {
     ]);
     let summary = "Lists an address's balances of well-known tokens and of those that it received.";
     Tool {
-        description: describe(CHECK, 1, summary, &[ADDRESS], output),
+        description: describe(CHECK, 2, summary, &[ADDRESS], output),
         workload: Workload::Heavy,
         run: |reader, arguments| run(reader, arguments).boxed(),
     }
@@ -127,7 +127,7 @@ impl Holding {
             "balance": self.balance.to_string(),
             "balance_multiplied": self.asset.multiplied(self.balance),
             "is_nft": self.is_nft,
-            "is_known": known_tokens(network).any(|(known, _)| known == self.asset.address),
+            "is_known": known_token(network, self.asset.address).is_some(),
             "imitates": Imitation::of(&self.asset, network).map(|imitation| imitation.symbol().to_owned()),
         }))
     }

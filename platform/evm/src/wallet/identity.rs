@@ -7,12 +7,13 @@ use inquest_policies::{Network, NetworkKind};
 use serde_json::json;
 
 use super::{
-    asset::{Asset, FIELDS, MULTIPLIER_DECIMALS, known_tokens},
+    asset::{Asset, FIELDS, MULTIPLIER_DECIMALS, known_token},
     getters::settle,
     imitation::Imitation,
 };
 use crate::{
-    local::World,
+    local::{Settled, World},
+    proxy,
     tools::{ADDRESS, NAMED, describe, naming},
 };
 
@@ -25,7 +26,7 @@ pub(super) fn tool() -> Tool {
     Tool {
         description: describe(
             "evm.identity",
-            1,
+            2,
             summary,
             &[ADDRESS, NAMED],
             Shape::record(FIELDS.into_iter().chain(own)),
@@ -40,28 +41,42 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     let mut world = World::open(&reader, address, &[]).await?;
     let answered = settle(&mut world, &reader, |getters| Asset::read(getters, address)).await;
     let asset = answered.value.as_ref().map_err(|_| answered.gap())?;
-    let (network, cites) = (reader.network(), &answered.cites);
+    let (network, mut cites) = (reader.network(), answered.cites.clone());
 
-    let listed = known_tokens(network).find(|(known, _)| *known == address);
-    let imitation = Imitation::of(asset, network);
+    let listed = known_token(network, address);
+    let (mut imitation, mut served, mut doubt) = (Imitation::of(asset, network), None, None);
+    // Only the original's own calls can clear it, so nothing that the contract says or stores counts.
+    if let Some(original) = imitation.as_ref().filter(|it| it.network.id == network.id).map(|it| it.address) {
+        let Settled { value: is_run, cites: reads, gap } =
+            world.settle_partly(|lab| proxy::resolve(lab, original).code_addresses().contains(&address)).await;
+        cites.add(&reads);
+        served = imitation.take_if(|_| is_run);
+        let question = format!("Whether {original} runs its code");
+        doubt = gap.filter(|_| !is_run).map(|gap| Finding::not_checked(IMITATION, &question, gap));
+    }
+    let cites = &cites;
     let value = asset.data(json!({
         "is_known": listed.is_some(),
         "is_imitation": imitation.is_some(),
         "imitates": imitation.as_ref().map(|imitation| imitation.address.to_string()),
     }));
-    if !asset.token.is_token() && imitation.is_none() {
+    if !asset.token.is_token() && imitation.is_none() && served.is_none() {
         return Ok(Output::value(value));
     }
-    let likeness = match (imitation, listed) {
-        (Some(imitation), _) => likeness(&imitation, network, cites),
-        (None, Some((_, entry))) => {
+    let likeness = match (imitation, &served, listed) {
+        (Some(imitation), ..) => likeness(&imitation, network, cites),
+        (_, Some(original), _) => {
+            Finding::not_found(IMITATION, format!("It is no imitation: {} runs this code", original.symbol()), cites)
+        }
+        (.., Some(entry)) => {
             Finding::not_found(IMITATION, format!("It is no imitation: this is the address of {}", entry.label), cites)
         }
-        (None, None) => {
+        (None, None, None) => {
             Finding::not_found(IMITATION, "Its symbol and name read like none on Inquest's short list of tokens", cites)
         }
     };
-    let findings = [likeness].into_iter().chain(multiplier(asset, cites));
+    let implementation = served.map(|original| implementation(asset, &original, cites));
+    let findings = [likeness].into_iter().chain(doubt).chain(implementation).chain(multiplier(asset, cites));
     Ok(Output { value, findings: findings.map(|finding| finding.with_details(answered.method())).collect() })
 }
 
@@ -88,6 +103,18 @@ fn likeness(imitation: &Imitation<'_>, network: &Network, cites: &Citations) -> 
             "disguised": is_disguised,
             "imitates": { "symbol": symbol, "address": address.to_string(), "network": home.id },
         }))
+}
+
+/// An implementation has storage of its own, in which anyone may have been able to mint under the original's name.
+fn implementation(asset: &Asset, original: &Imitation<'_>, cites: &Citations) -> Finding {
+    let (symbol, address) = (original.symbol(), original.address);
+    let (severity, caveat) = match asset.token.total_supply.filter(|supply| !supply.is_zero()) {
+        Some(_) => (Severity::Medium, format!("the supply that it has of its own is not {symbol}")),
+        None => (Severity::Info, "it is not the token".to_owned()),
+    };
+    let title = format!("It is the code behind {symbol}, but {caveat}: {symbol} is {address}");
+    Finding::found("evm.implementation", severity, title, cites)
+        .with_data(json!({ "symbol": symbol, "address": address.to_string() }))
 }
 
 fn multiplier(asset: &Asset, cites: &Citations) -> Option<Finding> {

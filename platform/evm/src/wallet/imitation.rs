@@ -6,7 +6,7 @@ use inquest_policies::{Catalogue, FixedAddress, Network, NetworkKind};
 use unicode_normalization::UnicodeNormalization;
 use unicode_security::skeleton;
 
-use super::asset::{Asset, known_tokens};
+use super::asset::{Asset, known_token, known_tokens};
 
 /// Ether has no address, so a token that takes its name passes for the wrapped one.
 const ETHER: [&str; 2] = ["ETH", "Ether"];
@@ -29,7 +29,7 @@ pub(super) struct Imitation<'n> {
 impl<'n> Imitation<'n> {
     /// Looks among the tokens of `network`, then among those of the main networks.
     pub(super) fn of(asset: &Asset, network: &'n Network) -> Option<Self> {
-        if known_tokens(network).any(|(address, _)| address == asset.address) {
+        if known_token(network, asset.address).is_some() {
             return None;
         }
         let labels = [("symbol", &asset.token.symbol), ("name", &asset.token.name)];

@@ -14,7 +14,7 @@ mod imitation;
 mod spender;
 mod survey;
 
-pub(crate) use asset::{Asset, known_tokens};
+pub(crate) use asset::{Asset, known_token};
 pub use ens::normalise_name;
 pub(crate) use getters::{Getters, Unread, ask_node};
 pub(crate) use history::History;

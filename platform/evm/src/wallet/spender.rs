@@ -7,6 +7,7 @@ use inquest_policies::{FixedAddress, Network};
 
 use crate::{
     bytecode,
+    control::is_nobody,
     local::{Cell, Lab, Message, State, Verdict, slots},
     proxy::UNKNOWN_SELECTOR,
     tools::delegate_of,
@@ -21,6 +22,8 @@ pub(crate) enum Spender {
     Key,
     /// It has no code and has sent nothing, so it may be a key or a contract that is yet to come.
     NoCode,
+    /// A burn address or a precompile, which never makes use of an approval.
+    Nobody,
     /// A contract of the catalogue.
     Known(String),
     Proxy,
@@ -54,6 +57,7 @@ impl Spender {
     /// The same without running it, so that a proxy counts as any contract.
     pub(crate) fn by_code(network: &Network, address: Address, code: Option<Bytes>) -> Self {
         match (code, known_spenders(network).find(|(known, _)| *known == address)) {
+            _ if is_nobody(address) => Self::Nobody,
             (None, _) => Self::Unread,
             (Some(code), _) if code.is_empty() => Self::NoCode,
             (Some(code), _) if delegate_of(&code).is_some() => Self::Key,
@@ -70,6 +74,7 @@ impl Spender {
         match self {
             Self::Key => "key",
             Self::NoCode => "no_code",
+            Self::Nobody => "nobody",
             Self::Known(_) => "known",
             Self::Proxy => "proxy",
             Self::Contract => "contract",
@@ -82,6 +87,7 @@ impl Spender {
         match self {
             Self::Key => "a wallet that one key holds",
             Self::NoCode => "an address with no code",
+            Self::Nobody => "to which nobody holds a key",
             Self::Known(label) => label,
             Self::Proxy => "a proxy whose code may be replaceable",
             Self::Contract => "a contract",
@@ -95,7 +101,7 @@ impl Spender {
             Self::Key | Self::NoCode => Severity::High,
             Self::Proxy | Self::Unread => Severity::Medium,
             Self::Contract if is_unlimited => Severity::Medium,
-            Self::Contract => Severity::Low,
+            Self::Contract | Self::Nobody => Severity::Low,
             Self::Known(_) => Severity::Info,
         }
     }

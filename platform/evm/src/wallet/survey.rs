@@ -34,12 +34,14 @@ impl<'h> Survey<'h> {
         self.gaps.push(Finding::not_checked(self.check, what, why));
     }
 
-    /// Notes the addresses for which a getter could not be read, if there are any.
+    /// Notes the addresses for which a getter could not be read, or else any other read that failed.
     pub(super) fn add_unread<T>(&mut self, what: &str, addresses: impl Iterator<Item = Address>, of: &Answered<T>) {
         let addresses: IndexSet<_> = addresses.map(|address| address.to_string()).collect();
         if !addresses.is_empty() {
             let list = text::abridged(&addresses.into_iter().collect());
             self.add_gap(&format!("{what} {}", text::shown(&list)), of.gap());
+        } else if let Some(failure) = &of.failure {
+            self.add_gap("Some details of its result", failure.clone());
         }
     }
 

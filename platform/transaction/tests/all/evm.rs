@@ -170,3 +170,10 @@ fn a_signed_transaction_as_data_is_refused_and_one_deeper_in_is_recognised() {
         assert!(!read(json!({"to": WETH, "data": sample["unsigned"]})).has_inner_signatures());
     }
 }
+
+#[test]
+fn a_request_and_its_transaction_must_name_the_same_chain() {
+    let session = |chain| json!({"chainId": "eip155:1", "request": {"to": WETH, "chainId": chain}});
+    assert_eq!(read(session(1)).chain_id(), Some(1));
+    assert_refused(session(8453), "for chain 8453, and the request around it for chain 1");
+}

@@ -4,9 +4,12 @@ use inquest_engine::text;
 use inquest_policies::Network;
 use serde_json::{Value, json};
 
-use crate::{tools::ether, transaction::warning::Warning, wallet::Asset};
+use crate::{
+    tools::{ETHER_DECIMALS, ether},
+    transaction::warning::Warning,
+    wallet::Asset,
+};
 
-const ETHER_DECIMALS: u8 = 18;
 /// 0.1 ETH, which is a million gas at 100 gwei.
 const HIGH_FEE_WEI: u64 = 100_000_000_000_000_000;
 

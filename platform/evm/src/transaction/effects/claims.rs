@@ -19,8 +19,8 @@ use super::{
 };
 use crate::{
     standards::Erc20,
-    tools::first_word,
     wallet::grants::{self, Candidate, Reach, Way},
+    words::first_word,
 };
 
 static CONTROL_EVENTS: LazyLock<BTreeMap<B256, &str>> = LazyLock::new(|| {

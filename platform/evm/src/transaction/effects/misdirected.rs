@@ -12,7 +12,7 @@ use crate::{
         execute::Execution,
         inspection::{CHANGES, Inspection},
     },
-    wallet::known_tokens,
+    wallet::known_token,
 };
 
 pub(crate) const NO_CODE: &str = "it has no code here, and may have some later or on another chain";
@@ -78,7 +78,7 @@ fn check_recipient(inspection: &mut Inspection, network: &Network, token: Addres
             severity,
             format!("{sent} the token's own contract, where they are usually lost"),
         );
-    } else if known_tokens(network).any(|(known, _)| known == to) {
+    } else if known_token(network, to).is_some() {
         inspection.warn(
             "sent_to_token",
             severity,

@@ -30,7 +30,8 @@ pub(crate) struct Execution {
     pub(crate) calls: Vec<CallFrame>,
     /// The contract that a deployment made.
     pub(crate) created: Option<Address>,
-    pub(crate) authorizations: Vec<AppliedAuthorization>,
+    /// Whether each EIP-7702 authorization took effect. Empty if no block could hold the transaction.
+    pub(crate) applied: Vec<bool>,
     /// Why a node would not take it as it stands. It ran as if they were lifted.
     pub(crate) obstacles: Vec<Obstacle>,
     /// A sentence on what the request left open.
@@ -64,15 +65,6 @@ pub(crate) struct Fees {
     pub(crate) rollup: Option<U256>,
 }
 
-/// What came of an EIP-7702 authorization.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct AppliedAuthorization {
-    /// `None` if its signature is invalid.
-    pub(crate) authority: Option<Address>,
-    pub(crate) delegate: Address,
-    pub(crate) is_applied: bool,
-}
-
 /// Why a node would not take a transaction now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Obstacle {
@@ -94,7 +86,7 @@ impl Execution {
             logs: Vec::new(),
             calls: Vec::new(),
             created: None,
-            authorizations: Vec::new(),
+            applied: Vec::new(),
             obstacles: Vec::new(),
             filled: None,
             before: State::pinned(),

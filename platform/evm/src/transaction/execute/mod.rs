@@ -18,7 +18,7 @@ use inquest_policies::EvmRules;
 use inquest_transaction::{EvmTransaction, Submission};
 
 pub(crate) use self::{
-    execution::{AppliedAuthorization, Execution, Fees, Obstacle},
+    execution::{Execution, Fees, Obstacle},
     mined::Mined,
     reported::Reported,
     stage::{Payer, Stage},

@@ -12,7 +12,7 @@ use inquest_transaction::{Authorization, EvmTransaction};
 use revm::context::{TransactionType, TxEnv, either::Either};
 
 use super::{
-    AppliedAuthorization, Execution, Obstacle,
+    Execution, Obstacle,
     execution::is_of_contract,
     price::{self, Price, cost},
     rollup::{self, DEPOSIT, L1Gas},
@@ -133,7 +133,7 @@ pub(super) fn apply(lab: &mut Lab<'_>, state: &mut State, transaction: &EvmTrans
         execution.verdict = Verdict::Halted("it sends more ETH than its sender holds".into());
     } else {
         state.apply(&Changes::account(sender, funds, nonce));
-        let authorizations = authorize(lab, state, transaction, (sender, nonce));
+        let applied = authorize(lab, state, transaction, (sender, nonce));
         let run = lab.transact(state, environment(transaction, sender, nonce, gas, &price));
         (execution.verdict, execution.native) = (verdict(&run), run.native);
         if !run.calls.is_empty() {
@@ -146,7 +146,7 @@ pub(super) fn apply(lab: &mut Lab<'_>, state: &mut State, transaction: &EvmTrans
             let credit = held.saturating_add(left.saturating_sub(funds));
             let debit = funds.saturating_sub(left).saturating_add(execution.fees.rollup.unwrap_or_default());
             execution.loan = debit.saturating_sub(credit);
-            execution.authorizations = authorizations;
+            execution.applied = applied;
             effects = record(&mut execution, run, l1_gas, transaction.to.is_none());
             effects.set_balance(sender, credit.saturating_sub(debit));
         }
@@ -202,18 +202,17 @@ fn authorize(
     state: &State,
     transaction: &EvmTransaction,
     (sender, nonce): (Address, u64),
-) -> Vec<AppliedAuthorization> {
+) -> Vec<bool> {
     let mut nonces = BTreeMap::from([(sender, nonce.saturating_add(1))]);
     let this_chain = U256::from(lab.block().chain_id);
-    let judge = |&Authorization { chain_id, delegate, nonce, authority }| {
-        let is_applied = authority.filter(|_| chain_id.is_zero() || chain_id == this_chain).is_some_and(|authority| {
+    let judge = |&Authorization { chain_id, nonce, authority, .. }| {
+        authority.filter(|_| chain_id.is_zero() || chain_id == this_chain).is_some_and(|authority| {
             let code = lab.known_code(state, authority).unwrap_or_default();
             let next = nonces.entry(authority).or_insert_with(|| lab.nonce(state, authority));
             let holds = *next == nonce && nonce < u64::MAX && (code.is_empty() || delegate_of(&code).is_some());
             *next += u64::from(holds);
             holds
-        });
-        AppliedAuthorization { authority, delegate, is_applied }
+        })
     };
     transaction.authorizations.iter().map(judge).collect()
 }

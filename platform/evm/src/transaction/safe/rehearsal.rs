@@ -1,7 +1,7 @@
 //! Runs a Safe's transaction through the Safe's own code, guard included, without its owners' signatures.
 
 use alloy::{
-    primitives::{Address, B256, Bytes, U256, keccak256},
+    primitives::{Address, B256, Bytes, U256},
     sol,
     sol_types::{SolCall, SolValue},
 };
@@ -12,7 +12,7 @@ use super::{
     libraries::{CALL_ONLY, Entry, STAND_IN, official, pack},
 };
 use crate::{
-    control::safe::{APPROVED_HASHES, NONCE, OWNERS, SENTINEL, THRESHOLD, getThresholdCall},
+    control::safe::{APPROVED_HASHES, NONCE, OWNERS, SENTINEL, THRESHOLD, entry, getThresholdCall},
     local::{CallKind, Cell, Lab, State, Verdict},
     transaction::{
         effects::{self, Scene},
@@ -215,10 +215,6 @@ impl<'r> Rehearsal<'r> {
     fn cell(&self, slot: U256) -> Cell {
         Cell { address: self.request.safe, slot }
     }
-}
-
-fn entry(key: B256, mapping: U256) -> U256 {
-    keccak256((key, mapping).abi_encode()).into()
 }
 
 /// The library for a Builder file's calls: the one that goes with the Safe's version, or else any that is deployed.

@@ -7,6 +7,7 @@ use inquest_engine::text;
 use super::{Fields, Meaning};
 use crate::{
     local::{Lab, State},
+    tools::ETHER_DECIMALS,
     transaction::{
         effects::{Approval, Extent},
         inspection::Inspection,
@@ -25,7 +26,6 @@ const DEPLOYMENTS: [Address; 2] =
     [address!("0x00000000000000ADc04C56Bf30aC9d3c0aAF14dC"), address!("0x0000000000000068F116a894984e2DB1123eB395")];
 /// A payment of less than a millionth of a coin is a pretext.
 const DUST_DIGITS: u8 = 6;
-const ETHER_DECIMALS: u8 = 18;
 
 /// Adds what a message of the type `kind` gives away, if that is an order or a tree of them.
 pub(super) fn explain(
