@@ -26,7 +26,8 @@ pub(crate) enum Client {
     Local(Arc<Service>, OnceCell<InProcess>),
     Remote {
         server: Url,
-        headers: Vec<(String, String)>,
+        /// `None` for a guest.
+        key: Option<String>,
     },
 }
 
@@ -60,7 +61,7 @@ impl Route {
     fn text(&self) -> Sent<String> {
         // A URL would drop such a segment, and so name another route.
         if let Some(name) = self.segments.iter().find(|segment| matches!(segment.as_str(), "" | "." | "..")) {
-            return Err(ServiceError::new(ErrorCode::InvalidInput, format!("{name:?} is not a name")));
+            return Err(ServiceError::invalid(format!("{name:?} is not a name")));
         }
         let path: String = self.segments.iter().map(|it| format!("/{}", utf8_percent_encode(it, ESCAPED))).collect();
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
@@ -79,12 +80,11 @@ impl Client {
                 && url.query().or(url.fragment()).is_none()
         };
         let server = Url::parse(server).ok().filter(is_plain).ok_or_else(|| {
-            ServiceError::new(ErrorCode::InvalidInput, "--server is not a plain HTTP or HTTPS URL")
+            ServiceError::invalid("--server is not a plain HTTP or HTTPS URL")
                 .with_hint(format!("write it like https://inquest.example.com, and put the key in {KEY_VARIABLE}"))
         })?;
         let key = std::env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty());
-        let headers = key.map(|key| ("authorization".to_owned(), format!("Bearer {}", key.trim())));
-        Ok(Self::Remote { server, headers: headers.into_iter().collect() })
+        Ok(Self::Remote { server, key: key.map(|key| key.trim().to_owned()) })
     }
 
     pub(crate) async fn close(self) {
@@ -99,7 +99,7 @@ impl Client {
 
     /// The server with the key, which tells one account's work from another's. It is not to be shown.
     pub(crate) fn server_identity(&self) -> Option<String> {
-        if let Self::Remote { server, headers } = self { Some(format!("{server} {headers:?}")) } else { None }
+        if let Self::Remote { server, key } = self { Some(format!("{server} {key:?}")) } else { None }
     }
 
     /// The data folder's service; `None` with `--server`.
@@ -110,7 +110,7 @@ impl Client {
     /// The same, for `what` cannot be done on a server.
     pub(crate) fn require_local(&self, what: &str) -> Sent<&Arc<Service>> {
         self.local().ok_or_else(|| {
-            ServiceError::new(ErrorCode::InvalidInput, format!("{what} works only on your own data folder"))
+            ServiceError::invalid(format!("{what} works only on your own data folder"))
                 .with_hint("leave out --server, and unset INQUEST_SERVER")
         })
     }
@@ -120,19 +120,29 @@ impl Client {
     }
 
     pub(crate) async fn post<T: DeserializeOwned>(&self, route: Route, body: &impl Serialize) -> Sent<T> {
-        decode(&self.send(HttpMethod::POST, &route, json!(body).to_string().into()).await?)
+        self.post_once(route, body, None).await
+    }
+
+    /// Under the same idempotency key, a server acts once. A guest pays nothing and may have no such key, so sends none.
+    pub(crate) async fn post_once<T: DeserializeOwned>(
+        &self,
+        route: Route,
+        body: &impl Serialize,
+        key: Option<&str>,
+    ) -> Sent<T> {
+        decode(&self.send(HttpMethod::POST, &route, json!(body).to_string().into(), key).await?)
     }
 
     pub(crate) async fn put<T: DeserializeOwned>(&self, route: Route, body: &impl Serialize) -> Sent<T> {
-        decode(&self.send(HttpMethod::PUT, &route, json!(body).to_string().into()).await?)
+        decode(&self.send(HttpMethod::PUT, &route, json!(body).to_string().into(), None).await?)
     }
 
     pub(crate) async fn delete<T: DeserializeOwned>(&self, route: Route) -> Sent<T> {
-        decode(&self.send(HttpMethod::DELETE, &route, Bytes::new()).await?)
+        decode(&self.send(HttpMethod::DELETE, &route, Bytes::new(), None).await?)
     }
 
     pub(crate) async fn bytes(&self, route: Route) -> Sent<Bytes> {
-        self.send(HttpMethod::GET, &route, Bytes::new()).await
+        self.send(HttpMethod::GET, &route, Bytes::new(), None).await
     }
 
     pub(crate) async fn text(&self, route: Route) -> Sent<String> {
@@ -154,17 +164,21 @@ impl Client {
         Ok(entries)
     }
 
-    async fn send(&self, method: HttpMethod, route: &Route, body: Bytes) -> Sent<Bytes> {
+    async fn send(&self, method: HttpMethod, route: &Route, body: Bytes, idempotency_key: Option<&str>) -> Sent<Bytes> {
         let path = route.text()?;
         let (status, answer) = match self {
             Self::Local(service, routes) => {
                 routes.get_or_init(|| InProcess::new(service.clone())).send(method.as_str(), &path, body).await?
             }
-            Self::Remote { server, headers } => {
-                let invalid = |cause: &dyn ToString| ServiceError::new(ErrorCode::InvalidInput, cause.to_string());
-                let url =
-                    format!("{}{path}", server.as_str().trim_end_matches('/')).parse().map_err(|it| invalid(&it))?;
-                let destination = Destination::new(url, headers).map_err(|it| invalid(&it))?.with_timeout(ANSWER_TIME);
+            Self::Remote { server, key } => {
+                let authorization = key.as_ref().map(|key| ("authorization".to_owned(), format!("Bearer {key}")));
+                let once = key.as_ref().and(idempotency_key).map(|key| ("idempotency-key".to_owned(), key.to_owned()));
+                let headers = &Vec::from_iter(authorization.into_iter().chain(once));
+                let url = format!("{}{path}", server.as_str().trim_end_matches('/'))
+                    .parse::<Url>()
+                    .map_err(ServiceError::invalid)?;
+                let destination =
+                    Destination::new(url, headers).map_err(ServiceError::invalid)?.with_timeout(ANSWER_TIME);
                 let reply = destination.send(method, body, ANSWER_BYTES).await.map_err(|error| {
                     ServiceError::new(ErrorCode::Upstream, format!("the server at {server} gave no answer: {error}"))
                         .with_hint("check --server, and that `inquest serve` runs there")

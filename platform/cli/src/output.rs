@@ -1,6 +1,10 @@
 //! Everything that reaches the terminal passes through here, and is escaped on the way.
 
-use std::io::{ErrorKind, Write};
+use std::{
+    fmt::Display,
+    io::{self, ErrorKind, Write},
+    path::Path,
+};
 
 use comfy_table::{Table, presets};
 use inquest_declaration::Problems;
@@ -101,7 +105,15 @@ pub(crate) fn json_text(value: &impl Serialize) -> Result<String, ServiceError> 
 
 /// Writes bytes as they are.
 pub(crate) fn raw(bytes: &[u8]) -> Printed {
-    write(std::io::stdout(), bytes)
+    write(io::stdout(), bytes)
+}
+
+pub(crate) fn write_file(file: &Path, text: &str) -> Printed {
+    std::fs::write(file, text).map_err(|error| unwritable(file.display(), &error))
+}
+
+pub(crate) fn unwritable(name: impl Display, error: &io::Error) -> ServiceError {
+    ServiceError::new(ErrorCode::Storage, format!("cannot write {name}: {error}"))
 }
 
 fn print_json(value: &impl Serialize) -> Printed {
@@ -111,9 +123,7 @@ fn print_json(value: &impl Serialize) -> Printed {
 fn write(mut stream: impl Write, bytes: &[u8]) -> Printed {
     match stream.write_all(bytes).and_then(|()| stream.flush()) {
         // A reader such as `head` may leave early.
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(ServiceError::new(ErrorCode::Storage, format!("cannot write the output: {error}")))
-        }
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(unwritable("the output", &error)),
         _ => Ok(()),
     }
 }

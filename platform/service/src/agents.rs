@@ -1,6 +1,6 @@
 //! An agent as a value: its declaration, its text and its modules.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use bytes::Bytes;
 use inquest_agents::{BUILT_IN, PUBLISHER, SUPERSEDED};
@@ -87,39 +87,34 @@ impl Agent {
         self.doomed.take().map_or(Ok(self), |problems| Err(problems.into()))
     }
 
-    /// The built-in agent of this name, if there is one.
-    pub(crate) fn built_in(name: &str) -> Option<Result<Self, ServiceError>> {
-        BUILT_IN.iter().find(|agent| agent.name == name).map(|agent| Self::embedded(agent.name, agent.source))
+    /// The newest version of a built-in agent that the service itself runs.
+    pub(crate) fn built_in(name: &str) -> Result<Arc<Self>, ServiceError> {
+        let missing = || ServiceError::new(ErrorCode::Internal, format!("the built-in agent {name} is missing"));
+        Self::built_in_versions(Some(name)).next().ok_or_else(missing)?
     }
 
     /// Every version of the built-in agent of this name, or of all. Each agent's newest comes first.
-    pub(crate) fn built_in_versions(name: Option<&str>) -> impl Iterator<Item = Result<Self, ServiceError>> {
+    pub(crate) fn built_in_versions(name: Option<&str>) -> impl Iterator<Item = Result<Arc<Self>, ServiceError>> {
         let named = BUILT_IN.iter().chain(SUPERSEDED).filter(move |agent| name.is_none_or(|name| agent.name == name));
         named.map(|agent| Self::embedded(agent.name, agent.source))
     }
 
     /// A declaration that is part of the binary. A process checks each once.
-    pub(crate) fn embedded(name: &'static str, source: &'static str) -> Result<Self, ServiceError> {
-        static CHECKED: Mutex<BTreeMap<&str, Agent>> = Mutex::new(BTreeMap::new());
+    pub(crate) fn embedded(name: &'static str, source: &'static str) -> Result<Arc<Self>, ServiceError> {
+        static CHECKED: Mutex<BTreeMap<&str, Arc<Agent>>> = Mutex::new(BTreeMap::new());
         if let Some(agent) = CHECKED.lock().get(source) {
-            return Ok(agent.clone());
+            return Ok(Arc::clone(agent));
         }
-        let agent = Self::from_text(name, source.to_owned())?;
-        CHECKED.lock().insert(source, agent.clone());
-        Ok(agent)
-    }
-
-    /// A built-in agent that the service itself runs.
-    pub(crate) fn required(name: &str) -> Result<Self, ServiceError> {
-        Self::built_in(name).ok_or_else(|| ServiceError::new(ErrorCode::NotFound, format!("{name} is missing")))?
+        let agent = Arc::new(Self::from_text(name, source.to_owned())?);
+        Ok(Arc::clone(CHECKED.lock().entry(source).or_insert(agent)))
     }
 
     pub(crate) fn built_in_tests(&self) -> Option<&'static str> {
         BUILT_IN.iter().find(|agent| agent.name == self.declaration.name)?.tests
     }
 
-    pub(crate) fn all_built_in() -> Result<Vec<Self>, ServiceError> {
-        BUILT_IN.iter().filter_map(|agent| Self::built_in(agent.name)).collect()
+    pub(crate) fn all_built_in() -> Result<Vec<Arc<Self>>, ServiceError> {
+        BUILT_IN.iter().map(|agent| Self::embedded(agent.name, agent.source)).collect()
     }
 
     /// The agent, if nothing stands against publishing it.

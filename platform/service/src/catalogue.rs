@@ -107,7 +107,7 @@ impl Service {
         let releases = self.releases(reader(caller)?, name).await?;
         let built_in = Agent::all_built_in()?;
         let built_in = built_in.iter().filter(|agent| name.is_none_or(|name| name == agent.declaration.name));
-        Ok(built_in.map(Agent::summary).chain(releases.into_iter().map(published)).collect())
+        Ok(built_in.map(|agent| agent.summary()).chain(releases.into_iter().map(published)).collect())
     }
 
     async fn described(&self, mut agents: Vec<AgentSummary>) -> Result<Vec<AgentSummary>, ServiceError> {

@@ -104,6 +104,11 @@ impl ServiceError {
         }
     }
 
+    /// An argument, an input or a file is wrong.
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::new(ErrorCode::InvalidInput, message)
+    }
+
     /// Adds when to try again.
     #[must_use]
     pub fn with_retry_after(self, wait: Duration) -> Self {
@@ -146,13 +151,13 @@ impl From<Problems> for ServiceError {
 
 impl From<InputError> for ServiceError {
     fn from(error: InputError) -> Self {
-        Self::new(ErrorCode::InvalidInput, error.message).with_hint(error.hint)
+        Self::invalid(error.message).with_hint(error.hint)
     }
 }
 
 impl From<UnknownNetworkError> for ServiceError {
     fn from(error: UnknownNetworkError) -> Self {
-        Self::new(ErrorCode::InvalidInput, &error).with_hint(error.hint)
+        Self::invalid(&error).with_hint(error.hint)
     }
 }
 

@@ -92,7 +92,7 @@ impl Service {
         match candidates.as_slice() {
             [id] => Ok((own.to_owned(), *id)),
             [] => Err(no_such_run()),
-            _ => Err(ServiceError::new(ErrorCode::InvalidInput, format!("{name:?} fits several runs"))
+            _ => Err(ServiceError::invalid(format!("{name:?} fits several runs"))
                 .with_hint("give the whole id, or its last characters")),
         }
     }
@@ -105,7 +105,7 @@ pub fn read_checkpoint(path: &Path) -> Result<String, ServiceError> {
     let note = json.get("checkpoint").and_then(|note| note.as_str()).unwrap_or(&text);
     let note: String = note.trim().lines().flat_map(|line| [line.trim(), "\n"]).collect();
     if Checkpoint::open(&note, &[]) == Err(CheckpointError::Malformed) {
-        let error = ServiceError::new(ErrorCode::InvalidInput, format!("{} is not a checkpoint", path.display()));
+        let error = ServiceError::invalid(format!("{} is not a checkpoint", path.display()));
         return Err(error.with_hint("save one with `inquest log checkpoint > FILE`"));
     }
     Ok(note)

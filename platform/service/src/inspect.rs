@@ -1,6 +1,6 @@
 //! Shows what a transaction does, and whether that is what the user intends.
 
-use std::{io::Read, path::Path};
+use std::path::Path;
 
 use inquest_engine::Report;
 use inquest_policies::{Address, Subject};
@@ -12,8 +12,8 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::{
-    Agent, Caller, ErrorCode, Expectation, Service, ServiceError, Stage, Verdict, Whereabouts,
-    files::{decode_text, unreadable},
+    Agent, Caller, Expectation, Service, ServiceError, Stage, Verdict, Whereabouts,
+    files::{decode_text, read_start, unreadable},
     names::Resolved,
     run::RunContext,
 };
@@ -78,7 +78,7 @@ impl Service {
         let (run, report) = self.stored_run(caller, run).await?;
         if report.agent.name != InspectionRequest::AGENT {
             let message = format!("only a run of {} can be held to an expectation", InspectionRequest::AGENT);
-            return Err(ServiceError::new(ErrorCode::InvalidInput, message));
+            return Err(ServiceError::invalid(message));
         }
         let sender =
             prepare(&mut run.record.inputs.into_iter().collect(), intended.from.as_deref().map(sender).transpose()?)?;
@@ -95,7 +95,7 @@ impl Service {
     ) -> Result<Inspected, ServiceError> {
         let from = request.from.as_deref().map(sender).transpose()?;
         let (agent, given) =
-            (Agent::required(InspectionRequest::AGENT)?, Map::from_iter([(INPUT.to_owned(), request.transaction)]));
+            (Agent::built_in(InspectionRequest::AGENT)?, Map::from_iter([(INPUT.to_owned(), request.transaction)]));
         self.require_no_plan_at_terminal(&agent, &given, whereabouts).await?;
         let context = RunContext::new(LOCAL_ACCOUNT, progress);
         let Resolved { mut given, whereabouts, names } =
@@ -111,7 +111,7 @@ impl Service {
 fn prepare(given: &mut Map<String, Value>, from: Option<Address>) -> Result<Option<Address>, ServiceError> {
     let Pasted { submission, network } = Pasted::read_from(given.get(INPUT).unwrap_or(&Value::Null), from)?;
     if matches!(submission, Submission::Evm(_) | Submission::EvmBatch(_)) && submission.sender().is_none() {
-        return Err(ServiceError::new(ErrorCode::InvalidInput, "the transaction is unsigned, and has no `from`")
+        return Err(ServiceError::invalid("the transaction is unsigned, and has no `from`")
             .with_hint("name its sender with --from ADDRESS, since what it does depends on who sends it"));
     }
     // An explorer's link goes on as it came, so that it still names its network.
@@ -121,40 +121,31 @@ fn prepare(given: &mut Map<String, Value>, from: Option<Address>) -> Result<Opti
     Ok(from.or(submission.sender()))
 }
 
-/// The text of a transaction that is given on a command line: as a file's name, as `-` for `input`, or as itself.
-pub fn read_transaction(argument: &str, input: impl Read) -> Result<String, ServiceError> {
+/// The text of a transaction that is given on a command line: as a file's name, as `-` for standard input, or as itself.
+pub fn read_transaction(argument: &str) -> Result<String, ServiceError> {
     let path = Path::new(argument);
-    if argument == "-" {
-        return read_bounded(input, "standard input");
-    }
     let is_plain = !argument.contains(['{', '[', ':', '\n']) && !argument.starts_with("0x");
     let has_extension = path.extension().is_some_and(|ending| (2..=6).contains(&ending.len()));
     // Base64 may hold a slash but never a dot, and an error must not repeat a signed transaction.
-    if path.exists() || (is_plain && has_extension && argument.len() < 256 && !argument.contains("...")) {
-        return read_bounded(std::fs::File::open(path).map_err(|error| unreadable(argument, error))?, argument);
+    let reads_as_a_file = is_plain && has_extension && argument.len() < 256 && !argument.contains("...");
+    if !(argument == "-" || path.exists() || reads_as_a_file) {
+        return Ok(argument.to_owned());
     }
-    Ok(argument.to_owned())
-}
-
-/// Stops early, so that an endless stream is refused as quickly as a large file.
-fn read_bounded(source: impl Read, name: &str) -> Result<String, ServiceError> {
-    // UTF-16 takes two bytes for each character.
+    // UTF-16 takes two bytes for each character. Stopping there refuses an endless stream as quickly as a large file.
     let limit = 2 * MAX_TEXT_BYTES + 2;
-    let mut bytes = Vec::new();
-    match source.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, error))? {
-        size if size > limit => Err(unreadable(name, "it is too large: the limit is 2 MiB")),
-        _ => decode_text(&bytes, name),
+    match read_start(path, limit as u64 + 1)? {
+        (name, bytes) if bytes.len() > limit => Err(unreadable(name, "it is too large: the limit is 2 MiB")),
+        (name, bytes) => decode_text(&bytes, name),
     }
 }
 
 fn sender(text: &str) -> Result<Address, ServiceError> {
-    let invalid =
-        |cause: &dyn std::fmt::Display| ServiceError::new(ErrorCode::InvalidInput, format!("--from: {cause}"));
-    Ok(text.parse::<Subject>().map_err(|error| invalid(&error).with_hint(error.hint()))?.address)
+    let subject = text.parse::<Subject>();
+    Ok(subject.map_err(|error| ServiceError::invalid(format!("--from: {error}")).with_hint(error.hint()))?.address)
 }
 
 impl From<SubmissionError> for ServiceError {
     fn from(error: SubmissionError) -> Self {
-        Self::new(ErrorCode::InvalidInput, error.message).with_hint(error.hint)
+        Self::invalid(error.message).with_hint(error.hint)
     }
 }

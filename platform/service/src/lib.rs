@@ -28,6 +28,7 @@ mod locate;
 mod lookup;
 mod model;
 mod names;
+mod node_choice;
 mod outage;
 mod pacing;
 mod package;
@@ -55,9 +56,8 @@ mod versions;
 mod watches;
 mod web;
 
-pub use accounts::subscriber;
 pub use accounts::{
-    AccountSummary, AccountView, Credits, IssuedKey, KeyView, LedgerEntry, LoggedEvent, NewAccount, key_id,
+    AccountSummary, AccountView, Credits, IssuedKey, KeyView, LedgerEntry, LoggedEvent, NewAccount, key_id, subscriber,
 };
 pub use agent_view::AgentView;
 pub use agents::{Agent, AgentDiff, AgentSummary};
@@ -74,19 +74,20 @@ pub use doctor::{Checkup, Diagnosis, DoctorRequest, Measure, NetworkDiagnosis, U
 pub use error::{ErrorCode, ServiceError};
 pub use evidence::read_checkpoint;
 pub use expect::{Expectation, Verdict, VerdictOutcome};
-pub use inquest_evm::AbiFunction;
-pub use inquest_evm::function_name;
+pub use files::read_input;
+pub use inquest_evm::{AbiFunction, function_name};
 pub use inquest_gateway::{Limits, Quota};
 pub use inquest_store::{
     Audit, Copied, CreditTotals, DatabaseUrl, LOCAL_ACCOUNT, Location, Remains, Restore, Rotated, SecretEntry, Share,
     Standing, Visibility, new_secrets_key, save_key,
 };
 pub use inspect::{Inspected, InspectionRequest, IntendedEffects, read_transaction};
-pub use locate::{NodeChoice, Whereabouts};
+pub use locate::Whereabouts;
 pub use lookup::{
     Export, ExportedRun, FoundItem, FoundRefusal, FoundRun, ItemView, Reading, RunEvidence, RunHeading, RunQuery,
     readout,
 };
+pub use node_choice::{NodeChoice, OwnNodes, StateFile};
 pub use package::{CheckedAgent, Package, Upload};
 pub use paging::{Paged, Paging};
 pub use plans::{

@@ -8,7 +8,6 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     Agent, ErrorCode, Service, ServiceError, Whereabouts,
-    locate::invalid,
     names::{Resolved, STAND_IN},
     run::RunContext,
 };
@@ -72,11 +71,15 @@ impl Service {
         let token = data_of(&lookup, "pair.token").map(|data| data.get("token").and_then(Value::as_str));
         let (address, remark) = match (token, own) {
             (Ok(Some(token)), _) => (token.to_owned(), format!("DexScreener says that the link's pair trades {token}")),
+            (Err(error), Some(own)) if error.code == ErrorCode::Upstream => {
+                (own.to_string(), "The lookup at DexScreener failed, so the link's own address was read".into())
+            }
             (_, Some(own)) => {
                 (own.to_string(), "DexScreener named no token for the link, so the link's own address was read".into())
             }
             (token, None) => {
-                let error = token.err().unwrap_or_else(|| invalid("DexScreener names no token for the link"));
+                let error =
+                    token.err().unwrap_or_else(|| ServiceError::invalid("DexScreener names no token for the link"));
                 return Err(error.with_hint("give the token's address itself"));
             }
         };
@@ -117,7 +120,7 @@ impl Service {
     ) -> Result<Report, ServiceError> {
         let named = whereabouts.network.as_deref().map(|name| Catalogue::built_in().find(name)).transpose()?;
         if let Some(named) = named.filter(|named| *named != network) {
-            return Err(invalid(format!("two networks are named: {} and {}", named.id, network.id))
+            return Err(ServiceError::invalid(format!("two networks are named: {} and {}", named.id, network.id))
                 .with_hint("the link names its network, so leave --network out"));
         }
         let there = Whereabouts { network: Some(network.id.clone()), ..Whereabouts::default() };
@@ -126,7 +129,7 @@ impl Service {
 }
 
 fn link_in(input: &str, value_type: Option<ValueType>, text: &str) -> Result<Option<Link>, ServiceError> {
-    let unusable = |hint| move |cause| invalid(format!("input `{input}`: {cause}")).with_hint(hint);
+    let unusable = |hint| move |cause| ServiceError::invalid(format!("input `{input}`: {cause}")).with_hint(hint);
     Ok(match value_type {
         Some(ValueType::Address) => PairLink::find(text).map_err(unusable("give the address itself"))?.map(Link::Pair),
         Some(ValueType::Transaction) => {
@@ -156,13 +159,12 @@ pub(crate) fn lookup_hosts(declaration: &Declaration, given: &Map<String, Value>
     let mut hosts = Vec::new();
     for (input, declared) in &declaration.inputs {
         let text = given.get(input).and_then(Value::as_str).unwrap_or_default();
-        let agent = link_in(input, declared.input_type.value_type(), text)?.and_then(|link| match link {
-            Link::Pair(_) => Agent::built_in(PAIR_AGENT),
-            Link::Safe(_) => Agent::built_in(SAFE_AGENT),
-        });
-        hosts.extend(
-            agent.transpose()?.iter().flat_map(|agent| agent.declaration.permissions.hosts().into_keys().cloned()),
-        );
+        let agent = match link_in(input, declared.input_type.value_type(), text)? {
+            Some(Link::Pair(_)) => PAIR_AGENT,
+            Some(Link::Safe(_)) => SAFE_AGENT,
+            None => continue,
+        };
+        hosts.extend(Agent::built_in(agent)?.declaration.permissions.hosts().into_keys().cloned());
     }
     Ok(hosts)
 }

@@ -1,14 +1,13 @@
 //! Decides which network a run reads, and from where.
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use inquest_declaration::Declaration;
 use inquest_engine::{BlockId, Inputs, RunOptions, Terms};
-use inquest_gateway::{Connection, Endpoint, EndpointLimits, EndpointSettings, Greeting, greet};
+use inquest_gateway::{Connection, Endpoint, Greeting, greet};
 use inquest_policies::{Capability, Catalogue, Family, Network, NetworkKind, Warden};
-use inquest_snapshot::Snapshot;
 
-use crate::{ErrorCode, Service, ServiceError, Stage, engine, files::read_text, search::Lead};
+use crate::{ErrorCode, NodeChoice, Service, ServiceError, Stage, engine, search::Lead};
 
 /// What the user said of where to read.
 #[derive(Clone, Default)]
@@ -19,18 +18,6 @@ pub struct Whereabouts {
     pub node: NodeChoice,
     /// The block, and how reads are checked.
     pub terms: Terms,
-}
-
-/// Who answers a run's reads.
-#[derive(Clone, Default)]
-pub enum NodeChoice {
-    /// The network's configured or keyless endpoints, or its built-in state.
-    #[default]
-    Configured,
-    /// These URLs alone, in this order. They may hold keys.
-    Rpc(Vec<String>),
-    /// This state file.
-    Snapshot(PathBuf),
 }
 
 /// A network, its nodes, and how they were chosen.
@@ -56,12 +43,9 @@ impl Service {
         let mut options = RunOptions { terms: whereabouts.terms, ..RunOptions::default() };
         let mut greeting = None;
         let (network, endpoints) = match &whereabouts.node {
-            NodeChoice::Rpc(urls) => {
-                let mut endpoints = urls.iter().map(|url| own_endpoint(url)).collect::<Result<Vec<_>, _>>()?;
+            NodeChoice::Rpc(nodes) => {
+                let mut endpoints = nodes.endpoints(named)?;
                 let network = match named {
-                    Some(network) if network.kind == NetworkKind::Snapshot => {
-                        return Err(invalid(format!("{} is built in, and takes no --rpc", network.id)));
-                    }
                     Some(network) => network,
                     None => {
                         let (network, said) = self
@@ -73,12 +57,10 @@ impl Service {
                 };
                 (network, Some(endpoints))
             }
-            NodeChoice::Snapshot(path) => {
-                let unusable = |cause| invalid(format!("{} is not a usable snapshot: {cause}", path.display()));
-                let snapshot = Snapshot::parse(&read_text(path)?).map_err(unusable)?;
-                let network = named.map_or_else(|| network_for_snapshot(&snapshot, &declared), Ok)?;
-                let name = options.snapshot.insert(path.file_name().unwrap_or_default().to_string_lossy().into_owned());
-                (network, Some(vec![snapshot.into_endpoint(name, network).map_err(unusable)?]))
+            NodeChoice::Snapshot(file) => {
+                let network = named.map_or_else(|| file.network(&declared), Ok)?;
+                options.snapshot = Some(file.name());
+                (network, Some(vec![file.endpoint(network)?]))
             }
             NodeChoice::Configured => {
                 let network = match (named, declared.as_slice()) {
@@ -90,8 +72,7 @@ impl Service {
             }
         };
         self.check_network(network, declaration, inputs)?;
-        let endpoints =
-            endpoints.map_or_else(|| self.endpoints(network), |given| Ok(given.into_iter().map(Arc::new).collect()))?;
+        let endpoints = endpoints.map_or_else(|| self.endpoints(network), Ok)?;
         check_terms(network, &endpoints, &options)?;
         Ok(Venue { network, connection: Connection { endpoints, greeting, ..Connection::default() }, options })
     }
@@ -135,7 +116,9 @@ impl Service {
             return Ok(None);
         }
         if whereabouts.terms != Terms::default() {
-            return Err(invalid("--block, --prove and --cross-check do not apply to an agent that reads no chain"));
+            return Err(ServiceError::invalid(
+                "--block, --prove and --cross-check do not apply to an agent that reads no chain",
+            ));
         }
         let network = match (named_network(whereabouts, inputs)?, permissions.networks.as_slice()) {
             (_, [only]) if *only == Network::web().id => Network::web(),
@@ -160,14 +143,14 @@ impl Service {
         let warden = Warden::new(&declaration.permissions, &self.policy, network);
         warden.check_network().map_err(|refusal| ServiceError::new(ErrorCode::NotAllowed, refusal))?;
         if let Some(address) = inputs.addresses().find(|address| address.family() != network.family()) {
-            return Err(invalid(format!(
+            return Err(ServiceError::invalid(format!(
                 "{address} is an address of the {} family, which {} does not have",
                 address.family(),
                 network.id
             )));
         }
         match inputs.transactions().find(|transaction| transaction.family() != network.family()) {
-            Some(transaction) => Err(invalid(format!(
+            Some(transaction) => Err(ServiceError::invalid(format!(
                 "this is a transaction of the {} family, which {} cannot run",
                 transaction.family(),
                 network.id
@@ -179,7 +162,7 @@ impl Service {
     /// Asks the nodes in turn which network they are, and puts the first that answers first.
     async fn network_of(
         &self,
-        endpoints: &mut [Endpoint],
+        endpoints: &mut [Arc<Endpoint>],
         declaration: &Declaration,
         inputs: &Inputs,
         declared: &[&Network],
@@ -223,12 +206,6 @@ fn built_in_state(network: &Network) -> Option<String> {
     (network.kind == NetworkKind::Snapshot).then(|| network.id.clone())
 }
 
-pub(crate) fn own_endpoint(url: &str) -> Result<Endpoint, ServiceError> {
-    let settings =
-        EndpointSettings { url: url.to_owned(), headers: Vec::new(), secrets: Vec::new(), limits: EndpointLimits::OWN };
-    Endpoint::http(&settings).map_err(|error| invalid(format!("--rpc: {error}")))
-}
-
 /// Refuses an option that these nodes cannot serve, so that it is never silently ignored.
 fn check_terms(network: &Network, endpoints: &[Arc<Endpoint>], options: &RunOptions) -> Result<(), ServiceError> {
     let Terms { block, prove, cross_check } = options.terms;
@@ -236,19 +213,22 @@ fn check_terms(network: &Network, endpoints: &[Arc<Endpoint>], options: &RunOpti
     let has_two_providers =
         endpoints.windows(2).any(|pair| matches!(pair, [one, next] if one.source() != next.source()));
     Err(if block.is_some() && is_solana {
-        invalid("--block does not apply to Solana, whose nodes keep no past state")
+        ServiceError::invalid("--block does not apply to Solana, whose nodes keep no past state")
     } else if (prove || cross_check) && options.snapshot.is_some() {
         let option = if prove { "--prove" } else { "--cross-check" };
-        invalid(format!("{option} does not apply to a snapshot, which has no chain behind it to check against"))
-            .with_hint("leave it out, or read from a node")
+        ServiceError::invalid(format!(
+            "{option} does not apply to a snapshot, which has no chain behind it to check against"
+        ))
+        .with_hint("leave it out, or read from a node")
     } else if prove && is_solana {
-        invalid("--prove does not apply to Solana, whose nodes give no proofs of accounts")
+        ServiceError::invalid("--prove does not apply to Solana, whose nodes give no proofs of accounts")
             .with_hint("--cross-check asks a second provider")
     } else if cross_check && !has_two_providers {
-        invalid(format!("--cross-check needs a second provider, and {} has only one", network.id)).with_hint(format!(
-            "give --rpc twice, with different hosts, or list two upstreams under [networks.{}] in config.toml",
-            network.id
-        ))
+        ServiceError::invalid(format!("--cross-check needs a second provider, and {} has only one", network.id))
+            .with_hint(format!(
+                "give --rpc twice, with different hosts, or list two upstreams under [networks.{}] in config.toml",
+                network.id
+            ))
     } else {
         return Ok(());
     })
@@ -263,31 +243,10 @@ pub(crate) fn named_network(
     let mut named = option.into_iter().chain(inputs.networks());
     let first = named.next();
     match first.zip(named.find(|other| Some(*other) != first)) {
-        Some((first, other)) => Err(invalid(format!("two networks are named: {} and {}", first.id, other.id))
-            .with_hint("a link or a prefix names a network too; give the bare address to read it on another")),
+        Some((first, other)) => {
+            Err(ServiceError::invalid(format!("two networks are named: {} and {}", first.id, other.id))
+                .with_hint("a link or a prefix names a network too; give the bare address to read it on another"))
+        }
         None => Ok(first),
     }
-}
-
-/// A file that names no chain stands in for a local one, or for the agent's first network of its family.
-pub(crate) fn network_for_snapshot(
-    snapshot: &Snapshot,
-    declared: &[&'static Network],
-) -> Result<&'static Network, ServiceError> {
-    if let Some(id) = snapshot.chain_id() {
-        return Catalogue::built_in()
-            .by_chain_id(id)
-            .ok_or_else(|| invalid(format!("the snapshot is of chain id {id}, which Inquest does not read")));
-    }
-    let fitting = declared.iter().copied().filter(|network| network.family() == snapshot.family());
-    fitting.min_by_key(|network| network.kind != NetworkKind::Local).ok_or_else(|| {
-        ServiceError::new(
-            ErrorCode::NotAllowed,
-            format!("the snapshot holds {} accounts, and the agent declares no such network", snapshot.family()),
-        )
-    })
-}
-
-pub(crate) fn invalid(message: impl ToString) -> ServiceError {
-    ServiceError::new(ErrorCode::InvalidInput, message)
 }

@@ -121,12 +121,12 @@ fn names_in(declaration: &Declaration, given: &Map<String, Value>) -> Result<Vec
     for (input, _) in
         declaration.inputs.iter().filter(|(_, input)| input.input_type.value_type() == Some(ValueType::Address))
     {
-        let invalid = |cause: &dyn std::fmt::Display, hint: &str| {
-            ServiceError::new(ErrorCode::InvalidInput, format!("input `{input}`: {cause}")).with_hint(hint)
+        let unusable = |cause: &dyn std::fmt::Display, hint: &str| {
+            ServiceError::invalid(format!("input `{input}`: {cause}")).with_hint(hint)
         };
         let text = given.get(input).and_then(Value::as_str).unwrap_or_default();
-        if let Some(name) = Name::find(text).map_err(|error| invalid(&error, &error.hint))? {
-            let text = normalise_name(&name.text).map_err(|cause| invalid(&cause, "give the address itself"))?;
+        if let Some(name) = Name::find(text).map_err(|error| unusable(&error, &error.hint))? {
+            let text = normalise_name(&name.text).map_err(|cause| unusable(&cause, "give the address itself"))?;
             names.push((input.clone(), Name { text, ..name }));
         }
     }
@@ -143,7 +143,7 @@ pub(crate) fn where_to_resolve(network: &Network, whereabouts: &Whereabouts) -> 
         (NetworkKind::Test, NodeChoice::Configured | NodeChoice::Rpc(_)) => TEST_HOME,
         _ => {
             let message = format!("this snapshot of {} has no ENS names", network.id);
-            return Err(ServiceError::new(ErrorCode::InvalidInput, message).with_hint("give the address itself"));
+            return Err(ServiceError::invalid(message).with_hint("give the address itself"));
         }
     };
     let terms = Terms { block: None, ..whereabouts.terms };

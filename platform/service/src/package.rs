@@ -10,7 +10,7 @@ use inquest_store::{Release, Standing};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Agent, Caller, ErrorCode, Scope, Service, ServiceError, locate::invalid};
+use crate::{Agent, Caller, ErrorCode, Scope, Service, ServiceError};
 
 /// What problems call a declaration that came without a file.
 pub(crate) const FILE_NAME: &str = "the declaration";
@@ -116,5 +116,8 @@ impl TryFrom<Package> for Agent {
 }
 
 fn decode(module: &str) -> Result<Bytes, ServiceError> {
-    BASE64_STANDARD.decode(module).map(Bytes::from).map_err(|error| invalid(format!("a module is not base64: {error}")))
+    BASE64_STANDARD
+        .decode(module)
+        .map(Bytes::from)
+        .map_err(|error| ServiceError::invalid(format!("a module is not base64: {error}")))
 }

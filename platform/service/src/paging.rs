@@ -5,7 +5,7 @@ use std::{fmt::Display, str::FromStr};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{ServiceError, locate::invalid};
+use crate::ServiceError;
 
 const DEFAULT_LIMIT: u32 = 50;
 
@@ -35,7 +35,9 @@ impl Paging {
 
     /// Where the page before ended.
     pub(crate) fn after<C: FromStr>(&self) -> Result<Option<C>, ServiceError> {
-        let foreign = |_| invalid("the cursor is not one of this list").with_hint("pass on a page's `next` as it is");
+        let foreign = |_| {
+            ServiceError::invalid("the cursor is not one of this list").with_hint("pass on a page's `next` as it is")
+        };
         self.cursor.as_deref().map(|cursor| cursor.parse().map_err(foreign)).transpose()
     }
 
@@ -43,7 +45,9 @@ impl Paging {
     pub(crate) fn fetch(&self) -> Result<u32, ServiceError> {
         match self.limit.unwrap_or(DEFAULT_LIMIT) {
             limit @ 1..=Self::MAX_LIMIT => Ok(limit + 1),
-            limit => Err(invalid(format!("the limit must be from 1 to {}, not {limit}", Self::MAX_LIMIT))),
+            limit => {
+                Err(ServiceError::invalid(format!("the limit must be from 1 to {}, not {limit}", Self::MAX_LIMIT)))
+            }
         }
     }
 
@@ -52,7 +56,11 @@ impl Paging {
         self.fetch()?;
         if let Some(after) = &self.cursor {
             let place = all.iter().position(|entry| cursor(entry) == *after);
-            all.drain(..=place.ok_or_else(|| invalid("the cursor is not one of this list").with_hint("start again"))?);
+            all.drain(
+                ..=place.ok_or_else(|| {
+                    ServiceError::invalid("the cursor is not one of this list").with_hint("start again")
+                })?,
+            );
         }
         Ok(self.page(all, cursor))
     }

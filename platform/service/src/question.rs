@@ -5,7 +5,7 @@ use inquest_transaction::Submission;
 use inquest_web::SafeLink;
 use serde_json::Map;
 
-use crate::{Agent, Caller, InspectionRequest, NewRun, Service, ServiceError, locate::invalid};
+use crate::{Agent, Caller, InspectionRequest, NewRun, Service, ServiceError};
 
 const ADDRESS_AGENT: &str = "inquest/address";
 /// No address is this long, even with a network's name in front. A link can be.
@@ -15,7 +15,9 @@ impl NewRun {
     /// The built-in report on whatever a person pasted. `from` is the sender of a transaction that names none.
     pub fn about(text: &str, from: Option<String>) -> Result<Self, ServiceError> {
         if unwrapped(text).is_empty() {
-            return Err(invalid("nothing was entered").with_hint("paste an address, a link or a transaction"));
+            return Err(
+                ServiceError::invalid("nothing was entered").with_hint("paste an address, a link or a transaction")
+            );
         }
         let (agent, inputs) = if is_transaction(text) {
             (
@@ -32,7 +34,7 @@ impl NewRun {
 impl Service {
     /// The most that a run from [`NewRun::about`] can cost this caller.
     pub fn price_of_asking(&self, caller: &Caller) -> Result<u64, ServiceError> {
-        let price = |name| Agent::required(name).map(|agent| self.max_credits(caller, &agent.declaration));
+        let price = |name| Agent::built_in(name).map(|agent| self.max_credits(caller, &agent.declaration));
         Ok(price(ADDRESS_AGENT)?.max(price(InspectionRequest::AGENT)?))
     }
 }

@@ -3,7 +3,7 @@
 use inquest_evidence::AgentId;
 use semver::{Version, VersionReq};
 
-use crate::{ServiceError, locate::invalid};
+use crate::ServiceError;
 
 /// As many digits as `agent list` shows. A shorter run of digits is a version.
 const LEAST_DIGEST_DIGITS: usize = 12;
@@ -32,7 +32,7 @@ impl<'a> Reference<'a> {
             (Some((name, wanted)), _) => (name.trim(), wanted.trim()),
         };
         let wanted = digest(wanted).or_else(|| version(wanted)).ok_or_else(|| {
-            invalid(format!("{wanted:?} is not a version, a range or a digest"))
+            ServiceError::invalid(format!("{wanted:?} is not a version, a range or a digest"))
                 .with_hint("after the @, write 1.2.3, 1, ^1.2, >=1.2 or at least 12 digits of a digest")
         })?;
         Ok(Self { name: Some(name), wanted })

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Caller, ErrorCode, Paged, Paging, Scope, Service, ServiceError, evidence::no_such_run, locate::invalid,
-    service::CONFIG_FILE, versions::require_short_reason,
+    Caller, ErrorCode, Paged, Paging, Scope, Service, ServiceError, evidence::no_such_run, service::CONFIG_FILE,
+    versions::require_short_reason,
 };
 
 /// Also catches `6m`, which is minutes, where months were meant.
@@ -183,7 +183,9 @@ impl Service {
             Ok(run) if caller.has(Scope::Admin) => {
                 Ok((self.store().await?.run_owner(run).await?.ok_or_else(no_such_run)?, run))
             }
-            Err(_) if !caller.has(Scope::Audit) => Err(invalid("without the scope audit, give the run's whole id")),
+            Err(_) if !caller.has(Scope::Audit) => {
+                Err(ServiceError::invalid("without the scope audit, give the run's whole id"))
+            }
             _ => self.readable_run(caller, name).await,
         }
     }

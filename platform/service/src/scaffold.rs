@@ -13,7 +13,7 @@ use inquest_policies::closest;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::{Agent, ErrorCode, ServiceError, locate::invalid, testing::TestSuite};
+use crate::{Agent, ErrorCode, ServiceError, testing::TestSuite};
 
 const FIRST_VERSION: &str = "1.0.0";
 
@@ -40,9 +40,9 @@ pub struct Scaffold {
 /// Every template, the simplest first.
 pub fn templates() -> Result<Vec<TemplateSummary>, ServiceError> {
     let summary = |template: &Embedded| {
-        let declaration = Agent::embedded(template.name, template.source)?.declaration;
-        let networks = declaration.permissions.networks;
-        Ok(TemplateSummary { name: template.name, description: declaration.description, networks })
+        let declaration = &Agent::embedded(template.name, template.source)?.declaration;
+        let networks = declaration.permissions.networks.clone();
+        Ok(TemplateSummary { name: template.name, description: declaration.description.clone(), networks })
     };
     TEMPLATES.iter().map(summary).collect()
 }
@@ -55,7 +55,7 @@ impl Scaffold {
                 .map_or("`inquest agent templates` lists them".into(), |close| format!("did you mean `{close}`?"));
             ServiceError::new(ErrorCode::NotFound, format!("there is no template {template:?}")).with_hint(hint)
         })?;
-        Self::copy(&Agent::embedded(found.name, found.source)?, name, found.tests)
+        Self::copy(&*Agent::embedded(found.name, found.source)?, name, found.tests)
     }
 
     /// Starts from any agent. Test cases are not published, so only a built-in agent brings its own.
@@ -80,11 +80,12 @@ impl Scaffold {
             path.symlink_metadata().is_ok() && !fs::read(path).is_ok_and(|old| old == bytes)
         };
         if let Some((path, _)) = files.iter().find(|(path, bytes)| is_in_the_way(path, bytes)) {
-            return Err(invalid(format!("{} exists already", path.display())).with_hint("choose another file with -o"));
+            return Err(ServiceError::invalid(format!("{} exists already", path.display()))
+                .with_hint("choose another file with -o"));
         }
         for (path, bytes) in &files {
             let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, bytes));
-            written.map_err(|error| invalid(format!("cannot write {}: {error}", path.display())))?;
+            written.map_err(|error| ServiceError::invalid(format!("cannot write {}: {error}", path.display())))?;
         }
         Ok(files.into_iter().map(|(path, _)| path).collect())
     }
@@ -96,13 +97,14 @@ impl Scaffold {
             declaration.modules.iter().map(|(file, module)| (file.clone(), module.bytes.clone())).collect();
         let check = |source: String| Agent::from_parts("the new agent", source, &modules);
 
-        let mut document: Map<String, Value> = serde_json::from_str(&declaration.canonical).map_err(invalid)?;
+        let mut document: Map<String, Value> =
+            serde_json::from_str(&declaration.canonical).map_err(ServiceError::invalid)?;
         document.extend([("name".into(), name.as_str().into()), ("version".into(), FIRST_VERSION.into())]);
         // Pins would stop the copy's modules from being changed.
         document.remove("modules");
         let plain = check(format!("{:#}\n", Value::Object(document))).map_err(|error| {
             let problem = error.problems.as_ref().and_then(|problems| problems.iter().next().cloned());
-            problem.map_or(error, |problem| invalid(problem.message).with_hint(problem.help))
+            problem.map_or(error, |problem| ServiceError::invalid(problem.message).with_hint(problem.help))
         })?;
         // The log does not cover the text as written, so it is kept only if it means the same.
         let commented = renamed(&original.source, &name, FIRST_VERSION).and_then(|source| check(source).ok());

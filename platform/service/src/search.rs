@@ -1,16 +1,17 @@
 //! Chooses a network when the user named none.
 
+use std::sync::Arc;
+
 use alloy::primitives::B256;
 use futures::future::join_all;
-use inquest_declaration::Declaration;
 use inquest_engine::{Inputs, Outcome, Report, RunOptions, RunRequest};
 use inquest_gateway::Connection;
 use inquest_policies::{Address, Catalogue, Family, Network, NetworkKind};
 use inquest_store::LOCAL_ACCOUNT;
 use inquest_transaction::Submission;
-use serde_json::{Map, json};
+use serde_json::{Map, Value};
 
-use crate::{Agent, ErrorCode, Service, ServiceError, Stage, engine, locate::invalid};
+use crate::{Agent, ErrorCode, Service, ServiceError, Stage, engine};
 
 /// What the networks are asked for.
 #[derive(Clone, Copy)]
@@ -38,8 +39,11 @@ impl Service {
         let choose = |code, message: String| ServiceError::new(code, message).with_hint(&hint);
         let main: Vec<_> = choices.iter().copied().filter(|network| network.kind == NetworkKind::Main).collect();
         if let Some(id) = inputs.transactions().find_map(Submission::chain_id) {
-            let unknown =
-                || invalid(format!("the transaction is for chain id {id}, which is no network that Inquest reads"));
+            let unknown = || {
+                ServiceError::invalid(format!(
+                    "the transaction is for chain id {id}, which is no network that Inquest reads"
+                ))
+            };
             return Catalogue::built_in().by_chain_id(id).map(Lead::Settled).ok_or_else(unknown);
         }
         let sought = match (inputs.transactions().next(), inputs.addresses().next(), main.as_slice()) {
@@ -124,18 +128,12 @@ impl Service {
     }
 
     async fn look(&self, network: &'static Network, sought: Sought) -> Result<Result<Report, String>, ServiceError> {
-        let (declaration, given) = match sought {
-            Sought::Address(address) => {
-                let agent = Agent::required("inquest/balance")?;
-                (agent.declaration, Map::from_iter([("address".to_owned(), address.to_string().into())]))
-            }
-            Sought::Hash(hash) => (receipt_agent(network, hash)?, Map::new()),
-        };
+        let (agent, given) = sought.question()?;
         let request = RunRequest {
             run: inquest_evidence::RunId::now(),
             account: LOCAL_ACCOUNT,
-            declaration: &declaration,
-            inputs: &Inputs::bind(&declaration, &given)?,
+            declaration: &agent.declaration,
+            inputs: &Inputs::bind(&agent.declaration, &given)?,
             network,
             policy: &self.policy,
             options: &RunOptions::default(),
@@ -146,17 +144,28 @@ impl Service {
     }
 }
 
-fn receipt_agent(network: &Network, hash: B256) -> Result<Declaration, ServiceError> {
-    let agent = json!({
-        "name": "inquest/receipt",
-        "version": "1.0.0",
-        "description": "Looks for a mined transaction.",
-        "permissions": {
-            "networks": [network.id],
-            "tools": { "evm.receipt@1": { "max_calls": 1 } },
-            "limits": { "calls": 1, "time": "30s", "report_size": "8MiB" },
-        },
-        "steps": [{ "id": "receipt", "tool": "evm.receipt", "with": { "hash": hash } }],
-    });
-    Ok(Declaration::check("inquest/receipt", &agent.to_string(), engine().descriptions())?.declaration)
+impl Sought {
+    /// The agent that looks for it, and that agent's inputs.
+    fn question(self) -> Result<(Arc<Agent>, Map<String, Value>), ServiceError> {
+        let (agent, input, value) = match self {
+            Self::Address(address) => (Agent::built_in("inquest/balance"), "address", address.to_string()),
+            Self::Hash(hash) => (Agent::embedded("search.yaml", include_str!("search.yaml")), "hash", hash.to_string()),
+        };
+        Ok((agent?, Map::from_iter([(input.to_owned(), value.into())])))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_agent_looks_for_every_hash_on_every_main_network() {
+        let [agent, again] = [1, 2].map(|byte| Sought::Hash(B256::repeat_byte(byte)).question().unwrap().0);
+        assert!(Arc::ptr_eq(&agent, &again));
+        let networks = Catalogue::built_in().networks().iter();
+        let main = networks.filter(|it| it.kind == NetworkKind::Main && it.family() == Family::Evm);
+        let declared = &agent.declaration.permissions.networks;
+        main.for_each(|network| assert!(declared.contains(&network.id), "{}", network.id));
+    }
 }

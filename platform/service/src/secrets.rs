@@ -4,7 +4,7 @@ use inquest_agents::PUBLISHER;
 use inquest_policies::Host;
 use inquest_store::SecretEntry;
 
-use crate::{Agent, Caller, ErrorCode, Paged, Paging, Service, ServiceError, locate::invalid, versions::publisher};
+use crate::{Agent, Caller, ErrorCode, Paged, Paging, Service, ServiceError, versions::publisher};
 
 /// A shorter value could not be told from a reply's own words, and so not be redacted.
 const MIN_SECRET_BYTES: usize = 8;
@@ -31,11 +31,11 @@ impl SecretSlot {
         });
         if !is_sound {
             // It is not quoted, in case the key was given in its place.
-            return Err(invalid("a secret is named `publisher/name`, like acme/example-key").with_hint(
+            return Err(ServiceError::invalid("a secret is named `publisher/name`, like acme/example-key").with_hint(
                 "the publisher is the part of your agents' names before the slash; the keys of built-in agents go in config.toml",
             ));
         }
-        Ok(Self { name: name.to_owned(), host: host.parse().map_err(invalid)? })
+        Ok(Self { name: name.to_owned(), host: host.parse().map_err(ServiceError::invalid)? })
     }
 }
 
@@ -50,11 +50,13 @@ impl Service {
         let account = publisher(caller)?;
         let value = value.trim_start_matches('\u{feff}').trim();
         if !(MIN_SECRET_BYTES..=MAX_SECRET_BYTES).contains(&value.len()) {
-            return Err(invalid(format!("a secret has from {MIN_SECRET_BYTES} to {MAX_SECRET_BYTES} characters"))
-                .with_hint("type it at the prompt, or give it on standard input"));
+            return Err(ServiceError::invalid(format!(
+                "a secret has from {MIN_SECRET_BYTES} to {MAX_SECRET_BYTES} characters"
+            ))
+            .with_hint("type it at the prompt, or give it on standard input"));
         }
         if !value.chars().all(|character| character.is_ascii_graphic() || character == ' ') {
-            return Err(invalid("a secret is one line of printable ASCII"));
+            return Err(ServiceError::invalid("a secret is one line of printable ASCII"));
         }
         Ok(self.store().await?.set_secret(account, &slot.name, slot.host.as_str(), value).await?)
     }

@@ -124,8 +124,7 @@ impl Service {
                 "give one with --rpc URL, or under [networks.{}] in the data folder's {CONFIG_FILE}",
                 network.id
             );
-            return Err(ServiceError::new(ErrorCode::InvalidInput, format!("the network {} has no node", network.id))
-                .with_hint(hint));
+            return Err(ServiceError::invalid(format!("the network {} has no node", network.id)).with_hint(hint));
         }
         known.insert(network.id.clone(), endpoints.clone());
         Ok(endpoints)

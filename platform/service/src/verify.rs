@@ -136,7 +136,8 @@ fn parse_key(key_or_path: &str) -> Result<TrustedKeys, ServiceError> {
 }
 
 fn key_in(text: &str, label: &str) -> Result<TrustedKeys, ServiceError> {
-    text.trim().trim_matches(['"', '\'']).parse().map_err(|error| {
-        ServiceError::new(ErrorCode::InvalidInput, format!("{label}: {error}")).with_hint("`inquest log key` prints it")
-    })
+    text.trim()
+        .trim_matches(['"', '\''])
+        .parse()
+        .map_err(|error| ServiceError::invalid(format!("{label}: {error}")).with_hint("`inquest log key` prints it"))
 }

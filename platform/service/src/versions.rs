@@ -1,5 +1,7 @@
 //! Publishing, finding and withdrawing versions of agents.
 
+use std::sync::Arc;
+
 use inquest_agents::BUILT_IN;
 use inquest_evidence::{AgentId, AmendmentKind};
 use inquest_policies::closest;
@@ -9,7 +11,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Agent, Caller, ErrorCode, Scope, Service, ServiceError, Upload,
-    locate::invalid,
     reference::{Reference, Wanted},
 };
 
@@ -101,11 +102,11 @@ impl Service {
 
     /// An agent that the caller can see, withdrawn or not.
     pub async fn show_agent(&self, caller: &Caller, reference: &str) -> Result<Agent, ServiceError> {
-        self.agent_to_read(reader(caller)?, reference).await
+        self.agent_to_read(reader(caller)?, reference).await.map(Arc::unwrap_or_clone)
     }
 
     /// Finds an agent to run, by a name with a version, a range or a digest.
-    pub async fn agent(&self, account: &str, reference: &str) -> Result<Agent, ServiceError> {
+    pub async fn agent(&self, account: &str, reference: &str) -> Result<Arc<Agent>, ServiceError> {
         let agent = self.agent_to_read(account, reference).await?;
         match agent.release.as_ref().and_then(|release| release.standing.withdrawn.as_ref()) {
             Some(reason) => Err(withdrawn(&agent.summary().id, reason)),
@@ -114,14 +115,14 @@ impl Service {
     }
 
     /// The same, but an exact version or a digest finds a withdrawn version too.
-    pub async fn agent_to_read(&self, account: &str, reference: &str) -> Result<Agent, ServiceError> {
+    pub async fn agent_to_read(&self, account: &str, reference: &str) -> Result<Arc<Agent>, ServiceError> {
         let Reference { name, wanted } = Reference::parse(reference.trim())?;
         let built_in: Vec<_> = Agent::built_in_versions(name).collect::<Result<_, _>>()?;
         let versions: Vec<_> = built_in.iter().map(|agent| agent.declaration.version.to_string()).collect();
         match built_in.into_iter().find(|agent| wanted.fits(&agent.summary().id)) {
             Some(agent) => Ok(agent),
             None if name.is_some() && !versions.is_empty() => Err(no_such_version(reference, &versions)),
-            None => self.stored(self.release(account, reference, name, &wanted).await?).await,
+            None => self.stored(self.release(account, reference, name, &wanted).await?).await.map(Arc::new),
         }
     }
 
@@ -136,7 +137,8 @@ impl Service {
         let fitting: Vec<_> = releases.iter().filter(|release| wanted.fits(&release.publication.agent)).collect();
         // Twelve digits can be forged, so a second match is never settled by choosing.
         if wanted.is_pinned() && fitting.len() > 1 {
-            return Err(invalid(format!("{reference:?} fits several versions")).with_hint("give the whole digest"));
+            return Err(ServiceError::invalid(format!("{reference:?} fits several versions"))
+                .with_hint("give the whole digest"));
         }
         let usable = fitting.iter().rfind(|release| wanted.is_pinned() || release.standing.withdrawn.is_none());
         match (usable, fitting.last(), name) {
@@ -180,7 +182,7 @@ impl Service {
         if fitting.iter().any(|other| other.publication.agent != first.publication.agent) {
             let each =
                 fitting.iter().map(|it| format!("{} of {}", it.publication.agent.digest, it.publication.account));
-            return Err(invalid(format!("{reference:?} fits several versions"))
+            return Err(ServiceError::invalid(format!("{reference:?} fits several versions"))
                 .with_hint(format!("give the whole digest: {}", each.collect::<Vec<_>>().join(", "))));
         }
         Ok(first.clone())
@@ -209,12 +211,12 @@ impl Service {
 /// A range is refused, since it could mean another version than the caller thinks.
 fn changeable(reference: &str) -> Result<Reference<'_>, ServiceError> {
     let parsed = Reference::parse(reference.trim())?;
-    if parsed.name.and_then(Agent::built_in).is_some() {
+    if BUILT_IN.iter().any(|agent| parsed.name == Some(agent.name)) {
         return Err(not_own(reference));
     }
     if !parsed.wanted.is_pinned() {
         let hint = format!("write it like {}@1.0.0", parsed.name.unwrap_or_default());
-        return Err(invalid(format!("{reference:?} is not one exact version")).with_hint(hint));
+        return Err(ServiceError::invalid(format!("{reference:?} is not one exact version")).with_hint(hint));
     }
     Ok(parsed)
 }
@@ -248,7 +250,7 @@ fn no_such_version(reference: &str, versions: &[String]) -> ServiceError {
 
 pub(crate) fn require_short_reason(reason: &str) -> Result<(), ServiceError> {
     if reason.chars().count() > MAX_REASON_CHARS {
-        return Err(invalid(format!("the reason is longer than {MAX_REASON_CHARS} characters")));
+        return Err(ServiceError::invalid(format!("the reason is longer than {MAX_REASON_CHARS} characters")));
     }
     Ok(())
 }

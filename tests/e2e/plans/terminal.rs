@@ -32,7 +32,9 @@ fn a_person_at_a_terminal_approves_and_a_pipe_cannot() {
     inquest.run(&["agent", "show", "acme/pay"]).exits(0).says("It is a write agent");
     let inputs = [format!("from={ME}"), format!("token={token}"), format!("to={BOB}")];
     let run = ["run", "acme/pay", "--network", "local", "-i", &inputs[0], &inputs[1], &inputs[2], "amount=3"];
-    inquest.write("pay.json", inquest.run(&run).exits(0).says("nothing was done").stdout);
+    // As Windows PowerShell redirects: in UTF-16.
+    let intent = format!("\u{feff}{}", inquest.run(&run).exits(0).says("nothing was done").stdout);
+    inquest.write("pay.json", intent.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     let plan = inquest.json(&["plan", "submit", "pay.json"]);
     let id = plan["plan"].as_str().unwrap();
 

@@ -94,3 +94,11 @@ fn a_dexscreener_link_stands_for_its_pairs_token() {
     let solana = "https://dexscreener.com/solana/5zpyutju9ee6jfymdgok7f6s5kczqtc9fomp3uekuya9";
     assert!(inquest.error(&["report", solana], 2).contains("knows no pair"));
 }
+
+#[test]
+fn a_failure_of_dexscreener_is_not_told_as_its_answer() {
+    let (anvil, server) = (Anvil::with_chain_id(8453), serving(403, json!({})));
+    let input = format!("address=https://dexscreener.com/base/{BOB}");
+    let ran = with_sources(&server).run(&["run", "inquest/balance", "--input", &input, "--rpc", anvil.url()]);
+    ran.exits(0).says("The lookup at DexScreener failed, so the link's own address was read");
+}

@@ -8,7 +8,7 @@ use clap::{
 };
 use inquest_declaration::{Severity, parse_integer};
 use inquest_engine::{BlockId, Terms};
-use inquest_service::{ErrorCode, NewRun, NodeChoice, ServiceError, Whereabouts};
+use inquest_service::{NewRun, NodeChoice, ServiceError, Whereabouts};
 
 pub(crate) use self::agent::{AgentCommand, NewAgent, TestRun};
 use crate::{
@@ -217,7 +217,7 @@ impl Cli {
     pub(crate) fn check_format(&self) -> Result<(), ServiceError> {
         let shows_agent = matches!(self.command, Command::Agent(AgentCommand::Show { source: false, .. }));
         if self.format.is_some_and(Format::is_of_a_tool) && !shows_agent {
-            return Err(ServiceError::new(ErrorCode::InvalidInput, "that --format is only for `agent show AGENT`")
+            return Err(ServiceError::invalid("that --format is only for `agent show AGENT`")
                 .with_hint("use text, json or markdown"));
         }
         let reports = matches!(
@@ -225,8 +225,7 @@ impl Cli {
             Command::Report { .. } | Command::Inspect { .. } | Command::Run { trace: false, .. }
         );
         if self.output() == Output::Html && !reports {
-            return Err(ServiceError::new(
-                ErrorCode::InvalidInput,
+            return Err(ServiceError::invalid(
                 "--format html is only for `report`, `inspect` and `run` without --trace",
             )
             .with_hint("use text, json or markdown"));
@@ -239,7 +238,7 @@ impl RunOptions {
     /// A request with these options, and no agent or inputs yet.
     pub(crate) fn for_server(&self) -> Result<NewRun, ServiceError> {
         if !self.rpc.is_empty() || self.snapshot.is_some() {
-            return Err(ServiceError::new(ErrorCode::InvalidInput, "a server reads only from its operator's nodes")
+            return Err(ServiceError::invalid("a server reads only from its operator's nodes")
                 .with_hint("leave out --rpc and --snapshot, or --server"));
         }
         Ok(NewRun {
@@ -254,11 +253,14 @@ impl RunOptions {
         })
     }
 
-    pub(crate) fn whereabouts(&self) -> Whereabouts {
-        let rpc = (!self.rpc.is_empty()).then(|| NodeChoice::Rpc(self.rpc.clone()));
+    pub(crate) fn whereabouts(&self) -> Result<Whereabouts, ServiceError> {
+        let node = match &self.snapshot {
+            _ if !self.rpc.is_empty() => NodeChoice::rpc(&self.rpc)?,
+            Some(path) => NodeChoice::snapshot(path)?,
+            None => NodeChoice::Configured,
+        };
         let terms = Terms { block: self.block.0, prove: self.prove, cross_check: self.cross_check };
-        let node = rpc.or(self.snapshot.clone().map(NodeChoice::Snapshot));
-        Whereabouts { network: self.network.clone(), node: node.unwrap_or_default(), terms }
+        Ok(Whereabouts { network: self.network.clone(), node, terms })
     }
 }
 

@@ -6,16 +6,15 @@ use inquest_engine::text::count;
 use inquest_service::{ErrorCode, Export, RunQuery, ServiceError};
 use serde_json::json;
 
-use super::evidence::write_file;
 use crate::{
     client::{Client, route},
-    output::{Output, Printed, json_text},
+    output::{Output, Printed, json_text, write_file},
 };
 
 pub(super) async fn archive(client: &Client, folder: &Path, query: &RunQuery, output: Output) -> Printed {
     // Files of an earlier archive would pass for part of this one.
     if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-        let error = ServiceError::new(ErrorCode::InvalidInput, format!("{} is not empty", folder.display()));
+        let error = ServiceError::invalid(format!("{} is not empty", folder.display()));
         return Err(error.with_hint("name a new folder"));
     }
     let (mut runs, mut expired, mut cursor) = (Vec::new(), Vec::new(), None);

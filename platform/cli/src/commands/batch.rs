@@ -10,7 +10,7 @@ use std::{
 
 use clap::Args;
 use inquest_service::{
-    Batch, BatchIdentity, BatchJob, BatchRow, BatchTable, ErrorCode, LOCAL_ACCOUNT, NewRun, RowStatus, ServiceError,
+    Batch, BatchIdentity, BatchJob, BatchRow, BatchTable, LOCAL_ACCOUNT, NewRun, RowStatus, RunState, ServiceError,
     Sheet, Whereabouts,
 };
 use serde_json::Map;
@@ -20,7 +20,7 @@ use crate::{
     Exit,
     arguments::RunOptions,
     client::Client,
-    output::{Output, raw, table},
+    output::{Output, raw, table, unwritable},
     progress::BatchMeter,
 };
 
@@ -57,30 +57,32 @@ pub(super) async fn report(
 ) -> Ended {
     let path = given.batch.as_deref().unwrap_or(Path::new("-"));
     if !matches!(output, Output::Text | Output::Json) {
-        return Err(invalid("--batch gives a table, CSV or JSON", "leave out --format"));
+        return Err(ServiceError::invalid("--batch gives a table, CSV or JSON").with_hint("leave out --format"));
     }
-    let whereabouts = options.whereabouts();
     let local = match client.local() {
         Some(service) => Some((service, service.agent(LOCAL_ACCOUNT, AGENT).await?)),
         None => options.for_server().map(|_| None)?,
     };
+    let whereabouts = options.whereabouts()?;
     let sheet = Sheet::read(path, given.column.as_deref(), whereabouts.network.as_deref())?;
     let identity = BatchIdentity { path, whereabouts: &whereabouts, server: client.server_identity() };
     given.output.iter().try_for_each(|file| check_target(file, path))?;
     let mut batch = Batch::open(sheet, home, &identity, given.restart)?;
     // Now, so that a wrong path costs no runs, and an older table cannot pass for this one.
-    let create = |file| File::create(file).map(|created| (created, file)).map_err(|error| unwritable(file, error));
-    let target = given.output.as_deref().map(create).transpose()?;
+    let create = |file: &Path| File::create(file).map_err(|error| unwritable(file.display(), &error));
+    let target = given.output.as_deref().map(create).transpose()?.zip(given.output.as_deref());
     batch.notes().iter().for_each(|note| tell(note));
 
-    let report = async |BatchJob { subject, network }: &BatchJob| {
+    let report = async |BatchJob { subject, network }: &BatchJob, key: &str| {
         let (inputs, network) = (Map::from_iter([("address".to_owned(), subject.as_str().into())]), network.clone());
         match &local {
             Some((service, agent)) => {
-                service.run(agent, &inputs, &Whereabouts { network, ..whereabouts.clone() }, &|_| ()).await
+                let there = Whereabouts { network, ..whereabouts.clone() };
+                Ok(RunState::Reported(service.run(agent, &inputs, &there, &|_| ()).await?.into()))
             }
             None => {
-                remote::submit(client, &NewRun { agent: AGENT.into(), inputs, network, ..options.for_server()? }).await
+                let request = NewRun { agent: AGENT.into(), inputs, network, ..options.for_server()? };
+                remote::submit(client, &request, Some(key)).await
             }
         }
     };
@@ -108,7 +110,8 @@ pub(super) async fn report(
 fn deliver(result: &BatchTable, target: Option<(File, &Path)>, output: Output) -> Result<(), ServiceError> {
     let mut told = TOLD_FAILURES;
     if let Some((mut file, path)) = target.as_ref().map(|(file, path)| (file, *path)) {
-        file.write_all(&result.to_csv(has_extension(path, &["tsv"]))?).map_err(|error| unwritable(path, error))?;
+        file.write_all(&result.to_csv(has_extension(path, &["tsv"]))?)
+            .map_err(|error| unwritable(path.display(), &error))?;
     }
     if output == Output::Json {
         output.lines(result, [""; 0])?;
@@ -141,11 +144,13 @@ fn check_target(target: &Path, list: &Path) -> Result<(), ServiceError> {
     let list = if list == "-" { Path::new("/dev/stdin") } else { list };
     let file_id = |path| fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|file| (file.dev(), file.ino()));
     if file_id(target).is_some_and(|id| Some(id) == file_id(list)) {
-        Err(invalid("-o names the list itself, which would be overwritten", "give the table another name"))
+        Err(ServiceError::invalid("-o names the list itself, which would be overwritten")
+            .with_hint("give the table another name"))
     } else if target == "-" {
-        Err(invalid("-o takes a file's name", "leave it out, and redirect standard output"))
+        Err(ServiceError::invalid("-o takes a file's name").with_hint("leave it out, and redirect standard output"))
     } else if has_extension(target, &["xlsx", "xls", "ods", "json"]) {
-        Err(invalid("-o writes CSV", "end the name with .csv, which spreadsheets open; --json prints JSON"))
+        Err(ServiceError::invalid("-o writes CSV")
+            .with_hint("end the name with .csv, which spreadsheets open; --json prints JSON"))
     } else {
         Ok(())
     }
@@ -158,12 +163,4 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 /// Also under `--json`, since a batch is long and a person watches it.
 fn tell(text: &str) {
     Output::Text.note(text);
-}
-
-fn invalid(message: &str, hint: &str) -> ServiceError {
-    ServiceError::new(ErrorCode::InvalidInput, message).with_hint(hint)
-}
-
-fn unwritable(path: &Path, error: std::io::Error) -> ServiceError {
-    ServiceError::new(ErrorCode::Storage, format!("cannot write {}: {error}", path.display()))
 }

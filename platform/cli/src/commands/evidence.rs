@@ -4,7 +4,7 @@ use clap::{Args, Subcommand};
 use inquest_evidence::{Bundle, ItemId};
 use inquest_policies::Origin;
 use inquest_service::{
-    ErrorCode, FoundItem, FoundRefusal, FoundRun, ItemView, RunEvidence, RunHeading, RunQuery, ServiceError, Traced,
+    FoundItem, FoundRefusal, FoundRun, ItemView, RunEvidence, RunHeading, RunQuery, ServiceError, Traced,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
@@ -13,7 +13,7 @@ use super::{Ended, archive::archive, retention};
 use crate::{
     Exit,
     client::{Client, Route, route},
-    output::{Output, Printed, json_text, raw, table},
+    output::{Output, Printed, json_text, raw, table, write_file},
 };
 
 /// An inspection can name hundreds.
@@ -141,7 +141,7 @@ pub(super) async fn dispatch(client: &Client, command: EvidenceCommand, output: 
             listing.print(client, path, ["RUN", "AGENT", "STEP", "RULE", "MESSAGE"], refusal_row, output).await
         }
         EvidenceCommand::Show { run, .. } if run.contains('.') && Path::new(&run).is_file() => {
-            Err(ServiceError::new(ErrorCode::InvalidInput, format!("{run} is a file, and this shows stored runs"))
+            Err(ServiceError::invalid(format!("{run} is a file, and this shows stored runs"))
                 .with_hint("`inquest verify FILE --key KEY` reads a bundle; add --finding CHECK or --item ID"))
         }
         EvidenceCommand::Show { run, item: None, .. } => {
@@ -263,9 +263,4 @@ async fn export(client: &Client, run: &str, file: Option<&Path>, output: Output)
         format!("  inquest verify {name:?} --key {key}"),
     ];
     output.lines(&json!({ "run": run, "file": name, "key": key }), lines)
-}
-
-pub(super) fn write_file(file: &Path, text: &str) -> Printed {
-    std::fs::write(file, text)
-        .map_err(|error| ServiceError::new(ErrorCode::Storage, format!("cannot write {}: {error}", file.display())))
 }

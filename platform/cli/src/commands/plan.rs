@@ -7,7 +7,7 @@ use clap::Subcommand;
 use inquest_policies::Span;
 use inquest_service::{
     ErrorCode, Intent, Plan, PlanRequest, PlanStatus, PlanSummary, ReceiptRequest, ServiceError, StartRequest,
-    render::Page,
+    read_input, render::Page,
 };
 use serde_json::{Value, json};
 
@@ -109,14 +109,15 @@ pub(super) async fn dispatch(client: &Client, command: PlanCommand, output: Outp
         PlanCommand::Reject { plan } => act(&plan, "reject", json!({})).await?,
         PlanCommand::Revoke { plan } => act(&plan, "revoke", json!({})).await?,
         PlanCommand::Start { plan, intent: Some(file), step, max_credits } => {
-            let [intent] = read_intents(&file)?.try_into().map_err(|_| invalid("--intent takes one intent"))?;
+            let [intent] =
+                read_intents(&file)?.try_into().map_err(|_| ServiceError::invalid("--intent takes one intent"))?;
             act(&plan, "start", json!(StartRequest { intent, step, max_credits })).await?
         }
         PlanCommand::Start { plan, intent: None, step, max_credits } => {
             let shown = show(&plan).await?;
             // With no step left, the service says why.
             let next = shown.current().or(shown.steps.iter().enumerate().next_back());
-            let (position, next) = next.ok_or_else(|| invalid("the plan has no steps"))?;
+            let (position, next) = next.ok_or_else(|| ServiceError::invalid("the plan has no steps"))?;
             let (intent, step) = (next.proposal.intent.clone(), step.or(Some(position + 1)));
             act(&plan, "start", json!(StartRequest { intent, step, max_credits })).await?
         }
@@ -156,22 +157,22 @@ fn ask(plan: &Plan) -> Result<(), ServiceError> {
     write!(terminal, "{}\nType `{word}` to approve all of it: ", Page::from(plan).to_terminal())
         .and_then(|()| terminal.flush())
         .and_then(|()| io::stdin().read_line(&mut answer))
-        .map_err(|error| invalid(format!("cannot ask at the terminal: {error}")))?;
+        .map_err(|error| ServiceError::invalid(format!("cannot ask at the terminal: {error}")))?;
     if answer.trim() == word {
         return Ok(());
     }
-    Err(invalid("the plan was not approved").with_hint(format!("it still waits; `inquest plan reject {id}` ends it")))
+    Err(ServiceError::invalid("the plan was not approved")
+        .with_hint(format!("it still waits; `inquest plan reject {id}` ends it")))
 }
 
 /// Any number of JSON documents, each an intent, an answer that holds one, or a list of either.
 fn read_intents(path: &Path) -> Result<Vec<Intent>, ServiceError> {
     let wrong = |cause: &dyn std::fmt::Display| {
-        invalid(format!("cannot read intents from {}: {cause}", path.display()))
+        ServiceError::invalid(format!("cannot read intents from {}: {cause}", path.display()))
             .with_hint("`inquest run AGENT --json` prints the intent of an agent that needs approval")
     };
-    let text = if path.as_os_str() == "-" { io::read_to_string(io::stdin()) } else { std::fs::read_to_string(path) };
-    let (text, mut intents) = (text.map_err(|error| wrong(&error))?, Vec::new());
-    for document in serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter::<Value>() {
+    let (text, mut intents) = (read_input(path)?, Vec::new());
+    for document in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
         let document = document.map_err(|error| wrong(&error))?;
         for value in document.as_array().map_or(std::slice::from_ref(&document), Vec::as_slice) {
             let intent = serde_json::from_value(value.get("intent").unwrap_or(value).clone());
@@ -179,8 +180,4 @@ fn read_intents(path: &Path) -> Result<Vec<Intent>, ServiceError> {
         }
     }
     if intents.is_empty() { Err(wrong(&"it holds none")) } else { Ok(intents) }
-}
-
-fn invalid(message: impl ToString) -> ServiceError {
-    ServiceError::new(ErrorCode::InvalidInput, message)
 }

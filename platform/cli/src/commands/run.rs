@@ -2,8 +2,7 @@ use inquest_engine::Report;
 use inquest_evidence::{Bundle, Status};
 use inquest_server::report_file;
 use inquest_service::{
-    ErrorCode, Expectation, InspectionRequest, LOCAL_ACCOUNT, ServiceError, Traced, Verdict, VerdictOutcome,
-    read_transaction,
+    Expectation, InspectionRequest, LOCAL_ACCOUNT, ServiceError, Traced, Verdict, VerdictOutcome, read_transaction,
 };
 use serde_json::Map;
 
@@ -30,7 +29,7 @@ pub(super) async fn run(
         return print(client, report, trace, options, output).await;
     };
     let agent = match agent_file(reference) {
-        Some(agent) => agent?,
+        Some(agent) => agent?.into(),
         None => service.agent(LOCAL_ACCOUNT, reference).await?,
     };
     if let Some(problems) = agent.doomed.as_ref().filter(|_| output != Output::Json) {
@@ -38,7 +37,7 @@ pub(super) async fn run(
         output.note("Running it all the same; it cannot be published like this.");
     }
     let spinner = Spinner::start();
-    let report = service.run(&agent, &given, &options.whereabouts(), &|stage| spinner.show(stage)).await;
+    let report = service.run(&agent, &given, &options.whereabouts()?, &|stage| spinner.show(stage)).await;
     drop(spinner);
     print(client, report, trace, options, output).await
 }
@@ -76,13 +75,13 @@ pub(super) async fn inspect(
 ) -> Ended {
     let request = InspectionRequest {
         expectation: (!expect.is_empty()).then(|| Expectation::parse(&expect)).transpose()?,
-        transaction: read_transaction(transaction, std::io::stdin())?.into(),
+        transaction: read_transaction(transaction)?.into(),
         from,
     };
     let inspected = match client.local() {
         Some(service) => {
             let spinner = Spinner::start();
-            service.inspect(request, &options.whereabouts(), &|stage| spinner.show(stage)).await?
+            service.inspect(request, &options.whereabouts()?, &|stage| spinner.show(stage)).await?
         }
         None => remote::inspect(client, request, expect, options).await?,
     };
@@ -121,7 +120,7 @@ pub(super) fn input_map(inputs: Vec<(String, String)>) -> Result<Map<String, ser
     let mut given = Map::new();
     for (name, value) in inputs {
         if given.insert(name.clone(), value.into()).is_some() {
-            return Err(ServiceError::new(ErrorCode::InvalidInput, format!("the input {name:?} is given twice")));
+            return Err(ServiceError::invalid(format!("the input {name:?} is given twice")));
         }
     }
     Ok(given)

@@ -1,7 +1,7 @@
 use std::io::{self, IsTerminal, Read};
 
 use clap::Subcommand;
-use inquest_service::{ErrorCode, SecretEntry, SecretSlot, ServiceError};
+use inquest_service::{SecretEntry, SecretSlot, ServiceError};
 use serde_json::json;
 
 use super::{Ended, keys::NewKey};
@@ -44,7 +44,7 @@ pub(super) async fn dispatch(client: &Client, command: SecretCommand, output: Ou
     match command {
         SecretCommand::Set { value, .. } if !value.is_empty() => {
             let message = "a secret is not taken from the command line, which other users and the shell's history see";
-            return Err(ServiceError::new(ErrorCode::InvalidInput, message)
+            return Err(ServiceError::invalid(message)
                 .with_hint("leave it out to be asked for it, or give it on standard input"));
         }
         SecretCommand::Set { name, host, .. } => {
@@ -75,7 +75,7 @@ pub(super) async fn dispatch(client: &Client, command: SecretCommand, output: Ou
 }
 
 pub(super) fn read_value(name: &str) -> Result<String, ServiceError> {
-    ask(name).map_err(|error| ServiceError::new(ErrorCode::InvalidInput, format!("cannot read the secret: {error}")))
+    ask(name).map_err(|error| ServiceError::invalid(format!("cannot read the secret: {error}")))
 }
 
 fn ask(name: &str) -> io::Result<String> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::no_such_account;
-use crate::{Caller, ErrorCode, Scope, Service, ServiceError, locate::invalid};
+use crate::{Caller, ErrorCode, Scope, Service, ServiceError};
 
 /// Lets scanners for leaked secrets know a key.
 const PREFIX: &str = "inq_";
@@ -81,7 +81,7 @@ impl Service {
         let held = Scope::list(&self.keyed_account(account).await?.scopes);
         if let Some(lacking) = scopes.into_iter().flatten().find(|scope| !held.contains(scope)) {
             let wanted = Scope::names(&[held.as_slice(), scopes.unwrap_or_default()].concat()).join(",");
-            return Err(invalid(format!("the account {account} does not have the scope {lacking}"))
+            return Err(ServiceError::invalid(format!("the account {account} does not have the scope {lacking}"))
                 .with_hint(format!("give it first, with `inquest account scopes {account} {wanted}`")));
         }
         let (secret, key) = generate(scopes)?;

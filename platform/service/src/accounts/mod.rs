@@ -20,7 +20,7 @@ pub use self::{
     history::{LedgerEntry, LoggedEvent},
     keys::{IssuedKey, KeyView, key_id},
 };
-use crate::{Caller, ErrorCode, Paged, Paging, Scope, Service, ServiceError, locate::invalid};
+use crate::{Caller, ErrorCode, Paged, Paging, Scope, Service, ServiceError};
 
 /// As long as the publisher's part of an agent's name.
 const MAX_NAME_CHARS: usize = 64;
@@ -133,7 +133,7 @@ impl Service {
     pub async fn set_scopes(&self, caller: &Caller, name: &str, scopes: &[Scope]) -> Result<AccountView, ServiceError> {
         caller.require(Scope::Admin)?;
         if self.keyed_account(name).await?.id == LOCAL_ACCOUNT {
-            return Err(invalid("the local account always has every scope")
+            return Err(ServiceError::invalid("the local account always has every scope")
                 .with_hint("`inquest account key local --scope SCOPES` makes a key with fewer"));
         }
         self.change(caller, name, AccountChange::ScopesSet { scopes: Scope::names(scopes) }).await?;
@@ -195,7 +195,7 @@ impl Service {
 
     async fn keyed_account(&self, name: &str) -> Result<StoredAccount, ServiceError> {
         if name == GUEST_ACCOUNT {
-            return Err(invalid("the guests' account has no keys, scopes or credits")
+            return Err(ServiceError::invalid("the guests' account has no keys, scopes or credits")
                 .with_hint("[guests] in config.toml says what guests may do"));
         }
         self.store().await?.account(name).await?.ok_or_else(no_such_account)
@@ -213,12 +213,12 @@ fn check_name(name: &str) -> Result<(), ServiceError> {
     if is_plain && (1..=MAX_NAME_CHARS).contains(&name.len()) && !name.starts_with('-') {
         return Ok(());
     }
-    Err(invalid(format!("{} is not a name for an account", inquest_engine::text::quoted(name)))
+    Err(ServiceError::invalid(format!("{} is not a name for an account", inquest_engine::text::quoted(name)))
         .with_hint(format!("use up to {MAX_NAME_CHARS} lower-case letters, digits and hyphens, like `acme`")))
 }
 
 fn too_many_credits() -> ServiceError {
-    invalid(format!("an account can hold at most {MAX_CREDITS} credits"))
+    ServiceError::invalid(format!("an account can hold at most {MAX_CREDITS} credits"))
 }
 
 pub(crate) fn no_such_account() -> ServiceError {

@@ -2,7 +2,7 @@
 
 use inquest_store::{AccountChange, LOCAL_ACCOUNT};
 
-use crate::{AccountView, Caller, ErrorCode, Scope, Service, ServiceError, locate::invalid};
+use crate::{AccountView, Caller, ErrorCode, Scope, Service, ServiceError};
 
 /// Enough for a team's products, and too few to squat on others' names.
 const MAX_NAMESPACES: i64 = 10;
@@ -33,7 +33,7 @@ impl Service {
     ) -> Result<AccountView, ServiceError> {
         caller.require(Scope::Admin)?;
         if self.keyed_account(name).await?.id == namespace {
-            return Err(invalid("an account keeps the namespace of its own name"));
+            return Err(ServiceError::invalid("an account keeps the namespace of its own name"));
         }
         if !self.change(caller, name, AccountChange::NamespaceFreed { namespace: namespace.to_owned() }).await? {
             return Err(ServiceError::new(ErrorCode::NotFound, format!("{name} holds no such namespace"))

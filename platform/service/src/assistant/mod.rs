@@ -19,7 +19,7 @@ use self::{definition::OptionNames, own::OwnTool};
 pub use self::{definition::ToolDefinition, reply::Reply, resources::Resource};
 use crate::{
     Agent, Caller, ErrorCode, NewRun, Paged, QuoteRequest, RunState, RunStatus, Scope, Service, ServiceError,
-    agents::is_built_in, locate::invalid,
+    agents::is_built_in,
 };
 
 /// Clients give up on a call after a minute, so by then it answers with the run's id.
@@ -30,7 +30,7 @@ impl Service {
     /// The tools that the caller can use: Inquest's own and the built-in agents, then creators' agents by name.
     pub async fn tools(&self, caller: &Caller, cursor: Option<String>) -> Result<Paged<ToolDefinition>, ServiceError> {
         if cursor.as_ref().is_some_and(|name| !name.contains('/')) {
-            return Err(invalid("the cursor is not one that this server gave"));
+            return Err(ServiceError::invalid("the cursor is not one that this server gave"));
         }
         let can_run = caller.require_or_guest(Scope::Run).is_ok();
         let mut names = if can_run { self.agent_names(caller).await? } else { Vec::new() };
@@ -167,7 +167,7 @@ fn new_run(agent: &Agent, mut inputs: Map<String, Value>) -> Result<NewRun, Serv
     let mut take = |name: &str| match inputs.shift_remove(name) {
         None | Some(Value::Null) => Ok(None),
         Some(Value::String(text)) => Ok(Some(text).filter(|text| !text.is_empty())),
-        Some(_) => Err(invalid(format!("the argument `{name}` must be text"))),
+        Some(_) => Err(ServiceError::invalid(format!("the argument `{name}` must be text"))),
     };
     let (network, quote) = (take(&options.network)?, take(&options.quote)?);
     Ok(NewRun { agent: format!("{}@{}", id.name, id.digest), network, inputs, quote, ..NewRun::default() })

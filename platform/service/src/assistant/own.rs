@@ -11,9 +11,7 @@ use super::{
     new_run, quote_request,
     reply::{Reply, UNTRUSTED, spelt_out},
 };
-use crate::{
-    Caller, Intent, Plan, PlanRequest, ReceiptRequest, Scope, Service, ServiceError, StartRequest, locate::invalid,
-};
+use crate::{Caller, Intent, Plan, PlanRequest, ReceiptRequest, Scope, Service, ServiceError, StartRequest};
 
 const PAGE_CHARS: usize = 8000;
 
@@ -163,7 +161,9 @@ impl OwnTool {
     fn read(self, mut given: Map<String, Value>) -> Result<Arguments, ServiceError> {
         let (required, optional) = self.parameters();
         let names = [required, optional].concat();
-        let wrong = |cause: String| invalid(cause).with_hint(format!("{} takes {}", self.name(), names.join(", ")));
+        let wrong = |cause: String| {
+            ServiceError::invalid(cause).with_hint(format!("{} takes {}", self.name(), names.join(", ")))
+        };
         given.retain(|_, value| !value.is_null());
         if let Some(unknown) = given.keys().find(|name| !names.contains(&name.as_str())) {
             return Err(wrong(format!("there is no argument {}", inquest_engine::text::quoted(unknown))));
@@ -178,7 +178,7 @@ impl OwnTool {
 }
 
 fn parse<T: DeserializeOwned>(name: &str, value: Value) -> Result<T, ServiceError> {
-    serde_json::from_value(value).map_err(|cause| invalid(format!("the argument `{name}`: {cause}")))
+    serde_json::from_value(value).map_err(|cause| ServiceError::invalid(format!("the argument `{name}`: {cause}")))
 }
 
 fn parameter(name: &str) -> Value {
@@ -247,7 +247,9 @@ impl Service {
 fn page(whole: &str, offset: usize) -> Result<Reply, ServiceError> {
     let length = whole.chars().count();
     if offset >= length {
-        return Err(invalid(format!("the offset {offset} is past the end: there are {length} characters")));
+        return Err(ServiceError::invalid(format!(
+            "the offset {offset} is past the end: there are {length} characters"
+        )));
     }
     let end = length.min(offset + PAGE_CHARS);
     let text: String = whole.chars().take(end).skip(offset).collect();

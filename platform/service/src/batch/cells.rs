@@ -1,27 +1,12 @@
-//! What a cell says: an address, a network, or a heading for either.
+//! What a cell says: an address or a network.
 
 use inquest_policies::{Address, Catalogue, Name, Network, NetworkKind, Subject, parse_integer, unwrapped};
 use inquest_web::PairLink;
 use serde::{Deserialize, Serialize};
 
 use super::grid::DELIMITERS;
-use crate::{ServiceError, locate::invalid};
+use crate::ServiceError;
 
-const ADDRESS_WORDS: [&str; 11] = [
-    "address",
-    "addresses",
-    "addr",
-    "contract",
-    "contracts",
-    "token",
-    "tokens",
-    "wallet",
-    "wallets",
-    "mint",
-    "account",
-];
-const NETWORK_HEADINGS: [&str; 9] =
-    ["network", "networks", "networkname", "networkid", "chain", "chains", "chainname", "chainid", "blockchain"];
 /// Words beside a network's name that add nothing to it.
 const FILLERS: [&str; 8] = ["mainnet", "main", "net", "beta", "network", "chain", "blockchain", "eip155"];
 /// They show that a column names networks, so that their rows fail and are not read on another chain.
@@ -51,7 +36,7 @@ impl BatchJob {
         let mut named = named.into_iter().chain([own]).flatten();
         let first = named.next();
         if let Some((first, other)) = first.zip(named.find(|other| Some(*other) != first)) {
-            return Err(invalid(format!("the row names two networks: {} and {}", first.id, other.id))
+            return Err(ServiceError::invalid(format!("the row names two networks: {} and {}", first.id, other.id))
                 .with_hint("a link or a prefix names a network too"));
         }
         Ok(Self { subject, network: first.or(fallback).map(|network| network.id.clone()) })
@@ -63,23 +48,23 @@ fn subject_in(cell: &str) -> Result<(String, Option<&'static Network>), ServiceE
     // `="0x…"` is how an export keeps a spreadsheet from reading a number.
     let text = unwrapped(cell.strip_prefix("=\"").unwrap_or(cell));
     if text.is_empty() {
-        return Err(invalid("the row has content, but its address cell is empty"));
+        return Err(ServiceError::invalid("the row has content, but its address cell is empty"));
     }
     // Forty digits would pass for an address without its 0x, which the spreadsheet has rounded.
     if number_in(text).is_some() && !matches!(text.parse(), Ok(Address::Solana(_))) {
-        return Err(invalid(
+        return Err(ServiceError::invalid(
             "this is a number: the spreadsheet has probably turned the address into one, and lost digits",
         )
         .with_hint("format the column as text, and paste the address again from its source"));
     }
-    if let Some(link) = PairLink::find(text).map_err(invalid)? {
+    if let Some(link) = PairLink::find(text).map_err(ServiceError::invalid)? {
         return Ok((text.to_owned(), Some(link.network)));
     }
     if let Some(name) = Name::find(text)? {
         return Ok((name.text.to_lowercase(), name.network));
     }
     let Subject { address, network } =
-        text.parse::<Subject>().map_err(|error| invalid(&error).with_hint(error.hint()))?;
+        text.parse::<Subject>().map_err(|error| ServiceError::invalid(&error).with_hint(error.hint()))?;
     Ok((address.to_string(), network))
 }
 
@@ -101,7 +86,7 @@ pub(super) fn resembles_subject(cell: &str) -> bool {
     if number_in(cell).is_some_and(|number| ADDRESS_MAGNITUDES.contains(&number)) {
         return true;
     }
-    if cell.bytes().any(|byte| DELIMITERS.contains(&byte) || matches!(byte, b'\r' | b'\n')) {
+    if cell.is_empty() || cell.bytes().any(|byte| DELIMITERS.contains(&byte) || matches!(byte, b'\r' | b'\n')) {
         return false;
     }
     let text = unwrapped(cell);
@@ -138,31 +123,6 @@ pub(super) fn names_chain(cell: &str) -> bool {
     cell.starts_with(char::is_alphabetic)
         && (matches!(network_in(cell), Ok(Some(_)))
             || words(cell).first().is_some_and(|word| UNREAD_CHAINS.contains(&word.as_str())))
-}
-
-/// How well a cell would head a column of addresses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum AddressHeading {
-    Unlike,
-    /// Such as `Tokens to review`, which may as well be a title.
-    Partly,
-    /// Such as `Contract address`.
-    Wholly,
-}
-
-impl AddressHeading {
-    pub(super) fn of(cell: &str) -> Self {
-        let words = words(cell);
-        match words.iter().filter(|word| ADDRESS_WORDS.contains(&word.as_str())).count() {
-            0 => Self::Unlike,
-            known if known < words.len() => Self::Partly,
-            _ => Self::Wholly,
-        }
-    }
-}
-
-pub(super) fn is_network_heading(cell: &str) -> bool {
-    NETWORK_HEADINGS.contains(&words(cell).concat().as_str())
 }
 
 pub(super) fn words(cell: &str) -> Vec<String> {

@@ -1,6 +1,7 @@
-//! What an unfinished batch has done so far: a file in the data folder, with a line for each report.
+//! What an unfinished batch has done so far: a file in the data folder, with a line for each change to a job.
 
 use std::{
+    collections::HashMap,
     fs::{self, DirBuilder, File, TryLockError},
     io::{self, Read, Write},
     path::{Path, PathBuf},
@@ -8,6 +9,8 @@ use std::{
 };
 
 use inquest_evidence::Digest;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{BatchJob, summary::Summary};
 use crate::{ErrorCode, ServiceError, stored::to_json};
@@ -16,6 +19,24 @@ const FOLDER: &str = "batches";
 /// How long a report may stand in for a new one.
 pub(super) const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// How a job stands. Its last entry counts.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Entry {
+    /// Written before the run is asked for. Until another entry follows, that run may exist, and be paid for.
+    Asked(Request),
+    Reported(Box<Summary>),
+    /// Its run ended, and found out nothing.
+    Failed,
+}
+
+/// One request for a run, however often it is sent.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Request {
+    pub(super) idempotency_key: String,
+    pub(super) time: Timestamp,
+}
+
 /// It is locked for as long as it is open. It is not synced: a line that a power cut loses only costs a run.
 pub(super) struct Journal {
     file: File,
@@ -23,8 +44,8 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    /// Opens or starts the journal of this batch, and gives its entries.
-    pub(super) fn open(home: &Path, batch: Digest) -> Result<(Self, Vec<(BatchJob, Summary)>), ServiceError> {
+    /// Opens or starts the journal of this batch, and gives each job's last entry.
+    pub(super) fn open(home: &Path, batch: Digest) -> Result<(Self, HashMap<BatchJob, Entry>), ServiceError> {
         let folder = home.join(FOLDER);
         let path = folder.join(format!("{batch}.jsonl"));
         let failed = |error| unusable(&path, error);
@@ -41,18 +62,19 @@ impl Journal {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(failed)?;
         // A line that a crash cut short is passed over, and its report made again.
-        let entries = bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+        let lines = bytes.split(|byte| *byte == b'\n');
+        let entries = lines.filter_map(|line| serde_json::from_slice::<(BatchJob, Entry)>(line).ok());
         remove_abandoned(&folder);
         Ok((Self { file, path }, entries.collect()))
     }
 
-    pub(super) fn record(&mut self, job: &BatchJob, summary: &Summary) -> Result<(), ServiceError> {
+    pub(super) fn record(&self, job: &BatchJob, entry: &Entry) -> Result<(), ServiceError> {
         // The break comes first, to end a line that was cut short.
-        let line = format!("\n{}", to_json(&(job, summary)));
-        self.file.write_all(line.as_bytes()).map_err(|error| unusable(&self.path, error))
+        let line = format!("\n{}", to_json(&(job, entry)));
+        (&self.file).write_all(line.as_bytes()).map_err(|error| unusable(&self.path, error))
     }
 
-    pub(super) fn clear(&mut self) -> Result<(), ServiceError> {
+    pub(super) fn clear(&self) -> Result<(), ServiceError> {
         self.file.set_len(0).map_err(|error| unusable(&self.path, error))
     }
 

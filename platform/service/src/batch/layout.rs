@@ -5,15 +5,14 @@ use std::cmp::Reverse;
 use inquest_engine::text;
 
 use super::{
-    cells::{AddressHeading, is_network_heading, names_chain, resembles_subject, words},
+    cells::{names_chain, resembles_subject, words},
     grid::Record,
+    header::{header_index, heads_remarks, is_network_heading, is_title},
 };
-use crate::{ServiceError, locate::invalid};
+use crate::ServiceError;
 
 /// `ETH` and `SOL` are also currencies and symbols, so under a heading they do not make a column one of networks.
 const TICKER_LENGTH: usize = 3;
-const OTHER_HEADINGS: [&str; 9] =
-    ["name", "symbol", "ticker", "token", "label", "note", "notes", "comment", "comments"];
 
 /// What each row and column is. Every record is in exactly one of `header`, `skipped` and `data`.
 pub(super) struct Layout {
@@ -37,13 +36,14 @@ impl Layout {
         let first_subject = records.iter().position(|record| resembles_subject(record.cell(address)));
         let header_index = named_header.or_else(|| header_index(&records, address, first_subject.unwrap_or(0)));
         let header = header_index.map(|index| records.remove(index));
-        let top = header_index.or(first_subject).unwrap_or_default();
+        let top = header_index.into_iter().chain(first_subject).min().unwrap_or_default();
         let (mut skipped, mut data) = (Vec::new(), Vec::new());
         for (index, record) in records.into_iter().enumerate() {
             let is_title = index < top
                 && !record.filled().any(resembles_subject)
-                && (header.is_some() || !has_chain_among_cells(&record));
-            let is_comment = record.cell(0).starts_with("# ") && !resembles_subject(record.cell(address));
+                && (header.is_some() || is_title(&record, address));
+            let is_comment = ["# ", "```"].iter().any(|mark| record.cell(0).starts_with(mark))
+                && !resembles_subject(record.cell(address));
             let is_header = header.as_ref().is_some_and(|header| header.cells == record.cells);
             if is_title || is_comment || is_header { skipped.push(record) } else { data.push(record) }
         }
@@ -77,7 +77,7 @@ impl Layout {
         if columns.len() == 1 {
             return Ok(());
         }
-        Err(invalid(format!("the addresses could be in {}", text::cut(&columns.join(" or "), 500)))
+        Err(ServiceError::invalid(format!("the addresses could be in {}", text::cut(&columns.join(" or "), 500)))
             .with_hint("a row gives one address: choose its column with --column, by heading or by number"))
     }
 
@@ -99,15 +99,13 @@ impl Layout {
     /// A column that names a few chains may name others that we do not know, whose rows would be read on the wrong one.
     fn refuse_doubtful_networks(&self) -> Result<(), ServiceError> {
         // A token's name can be a chain's, and a note can start with one.
-        let is_about_the_row = |column: &usize| {
-            *column == self.address || words(self.heading(*column)).iter().any(|word| OTHER_HEADINGS.contains(&&**word))
-        };
+        let is_about_the_row = |column: &usize| *column == self.address || heads_remarks(self.heading(*column));
         let is_just_a_chain = |cell: &str| is_telling(cell) && words(cell).len() <= 2;
         let mut columns = (0..self.width).filter(|column| self.networks.is_empty() && !is_about_the_row(column));
         let Some(column) = columns.find(|column| self.data.iter().any(|row| is_just_a_chain(row.cell(*column)))) else {
             return Ok(());
         };
-        Err(invalid(format!("{} names networks in some rows, and not in most", self.describe(column)))
+        Err(ServiceError::invalid(format!("{} names networks in some rows, and not in most", self.describe(column)))
             .with_hint("head it `network` if it gives each row's network, and else `note`"))
     }
 
@@ -145,37 +143,14 @@ fn chosen_column(records: &[Record], width: usize, name: &str) -> Result<(usize,
         [] => format!("there is no column {}", text::quoted(name)),
         _ => format!("several columns are headed {}", text::quoted(name)),
     };
-    Err(invalid(message).with_hint(format!("--column takes a heading, or a number from 1 to {width}")))
-}
-
-/// The row that reads most like a header, above the first address unless its heading leaves no doubt.
-fn header_index(records: &[Record], address: usize, first_subject: usize) -> Option<usize> {
-    let heading = |record: &Record| AddressHeading::of(record.cell(address));
-    let beyond_doubt = records.iter().position(|record| heading(record) == AddressHeading::Wholly);
-    let usual_cells = records.get(first_subject).map_or(0, |record| record.filled().count());
-    let could_be = |record: &Record| {
-        let is_wide = 2 * record.filled().count() > usual_cells && !has_chain_among_cells(record);
-        !record.filled().any(resembles_subject) && (is_wide || heading(record) == AddressHeading::Wholly)
-    };
-    let rank = |record: &Record| {
-        let has_several = record.filled().nth(1).is_some();
-        (has_several && record.filled().any(is_network_heading), has_several, heading(record), record.filled().count())
-    };
-    let end = beyond_doubt.map_or(first_subject, |index| first_subject.max(index + 1));
-    let candidates = records.iter().enumerate().take(end).filter(|(_, record)| could_be(record));
-    candidates.max_by_key(|(_, record)| rank(record)).map(|(index, _)| index)
+    Err(ServiceError::invalid(message).with_hint(format!("--column takes a heading, or a number from 1 to {width}")))
 }
 
 fn is_telling(cell: &str) -> bool {
     names_chain(cell) && cell.len() > TICKER_LENGTH
 }
 
-/// Such a row is data, whatever is wrong with its address.
-fn has_chain_among_cells(record: &Record) -> bool {
-    record.filled().nth(1).is_some() && record.filled().any(names_chain)
-}
-
 fn no_addresses() -> ServiceError {
-    invalid("no row holds an address")
+    ServiceError::invalid("no row holds an address")
         .with_hint("give one address a row, alone or in a cell between commas, semicolons or tabs")
 }

@@ -2,6 +2,7 @@
 
 mod cells;
 mod grid;
+mod header;
 mod journal;
 mod layout;
 mod sheet;
@@ -26,11 +27,11 @@ pub use self::{
     table::{BatchRow, BatchTable, RowStatus},
 };
 use self::{
-    journal::{Journal, LIFETIME},
+    journal::{Entry, Journal, LIFETIME, Request},
     sheet::SheetRow,
     summary::{Fact, Summary},
 };
-use crate::{ErrorCode, NodeChoice, Service, ServiceError, Whereabouts, files::read_text};
+use crate::{ErrorCode, NodeChoice, RunState, Service, ServiceError, Whereabouts, stored::ordered_id};
 
 /// As many as a server makes for one account by default.
 const USUAL_RUNS_AT_ONCE: usize = 4;
@@ -65,6 +66,8 @@ pub struct Batch {
     sheet: Sheet,
     /// Each distinct job, in the list's order, with its ending once it has one.
     jobs: IndexMap<BatchJob, Option<Result<Summary, ServiceError>>>,
+    /// The requests of an earlier attempt whose runs it did not see end.
+    unanswered: HashMap<BatchJob, Request>,
     journal: Journal,
 }
 
@@ -73,23 +76,31 @@ impl Batch {
     pub fn open(mut sheet: Sheet, home: &Path, identity: &BatchIdentity, restart: bool) -> Result<Self, ServiceError> {
         let wanted = sheet.rows.iter().filter_map(|row| row.job.as_ref().ok());
         let mut jobs: IndexMap<_, _> = wanted.map(|job| (job.clone(), None)).collect();
-        let (mut journal, mut earlier) = Journal::open(home, identity.digest(jobs.keys().collect())?)?;
-        earlier.retain(|(job, _)| !restart && jobs.contains_key(job));
-        let (now, had_earlier) = (Timestamp::now(), !earlier.is_empty());
-        earlier.retain(|(_, summary)| now.duration_since(summary.time).unsigned_abs() <= LIFETIME);
-        let oldest = earlier.iter().map(|(_, summary)| summary.time).min();
-        jobs.extend(earlier.into_iter().map(|(job, summary)| (job, Some(Ok(summary)))));
-        if let Some(oldest) = oldest {
-            sheet.notes.push(format!(
+        let (journal, mut earlier) = Journal::open(home, identity.digest(jobs.keys().collect()))?;
+        earlier.retain(|job, _| !restart && jobs.contains_key(job));
+        let had_reports = earlier.values().any(|entry| matches!(entry, Entry::Reported(_)));
+        let (now, mut unanswered) = (Timestamp::now(), HashMap::new());
+        let is_recent = |time| now.duration_since(time).unsigned_abs() <= LIFETIME;
+        for (job, entry) in earlier {
+            match entry {
+                Entry::Reported(summary) if is_recent(summary.time) => drop(jobs.insert(job, Some(Ok(*summary)))),
+                Entry::Asked(request) if is_recent(request.time) => drop(unanswered.insert(job, request)),
+                _ => {}
+            }
+        }
+        let oldest = jobs.values().flatten().flatten().map(|summary| summary.time).min();
+        if oldest.is_none() && unanswered.is_empty() {
+            journal.clear()?;
+        }
+        sheet.notes.extend(match oldest {
+            Some(oldest) => Some(format!(
                 "Resuming: {} of {} made earlier, from {oldest:.0} on. --restart makes them again.",
                 jobs.values().flatten().count(),
                 text::count(jobs.len(), "report"),
-            ));
-        } else {
-            journal.clear()?;
-            sheet.notes.extend(had_earlier.then(|| "Starting anew: the earlier attempt is over a day old.".into()));
-        }
-        Ok(Self { sheet, jobs, journal })
+            )),
+            None => had_reports.then(|| "Starting anew: the earlier attempt is over a day old.".into()),
+        });
+        Ok(Self { sheet, jobs, unanswered, journal })
     }
 
     /// How the list was understood, and whether earlier reports are used.
@@ -119,25 +130,28 @@ impl Batch {
     }
 
     /// Makes the reports that are missing. It may be dropped at any moment, and fails only where every row would.
+    ///
+    /// `run` gives a job's run once that has ended. Its second argument is an idempotency key, which stays the same,
+    /// also in a later attempt, until it has done so.
     pub async fn run(
         &mut self,
         at_once: NonZeroUsize,
-        report: impl AsyncFn(&BatchJob) -> Result<Report, ServiceError>,
+        run: impl AsyncFn(&BatchJob, &str) -> Result<RunState, ServiceError>,
         show: impl Fn(BatchProgress),
     ) -> Result<(), ServiceError> {
         let missing: Vec<_> = self.jobs.iter().filter(|(_, ending)| ending.is_none()).map(|it| it.0.clone()).collect();
-        let (report, mut progress) = (&report, self.progress());
-        let run = |job| async move { (patiently(async || report(&job).await).await.and_then(summarise), job) };
-        let mut endings = stream::iter(missing).map(run).buffer_unordered(at_once.get());
+        let (mut progress, run, journal) = (self.progress(), &run, &self.journal);
+        let start = |job| {
+            let earlier = self.unanswered.remove(&job);
+            async move { (make(&job, earlier, run, journal).await, job) }
+        };
+        let mut endings = stream::iter(missing).map(start).buffer_unordered(at_once.get());
         while let Some((ending, job)) = endings.next().await {
             let ending = match ending {
                 Err(error) if stops_every_row(error.code) => return Err(error),
                 ending => ending,
             };
-            match &ending {
-                Ok(summary) => self.journal.record(&job, summary)?,
-                Err(_) => progress.failed += 1,
-            }
+            progress.failed += usize::from(ending.is_err());
             self.jobs.insert(job, Some(ending));
             progress.ended += 1;
             show(progress);
@@ -171,35 +185,47 @@ impl Batch {
 
 impl BatchIdentity<'_> {
     /// Only this hash is written down, since URLs and credentials hold keys.
-    fn digest(&self, jobs: Vec<&BatchJob>) -> Result<Digest, ServiceError> {
+    fn digest(&self, jobs: Vec<&BatchJob>) -> Digest {
         // A pipe has no name that would tell one list from the next.
         let file = self.path.canonicalize().ok().filter(|file| self.path != "-" && file.is_file());
         let list = file.map_or_else(|| json!(jobs), |file| json!(file.to_string_lossy()));
         let Whereabouts { network, node, terms } = self.whereabouts;
-        let node = match node {
-            NodeChoice::Configured => json!(null),
-            NodeChoice::Rpc(urls) => json!(urls),
-            NodeChoice::Snapshot(path) => json!(read_text(path)?),
-        };
-        Ok(Digest::of(json!([env!("CARGO_PKG_VERSION"), list, network, node, terms, self.server]).to_string()))
+        Digest::of(json!([env!("CARGO_PKG_VERSION"), list, network, node.digest(), terms, self.server]).to_string())
     }
 }
 
-async fn patiently(report: impl AsyncFn() -> Result<Report, ServiceError>) -> Result<Report, ServiceError> {
+/// Gets one job's report, by the `earlier` request for it if that was never answered.
+async fn make(
+    job: &BatchJob,
+    earlier: Option<Request>,
+    run: &impl AsyncFn(&BatchJob, &str) -> Result<RunState, ServiceError>,
+    journal: &Journal,
+) -> Result<Summary, ServiceError> {
+    let request = earlier.unwrap_or_else(|| Request { idempotency_key: ordered_id("batch"), time: Timestamp::now() });
+    journal.record(job, &Entry::Asked(request.clone()))?;
+    let ended = patiently(async || run(job, &request.idempotency_key).await).await?;
+    let ending = ended.into_report().and_then(|report| summarise(&report, request.time));
+    journal.record(job, &ending.as_ref().map_or(Entry::Failed, |summary| Entry::Reported(summary.clone().into())))?;
+    ending
+}
+
+async fn patiently(run: impl AsyncFn() -> Result<RunState, ServiceError>) -> Result<RunState, ServiceError> {
     for seconds in WAITS_FOR_ROOM {
-        match report().await {
+        match run().await {
             Err(error) if error.code == ErrorCode::RateLimited => {
                 tokio::time::sleep(Duration::from_secs(seconds)).await
             }
             ended => return ended,
         }
     }
-    report().await
+    run().await
 }
 
 /// A run that could not even read the account has found out nothing, so it is a failure, to be tried again.
-fn summarise(report: Report) -> Result<Summary, ServiceError> {
-    let summary = Summary::of(&report, Timestamp::now());
+fn summarise(report: &Report, asked_at: Timestamp) -> Result<Summary, ServiceError> {
+    // An earlier attempt's run may have ended long ago, and a cached reply is older than its run.
+    let read_at = report.evidence.iter().filter_map(|item| item.time.parse().ok()).fold(asked_at, Timestamp::max);
+    let summary = Summary::of(report, read_at);
     if report.status != Status::Failed && (summary.facts.kind != Fact::NotChecked || !summary.findings.is_empty()) {
         return Ok(summary);
     }

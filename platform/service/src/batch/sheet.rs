@@ -1,6 +1,6 @@
 //! The user's list, read into rows that each ask for one report.
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use inquest_engine::text;
 use inquest_policies::Catalogue;
@@ -13,8 +13,7 @@ use super::{
 };
 use crate::{
     ServiceError,
-    files::{decode_text, unreadable},
-    locate::invalid,
+    files::{decode_text, read_start, unreadable},
 };
 
 const MAX_BYTES: usize = 16 << 20;
@@ -45,13 +44,7 @@ pub(super) struct SheetRow {
 impl Sheet {
     /// Reads a file, or standard input for `-`. `column` holds the addresses, and `network` is for rows that name none.
     pub fn read(path: &Path, column: Option<&str>, network: Option<&str>) -> Result<Self, ServiceError> {
-        let (name, source): (_, Box<dyn Read>) = if path == "-" {
-            ("standard input".to_owned(), Box::new(std::io::stdin()))
-        } else {
-            (path.display().to_string(), Box::new(File::open(path).map_err(|error| unreadable(path.display(), error))?))
-        };
-        let mut bytes = Vec::new();
-        source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&name, error))?;
+        let (name, bytes) = read_start(path, MAX_BYTES as u64 + 1)?;
         if WORKBOOK_MARKS.iter().any(|mark| bytes.starts_with(mark)) {
             return Err(unreadable(name, "it is a workbook, such as .xlsx, and not CSV").with_hint(SAVE_AS_CSV));
         }
@@ -90,8 +83,10 @@ impl Sheet {
 fn refuse_hidden_rows(record: &Record, delimiter: u8) -> Result<(), ServiceError> {
     let later_lines = record.filled().flat_map(|cell| grid::lines(cell).into_iter().skip(1));
     if later_lines.flat_map(|line| line.split(char::from(delimiter))).any(|part| resembles_subject(part.trim())) {
-        return Err(invalid("a cell of several lines holds further addresses, which would get no report")
-            .with_hint("remove a stray quote, or put the cell on one line"));
+        return Err(ServiceError::invalid(
+            "a cell of several lines holds further addresses, which would get no report",
+        )
+        .with_hint("remove a stray quote, or put the cell on one line"));
     }
     Ok(())
 }
@@ -107,9 +102,19 @@ fn notes(layout: &Layout) -> Vec<String> {
     let networks = if networks.is_empty() { "no column".to_owned() } else { networks.join(" and ") };
     let columns = format!("Addresses are in {}, and networks in {networks}.", layout.describe(layout.address));
     let rows = rows.into_iter().map(|(number, note)| format!("Row {number} {note}."));
-    rows.chain((layout.width > 1).then_some(columns)).collect()
+    let doubtful =
+        layout.data.first().filter(|row| layout.header.is_none() && !resembles_subject(row.cell(layout.address)));
+    let doubt = doubtful.map(|row| {
+        format!(
+            "No header was recognised, so row {} counts as data. If it is a header, head the addresses `address`; \
+             if it is a title, start it with `# `.",
+            row.number
+        )
+    });
+    rows.chain(doubt).chain((layout.width > 1).then_some(columns)).collect()
 }
 
 fn too_large(limit: String) -> ServiceError {
-    invalid(format!("the list is too large: the limit is {limit}")).with_hint("split it into several files")
+    ServiceError::invalid(format!("the list is too large: the limit is {limit}"))
+        .with_hint("split it into several files")
 }

@@ -46,6 +46,44 @@ fn usual_layouts_give_their_rows() {
 }
 
 #[test]
+fn a_bad_first_row_is_taken_for_neither_a_header_nor_a_title() {
+    let bad = ["oops", "TBD", "n/a", "#N/A", "#REF!", "-", "12345", "not an address", "invalid_address", "WETH at $B"];
+    for cell in bad {
+        for list in ["@\n$A", "USD Coin,@\nWETH,$A", "@;Scam token\n$A;WETH", "1,@,x\n2,$A,y", "@,n/a\n$A,5"] {
+            let list = list.replace('@', cell);
+            assert_eq!(rows(&list, None), "1 !, 2 A", "{list:?}");
+        }
+    }
+    for (list, expected) in [
+        ("Scam token,\nWETH,$A", "1 !, 2 A"),
+        ("oops\nagain\n$A", "1 !, 2 !, 3 A"),
+        ("My watchlist\noops\n$A", "2 !, 3 A"),
+        ("$A\noops\nwallet\n$B", "1 A, 2 !, 4 B"),
+    ] {
+        assert_eq!(rows(list, None), expected, "{list:?}");
+    }
+    assert!(parse("oops\n$A", None).unwrap().notes[0].contains("row 1 counts as data"));
+}
+
+#[test]
+fn a_header_or_a_title_is_known_by_its_words_or_by_the_values_below_it() {
+    for list in [
+        "tokenAddress\n$A",
+        "Dirección\n$A",
+        "地址\n$A",
+        "Holder,Share\n$A,high",
+        "Name,Where\nWETH,$A",
+        "Kto,Ile\n$A,5",
+        "Exported,2027-01-04\nWETH,$A",
+        "What Ann sent on Monday\n$A",
+        "#mine\n$A",
+        "```csv\n$A\n```",
+    ] {
+        assert_eq!(rows(list, None), "2 A", "{list:?}");
+    }
+}
+
+#[test]
 fn two_columns_of_addresses_need_a_choice() {
     let text = "Owner\nToken,Owner\n$A,$B";
     assert_eq!(parse(text, None).unwrap_err(), r#"the addresses could be in column 1 ("Token") or column 2 ("Owner")"#);

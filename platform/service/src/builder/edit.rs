@@ -9,7 +9,7 @@ use super::{
     parts::{gone, list_at, relocate, slot, take, visit},
     yaml::{self, Document},
 };
-use crate::{ServiceError, locate::invalid};
+use crate::{ServiceError, render::is_hidden};
 
 /// The keys under which a step holds other steps.
 pub const STEP_LISTS: [&str; 3] = ["then", "else", "steps"];
@@ -69,8 +69,7 @@ impl Sketch {
 pub fn field_text(value: &Value) -> String {
     match value {
         Value::String(text)
-            if field_value(text) == *value
-                && text.chars().all(|it| matches!(it, '\n' | '\t') || !yaml::is_hidden(it)) =>
+            if field_value(text) == *value && text.chars().all(|it| matches!(it, '\n' | '\t') || !is_hidden(it)) =>
         {
             text.clone()
         }
@@ -106,7 +105,7 @@ fn apply(document: &mut Document, before: &Value, edit: Edit) -> Result<Option<S
         Edit::RenameInput { .. } => {}
         Edit::Add { list, kind } => return add(&mut document.value, &list, &kind).map(Some),
         Edit::AddCall { signature } => {
-            let name = AbiFunction::parse(&signature).map_err(invalid)?.name.replace('$', "_");
+            let name = AbiFunction::parse(&signature).map_err(ServiceError::invalid)?.name.replace('$', "_");
             let (id, step) = (fresh(&document.value, &name), add(&mut document.value, "/steps", "evm.call")?);
             *slot(&mut document.value, &format!("{step}/id"))? = id.into();
             set(document, &format!("{step}/with/function"), &signature)?;
@@ -132,7 +131,9 @@ fn set(document: &mut Document, pointer: &str, text: &str) -> Result<(), Service
     if let Some(old) = old.as_str().filter(|_| is_step && key == "id") {
         // With a name that is taken, the references could never be told apart again.
         if count_ids(&document.value, text) > 1 || RESERVED.contains(&text) {
-            return Err(invalid(format!("the name {text:?} is taken")).with_hint("give the step another id"));
+            return Err(
+                ServiceError::invalid(format!("the name {text:?} is taken")).with_hint("give the step another id")
+            );
         }
         rename_references(&mut document.value, old, text);
         document.rename_anchor(old, text);
@@ -169,7 +170,7 @@ fn add(root: &mut Value, list: &str, kind: &str) -> Result<String, ServiceError>
         (_, Some(tool)) => {
             let budget = slot(root, &Outline::below("/permissions/tools", &tool.id))?;
             let calls = budget.get("max_calls").and_then(Value::as_u64).unwrap_or_default();
-            *budget = json!({ "max_calls": calls.saturating_add(least::calls_of(tool, &Value::Null)) });
+            *budget = json!({ "max_calls": calls.saturating_add(least::calls_of(tool, &Value::Null)?) });
             let takes_address = tool.parameters.iter().any(|it| it.required && it.name == "address");
             let with = usual_address(root).filter(|_| takes_address).map(|it| ("address".to_owned(), it.into()));
             json!({ "id": id, "tool": tool.id.name, "with": Map::from_iter(with) })
@@ -177,7 +178,10 @@ fn add(root: &mut Value, list: &str, kind: &str) -> Result<String, ServiceError>
         _ if palette.transforms.iter().any(|it| it.name() == kind) => {
             json!({ "id": id, "transform": kind, "with": {} })
         }
-        _ => return Err(invalid("no kind of block was chosen").with_hint("choose one in the list beside the button")),
+        _ => {
+            return Err(ServiceError::invalid("no kind of block was chosen")
+                .with_hint("choose one in the list beside the button"));
+        }
     };
     list_at(root, list)?.push(element);
     Ok(Outline::below(list, count))
@@ -194,7 +198,8 @@ fn usual_address(root: &Value) -> Option<String> {
 fn rename_input(root: &mut Value, old: &str, new: &str) -> Result<(), ServiceError> {
     let inputs = root.get_mut("inputs").and_then(Value::as_object_mut).ok_or_else(gone)?;
     if new.is_empty() || inputs.contains_key(new) {
-        return Err(invalid(format!("an input cannot be called {new:?}")).with_hint("give each a name of its own"));
+        return Err(ServiceError::invalid(format!("an input cannot be called {new:?}"))
+            .with_hint("give each a name of its own"));
     }
     let renamed = |(name, input): (String, Value)| (if name == old { new.to_owned() } else { name }, input);
     *inputs = std::mem::take(inputs).into_iter().map(renamed).collect();

@@ -1,6 +1,6 @@
 //! The least permissions under which a declaration's steps can run.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
 use inquest_declaration::{Survey, ToolDescription};
@@ -10,7 +10,7 @@ use inquest_policies::{
 use serde_json::{Map, Value, json};
 
 use super::{Palette, field_text};
-use crate::{Agent, ServiceError, locate::invalid};
+use crate::{Agent, ServiceError};
 
 /// These make the same few reads whatever the chain answers, and reach no address but their own.
 const PLAIN_CHAIN_TOOLS: [&str; 10] = [
@@ -52,7 +52,8 @@ pub(super) fn permissions(document: &Value) -> Result<Value, ServiceError> {
         follows.then(|| ("returned_by_chain", true.into())),
     ];
 
-    let is_deep = tools().any(|tool| calls_of(tool, &Value::Null) >= DEEP_CALLS);
+    let calls = tools().map(|tool| calls_of(tool, &Value::Null)).collect::<Result<Vec<_>, _>>()?;
+    let is_deep = calls.iter().any(|calls| *calls >= DEEP_CALLS);
     let limit = |key, deep: &str| Some((key, old(&format!("/limits/{key}")).or_else(|| is_deep.then(|| deep.into()))?));
     let grants = budgets.iter().map(|(id, (_, calls))| (id.to_string(), json!({ "max_calls": calls })));
     let is_web_only =
@@ -68,30 +69,21 @@ pub(super) fn permissions(document: &Value) -> Result<Value, ServiceError> {
 }
 
 /// What one step may need. Where that depends on the chain, it is what suffices the built-in agents.
-pub(super) fn calls_of(tool: &ToolDescription, step: &Value) -> u64 {
-    static BUILT_IN: LazyLock<BTreeMap<String, u32>> = LazyLock::new(|| {
-        let mut budgets = BTreeMap::new();
-        for agent in Agent::all_built_in().unwrap_or_default() {
-            for (id, grant) in agent.declaration.permissions.tools {
-                budgets
-                    .entry(id.name)
-                    .and_modify(|most: &mut u32| *most = grant.max_calls.max(*most))
-                    .or_insert(grant.max_calls);
-            }
-        }
-        budgets
-    });
+pub(super) fn calls_of(tool: &ToolDescription, step: &Value) -> Result<u64, ServiceError> {
     let name = if tool.id.name == "evm.trace" { "evm.simulate" } else { &tool.id.name };
+    let built_in = Agent::all_built_in()?;
+    let grants = built_in.iter().flat_map(|agent| &agent.declaration.permissions.tools);
+    let most = grants.filter(|(id, _)| id.name == name).map(|(_, grant)| grant.max_calls).max();
     let rows = step.pointer("/with/limit").and_then(|limit| u64::try_from(parse_integer(limit).ok()?).ok());
-    match BUILT_IN.get(name).filter(|_| !PLAIN_CHAIN_TOOLS.contains(&name)) {
-        Some(calls) => u64::from(*calls),
+    Ok(match most.filter(|_| !PLAIN_CHAIN_TOOLS.contains(&name)) {
+        Some(calls) => calls.into(),
         None if tool.parameters.iter().any(|it| it.name == "limit") => rows.unwrap_or(1).div_ceil(ROWS_PER_PAGE) + 1,
         // It reads each address among its arguments, and any of them may be one.
         None if name == "evm.transaction" => {
             u64::from(tool.least_calls) + step.pointer("/with/args").map_or(0, |args| leaves(args).len() as u64)
         }
         None => tool.least_calls.max(1).into(),
-    }
+    })
 }
 
 fn explores(tool: &ToolDescription) -> bool {
@@ -112,10 +104,10 @@ fn budgets(steps: Option<&Value>, survey: &Survey, is_looped: bool) -> Result<Bu
         if let Some(name) = step.get("tool") {
             let id = step.get("id").map(field_text).unwrap_or_default();
             let (tool, passes) = Palette::new().tool(&field_text(name)).zip(survey.passes(&id)).ok_or_else(|| {
-                invalid(format!("what the step {id:?} needs cannot be told while it has problems"))
+                ServiceError::invalid(format!("what the step {id:?} needs cannot be told while it has problems"))
                     .with_hint("mend them first")
             })?;
-            own.insert(tool.id.clone(), (tool, calls_of(tool, step).saturating_mul(passes)));
+            own.insert(tool.id.clone(), (tool, calls_of(tool, step)?.saturating_mul(passes)));
         }
         join(&mut total, own, u64::saturating_add);
     }
@@ -205,6 +197,17 @@ mod tests {
                 "{}",
                 template.name
             );
+        }
+    }
+
+    #[test]
+    fn a_tool_that_explores_gets_no_less_than_any_built_in_agent_grants_it() {
+        for agent in Agent::all_built_in().unwrap() {
+            for (id, grant) in &agent.declaration.permissions.tools {
+                let tool = Palette::new().tool(&id.to_string()).unwrap();
+                let calls = calls_of(tool, &Value::Null).unwrap();
+                assert!(!explores(tool) || id.name == "evm.trace" || calls >= grant.max_calls.into(), "{id}");
+            }
         }
     }
 

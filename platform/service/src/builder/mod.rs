@@ -14,7 +14,7 @@ pub use self::{
     edit::{Edit, STEP_LISTS, field_text},
     review::{Fault, Review, WorkedDescription},
 };
-use crate::{Caller, Scaffold, Scope, Service, ServiceError, TestSuite, engine, package::FILE_NAME, render::escape};
+use crate::{Caller, Scaffold, Scope, Service, ServiceError, TestSuite, engine, package::FILE_NAME, render::is_hidden};
 
 /// The text of a declaration, which may have any fault.
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ impl Sketch {
     /// Takes any text. Characters that hide or reorder are written as escapes, so that it means what it shows.
     pub fn new(source: &str) -> Self {
         let sketch = Self { source: source.replace("\r\n", "\n") };
-        let hides = sketch.source.split(['\n', '\t']).any(|piece| escape(piece) != piece);
+        let hides = sketch.source.chars().any(|it| !matches!(it, '\n' | '\t') && is_hidden(it));
         let spelt_out = hides.then(|| sketch.outline().ok()).flatten();
         spelt_out.map_or(sketch, |outline| Self { source: yaml::Document::from(outline).to_string() })
     }

@@ -3,7 +3,7 @@
 use inquest_declaration::Outline;
 use serde_json::{Value, json};
 
-use crate::{ServiceError, locate::invalid};
+use crate::ServiceError;
 
 /// Far more than any field of a form lies below the root.
 const MAX_POINTER_DEPTH: usize = 32;
@@ -53,7 +53,7 @@ pub(super) fn take(root: &mut Value, pointer: &str) -> Option<Value> {
 
 pub(super) fn relocate(root: &mut Value, pointer: &str, list: &str, position: usize) -> Result<String, ServiceError> {
     if list.starts_with(&format!("{pointer}/")) {
-        return Err(invalid("a block cannot be moved into itself"));
+        return Err(ServiceError::invalid("a block cannot be moved into itself"));
     }
     // No document holds a fraction. This one keeps the place, so that neither pointer shifts until the element has arrived.
     let (mark, owner) = (Value::from(0.5), pointer.rsplit_once('/').ok_or_else(gone)?.0);
@@ -77,10 +77,10 @@ pub(super) fn visit(value: &mut Value, pointer: &str, act: &mut impl FnMut(&str,
     }
 }
 
-fn key_of(token: &str) -> String {
+pub(super) fn key_of(token: &str) -> String {
     token.replace("~1", "/").replace("~0", "~")
 }
 
 pub(super) fn gone() -> ServiceError {
-    invalid("the declaration has no such part").with_hint("make this change in the YAML")
+    ServiceError::invalid("the declaration has no such part").with_hint("make this change in the YAML")
 }

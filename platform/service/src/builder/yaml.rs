@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, fmt};
 use inquest_declaration::Outline;
 use serde_json::Value;
 
-use crate::render::escape;
+use super::parts::key_of;
+use crate::render::{escape, is_hidden};
 
 /// A list or mapping stays on its key's line if that line is no longer than this.
 const WIDTH: usize = 100;
@@ -77,7 +78,7 @@ impl From<Outline> for Document {
             let (mut anchor, mut value) = (String::new(), &outline.value);
             for token in pointer.split('/').skip(1) {
                 value = value.pointer(&format!("/{token}"))?;
-                anchor = anchor_of(&anchor, &token.replace("~1", "/").replace("~0", "~"), value);
+                anchor = anchor_of(&anchor, &key_of(token), value);
             }
             Some((anchor, lines.into_iter().map(str::to_owned).collect()))
         };
@@ -116,10 +117,6 @@ pub(super) fn quoted(text: &str) -> String {
         _ => character.to_string(),
     };
     format!("\"{}\"", text.chars().map(spelt).collect::<String>())
-}
-
-pub(super) fn is_hidden(character: char) -> bool {
-    escape(character.encode_utf8(&mut [0; 4])).len() != character.len_utf8()
 }
 
 fn scalar(text: &str, is_in_flow: bool) -> String {

@@ -5,7 +5,7 @@ mod gist;
 mod tests;
 mod words;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use inquest_engine::Outcome;
 use inquest_evidence::{RunId, Status};
@@ -16,6 +16,9 @@ use utoipa::ToSchema;
 pub(crate) use self::gist::gists;
 pub use self::{gist::Gist, words::describe_change};
 use crate::{Caller, Scope, Service, ServiceError};
+
+/// For each check, how many of a run's findings were not checked.
+type Gaps<'a> = BTreeMap<&'a str, usize>;
 
 /// How a later run differs from an earlier one.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -111,11 +114,12 @@ pub(crate) fn changes(before: &[Gist], after: &[Gist]) -> Vec<Change> {
         });
     }
     pairs.extend(unpaired.into_iter().map(|old| (Some(old), None)));
+    let (gaps_before, gaps_after) = (gaps(before), gaps(after));
     let change = |(old, new): (Option<&Gist>, Option<&Gist>)| {
         use Outcome::{Found, NotChecked, NotFound};
         let outcome = |gist: Option<&Gist>| gist.map(|gist| gist.outcome);
         let mut fields = Vec::new();
-        let is_hidden = new.is_none() && old.is_some_and(|old| may_be_hidden(old, before, after));
+        let is_hidden = new.is_none() && old.is_some_and(|old| may_be_hidden(old, &gaps_before, &gaps_after));
         let kind = match (outcome(old), if is_hidden { Some(NotChecked) } else { outcome(new) }) {
             (Some(NotChecked), Some(NotChecked)) | (None | Some(NotFound), None | Some(NotFound)) => return None,
             (_, Some(NotChecked)) => ChangeKind::NotChecked,
@@ -134,13 +138,19 @@ pub(crate) fn changes(before: &[Gist], after: &[Gist]) -> Vec<Change> {
 
 /// Whether a finding may be missing only because something was not checked. A failed step goes by its tool's name, and
 /// takes later steps with it, so only a gap that was there before, under an unrelated name, is known to hide nothing.
-fn may_be_hidden(gone: &Gist, before: &[Gist], after: &[Gist]) -> bool {
-    let is_gap = |gist: &&Gist| gist.outcome == Outcome::NotChecked;
-    let count = |gists: &[Gist], check: &str| gists.iter().filter(is_gap).filter(|gist| gist.check == check).count();
-    after.iter().filter(is_gap).any(|gap| {
-        let is_related = gone.check.starts_with(gap.check.trim_end_matches('s')) || gap.check == "inquest.report";
-        is_related || count(after, &gap.check) > count(before, &gap.check)
+fn may_be_hidden(gone: &Gist, before: &Gaps<'_>, after: &Gaps<'_>) -> bool {
+    after.iter().any(|(check, count)| {
+        let is_related = gone.check.starts_with(check.trim_end_matches('s')) || *check == "inquest.report";
+        is_related || Some(count) > before.get(check)
     })
+}
+
+fn gaps(gists: &[Gist]) -> Gaps<'_> {
+    let mut gaps = Gaps::new();
+    for gap in gists.iter().filter(|gist| gist.outcome == Outcome::NotChecked) {
+        *gaps.entry(&gap.check).or_default() += 1;
+    }
+    gaps
 }
 
 fn differences(old: &Gist, new: &Gist) -> Vec<FieldChange> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::{ServiceError, locate::invalid};
+use crate::ServiceError;
 
 const MAX_ADDRESS_BYTES: usize = 2048;
 
@@ -46,13 +46,14 @@ impl Address {
     /// No error quotes the text.
     pub(super) fn parse(kind: DestinationKind, text: &str) -> Result<Self, ServiceError> {
         if text.len() > MAX_ADDRESS_BYTES {
-            return Err(invalid(format!("an address has at most {MAX_ADDRESS_BYTES} characters")));
+            return Err(ServiceError::invalid(format!("an address has at most {MAX_ADDRESS_BYTES} characters")));
         }
         if kind == DestinationKind::Email {
-            return text.parse().map(Self::Mail).map_err(invalid);
+            return text.parse().map(Self::Mail).map_err(ServiceError::invalid);
         }
         let is_sound = |url: &Url| url.scheme() == "https" && url.username().is_empty() && url.password().is_none();
-        let wrong = || invalid("a destination is an e-mail address, or an https:// URL with no user or password");
+        let wrong =
+            || ServiceError::invalid("a destination is an e-mail address, or an https:// URL with no user or password");
         Url::parse(text).ok().filter(is_sound).map(Self::Web).ok_or_else(wrong)
     }
 

@@ -22,7 +22,6 @@ pub(crate) use self::{
 use crate::{
     Caller, ErrorCode, Paged, Paging, Scope, Service, ServiceError,
     accounts::random_hex,
-    locate::invalid,
     stored::{from_name, name_of, ordered_id, to_json},
 };
 
@@ -132,7 +131,7 @@ impl Service {
         if destination.status != DestinationStatus::Verified
             && !self.store().await?.verify_destination(caller.account(), id, code).await?
         {
-            return Err(invalid("that is not the destination's latest code, or it has expired")
+            return Err(ServiceError::invalid("that is not the destination's latest code, or it has expired")
                 .with_hint(format!("`inquest watch destination challenge {id}` sends a new one")));
         }
         Ok(Destination { status: DestinationStatus::Verified, ..destination })

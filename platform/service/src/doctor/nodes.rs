@@ -9,10 +9,7 @@ use inquest_policies::{Catalogue, Family, Network, NetworkKind, Span};
 use jiff::Timestamp;
 
 use super::{Checkup, DoctorRequest, Measure, NetworkDiagnosis, UpstreamDiagnosis, Works, abilities, readiness};
-use crate::{
-    Service, ServiceError,
-    locate::{invalid, own_endpoint},
-};
+use crate::{OwnNodes, Service, ServiceError};
 
 const REPORTS: (&str, &str) = ("reports", "Reports");
 const PROVE: (&str, &str) = ("prove", "--prove");
@@ -29,11 +26,8 @@ impl Service {
         named: Option<&'static Network>,
         DoctorRequest { rpc, patience, .. }: &DoctorRequest,
     ) -> Result<Vec<NetworkDiagnosis>, ServiceError> {
-        let given = rpc.iter().map(|url| own_endpoint(url).map(Arc::new)).collect::<Result<Vec<_>, _>>()?;
+        let given = OwnNodes::new(rpc)?.endpoints(named)?;
         let networks = match named {
-            Some(network) if network.kind == NetworkKind::Snapshot && !given.is_empty() => {
-                return Err(invalid(format!("{} is built in, and takes no --rpc", network.id)));
-            }
             Some(network) => vec![network],
             None if given.is_empty() => self.networks_in_use(),
             None => match network_of(&given, *patience).await {

@@ -8,7 +8,7 @@ use inquest_engine::Report;
 use inquest_policies::Address;
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorCode, ServiceError};
+use crate::ServiceError;
 
 /// All that a transaction may do.
 #[derive(Clone, Debug)]
@@ -45,10 +45,10 @@ impl Expectation {
         let written: Vec<_> = written.collect();
         match written.as_slice() {
             // An unset variable in a script must not pass for a statement.
-            [] => Err(invalid("", "it is empty; `nothing` expects no effect")),
+            [] => Err(unusable("", "it is empty; `nothing` expects no effect")),
             [only] if only.eq_ignore_ascii_case("nothing") => Ok(Self { statements: Vec::new() }),
             _ => {
-                let parse = |text: &&str| syntax::Statement::parse(text).map_err(|cause| invalid(text, &cause));
+                let parse = |text: &&str| syntax::Statement::parse(text).map_err(|cause| unusable(text, &cause));
                 Ok(Self { statements: written.iter().map(parse).collect::<Result<_, _>>()? })
             }
         }
@@ -58,20 +58,18 @@ impl Expectation {
     pub(crate) fn judge(&self, report: &Report, sender: Option<Address>) -> Result<Verdict, ServiceError> {
         let network = inquest_policies::Catalogue::built_in().find(&report.network.id)?;
         let on_network =
-            |statement: &syntax::Statement| statement.on(network).map_err(|cause| invalid(&statement.text, &cause));
+            |statement: &syntax::Statement| statement.on(network).map_err(|cause| unusable(&statement.text, &cause));
         let statements = self.statements.iter().map(on_network).collect::<Result<Vec<_>, _>>()?;
         let effects = effects::Effects::of(report, network.family(), sender);
         match sender.filter(|sender| !effects.signers.is_empty() && !effects.signers.contains(sender)) {
-            Some(stranger) => {
-                Err(ServiceError::new(ErrorCode::InvalidInput, format!("--from: {stranger} is not one of its signers")))
-            }
+            Some(stranger) => Err(ServiceError::invalid(format!("--from: {stranger} is not one of its signers"))),
             None => Ok(judge::judge(&statements, &effects)),
         }
     }
 }
 
-fn invalid(statement: &str, cause: &str) -> ServiceError {
-    ServiceError::new(ErrorCode::InvalidInput, format!("--expect {}: {cause}", inquest_engine::text::quoted(statement))).with_hint(
+fn unusable(statement: &str, cause: &str) -> ServiceError {
+    ServiceError::invalid(format!("--expect {}: {cause}", inquest_engine::text::quoted(statement))).with_hint(
         "write statements like `sender loses at most 1.5 ETH`, `ADDRESS gains 100 units of TOKEN`, `others gain anything`, \
          `sender approves ADDRESS for 5 tokens of TOKEN`, `ADDRESS changes owner to ADDRESS` or `fee at most 0.01 ETH`",
     )

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Cursor, RunHeading, RunQuery, heading};
-use crate::{Caller, Paging, Scope, Service, ServiceError, evidence::no_such_run, locate::invalid};
+use crate::{Caller, Paging, Scope, Service, ServiceError, evidence::no_such_run};
 
 /// A page ends with the run that takes it past this.
 const PAGE_BYTES: usize = 8 << 20;
@@ -44,7 +44,7 @@ impl Service {
     pub async fn export(&self, caller: &Caller, query: &RunQuery, paging: &Paging) -> Result<Export, ServiceError> {
         caller.require(Scope::Audit)?;
         let (search, store) = (self.search_for(caller, query, paging).await?, self.store().await?);
-        let foreign = || invalid("the cursor is not of an export of this log");
+        let foreign = || ServiceError::invalid("the cursor is not of an export of this log");
         let (size, checkpoint) = store.checkpoint_at(search.log_size).await?.ok_or_else(foreign)?;
         let search = Search { log_size: Some(size), ..search };
         let (mut items, mut expired, mut bytes, mut last) = (Vec::new(), Vec::new(), 0, None);

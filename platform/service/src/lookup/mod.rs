@@ -20,7 +20,7 @@ pub use self::{
     readout::{Reading, readout},
     views::{ItemView, RunEvidence},
 };
-use crate::{Caller, Paged, Paging, Service, ServiceError, locate::invalid};
+use crate::{Caller, Paged, Paging, Service, ServiceError};
 
 /// The run in which something was found.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -135,7 +135,7 @@ impl Service {
         let search = self.search_for(caller, query, paging).await?;
         // A misspelt rule must not look like one that never refused.
         let known = rule.map(|rule| serde_json::from_value::<Rule>(rule.into())).transpose();
-        known.map_err(|error| invalid(format!("there is no such rule: {error}")))?;
+        known.map_err(|error| ServiceError::invalid(format!("there is no such rule: {error}")))?;
         let found = self.store().await?.search_refusals(&search, rule).await?;
         Ok(paging.page(found, cursor).map(|Found { run, value: StoredRefusal { step, rule, message }, .. }| {
             FoundRefusal { heading: heading(&run), step, rule, message }
@@ -163,6 +163,7 @@ fn heading(run: &StoredRun) -> RunHeading {
 fn digest(text: &str) -> Result<Digest, ServiceError> {
     let digits = text.trim().to_ascii_lowercase();
     digits.trim_start_matches("0x").trim_start_matches("sha256:").parse().map_err(|_| {
-        invalid(format!("{} is not a SHA-256 hash", quoted(text))).with_hint("give the 64 hex digits of a reply's hash")
+        ServiceError::invalid(format!("{} is not a SHA-256 hash", quoted(text)))
+            .with_hint("give the 64 hex digits of a reply's hash")
     })
 }

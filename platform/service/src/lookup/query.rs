@@ -9,7 +9,7 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use crate::{Caller, Paging, Service, ServiceError, accounts::no_such_account, locate::invalid};
+use crate::{Caller, Paging, Service, ServiceError, accounts::no_such_account};
 
 /// Which runs to look at. Every filter that is given must hold.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -51,15 +51,16 @@ impl Service {
         }
         let address = |text: &String| match text.parse::<Subject>() {
             Ok(subject) => Ok(subject.address.to_string()),
-            Err(error) => Err(invalid(&error).with_hint(error.hint())),
+            Err(error) => Err(ServiceError::invalid(&error).with_hint(error.hint())),
         };
         let since = query.since.as_deref().map(|text| moment(text, Ok)).transpose()?;
         let until = query.until.as_deref().map(|text| moment(text, Date::tomorrow)).transpose()?;
         if since.zip(until).is_some_and(|(since, until)| since >= until) {
-            return Err(invalid("the range is empty: `since` is not before `until`"));
+            return Err(ServiceError::invalid("the range is empty: `since` is not before `until`"));
         }
         if let Some(agent) = query.agent.as_ref().filter(|agent| agent.contains('@')) {
-            return Err(invalid(format!("{} names a version", quoted(agent))).with_hint("search by the name alone"));
+            return Err(ServiceError::invalid(format!("{} names a version", quoted(agent)))
+                .with_hint("search by the name alone"));
         }
         let run = match &query.run {
             Some(name) => Some(self.readable_run(caller, name).await?.1),
@@ -86,7 +87,7 @@ fn moment(text: &str, day: fn(Date) -> Result<Date, jiff::Error>) -> Result<Time
     // A date's parser would take a time without an offset too, and drop it.
     let of_date = || TimeZone::UTC.to_timestamp(day(Date::strptime("%F", text).ok()?).ok()?.into()).ok();
     text.parse().ok().or_else(of_date).ok_or_else(|| {
-        invalid(format!("{} is not a date or a time", quoted(text)))
+        ServiceError::invalid(format!("{} is not a date or a time", quoted(text)))
             .with_hint("write it like 2026-12-31 or 2026-12-31T18:00:00Z")
     })
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use crate::{Agent, ErrorCode, NewRun, NodeChoice, Service, ServiceError, Whereabouts, locate::invalid};
+use crate::{Agent, ErrorCode, NewRun, NodeChoice, Service, ServiceError, Whereabouts};
 
 /// One call of an agent, bound to its version and its network.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -89,7 +89,8 @@ impl Service {
         if self.needs_approval(declaration) && !matches!(node, NodeChoice::Configured) {
             let message =
                 format!("{} runs only in an approved plan, which reads the configured nodes", declaration.name);
-            return Err(invalid(message).with_hint("leave out --rpc and --snapshot, and list the node in config.toml"));
+            return Err(ServiceError::invalid(message)
+                .with_hint("leave out --rpc and --snapshot, and list the node in config.toml"));
         }
         let Terms { block, prove, cross_check } = *terms;
         let run =
@@ -102,7 +103,9 @@ impl Service {
         agent.require_own_secrets(account)?;
         let declaration = &agent.declaration;
         if run.block.is_some() || run.prove || run.cross_check {
-            return Err(invalid("a plan's step reads the newest block, and takes no block, proof or cross-check"));
+            return Err(ServiceError::invalid(
+                "a plan's step reads the newest block, and takes no block, proof or cross-check",
+            ));
         }
         let checked = self.check_at_door(declaration, run)?;
         let network = match (declaration.permissions.networks.as_slice(), checked.network) {

@@ -11,7 +11,7 @@ use super::{
     Entry, Plan, PlanStatus, StepOutcome, mismatch,
     rehearse::{Runner, found, gap_in},
 };
-use crate::{Caller, ErrorCode, Scope, Service, ServiceError, locate::invalid};
+use crate::{Caller, ErrorCode, Scope, Service, ServiceError};
 
 /// The transaction that a wallet sent for a plan's step.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -34,7 +34,9 @@ impl Service {
         caller.require(Scope::Run)?;
         let journal = self.journal(caller, id).await?;
         let hash = request.transaction.trim().parse::<B256>();
-        let hash = hash.map_err(|_| invalid("a transaction's hash is 0x and 64 hexadecimal digits"))?.to_string();
+        let hash = hash
+            .map_err(|_| ServiceError::invalid("a transaction's hash is 0x and 64 hexadecimal digits"))?
+            .to_string();
         journal.require(PlanStatus::Approved)?;
         let awaited = journal.plan.current().and_then(|(position, step)| {
             Some((position, &step.proposal.intent.network, step.proposal.call()?, step.handover.as_ref()?))

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{Intent, Preview, Write};
-use crate::{Agent, Caller, ErrorCode, NewRun, Service, ServiceError, locate::invalid};
+use crate::{Agent, Caller, ErrorCode, NewRun, Service, ServiceError};
 
 /// The longest that one of a plan's runs may take, with its wait in the queue.
 pub(super) const RUN_SECONDS: u32 = 300;
@@ -38,7 +38,7 @@ impl Runner<'_> {
             simulates |= agent.declaration.permissions.tools.keys().any(|tool| tool.to_string().starts_with(BUILDER));
         }
         if simulates && dearest > 0 {
-            dearest = dearest.max(price(&Agent::required(SIMULATOR)?));
+            dearest = dearest.max(price(&*Agent::built_in(SIMULATOR)?));
         }
         if self.max_credits.unwrap_or_default() >= dearest {
             return Ok(());
@@ -84,8 +84,10 @@ impl Runner<'_> {
             Ok([write]) => Ok((write, Preview::of(&report))),
             Err(writes) => {
                 let count = writes.len();
-                Err(invalid(format!("{name} built {count} transactions or requests, and an intent is exactly one"))
-                    .with_hint(see))
+                Err(ServiceError::invalid(format!(
+                    "{name} built {count} transactions or requests, and an intent is exactly one"
+                ))
+                .with_hint(see))
             }
         }
     }

@@ -9,7 +9,7 @@ use inquest_policies::{Method, Target};
 use inquest_web::WebChange;
 
 use super::StepOutcome;
-use crate::{Agent, Caller, ErrorCode, Service, ServiceError, locate::invalid};
+use crate::{Agent, Caller, ErrorCode, Service, ServiceError};
 
 pub(super) const SEND_SECONDS: u32 = 30;
 const MAX_REPLY_BYTES: usize = 4 << 20;
@@ -72,7 +72,7 @@ impl Service {
     ) -> Result<Parcel, ServiceError> {
         let target = self.allow_change(caller, agent, change).await?;
         let mut request = GuardedRequest {
-            method: change.method.to_string().parse().map_err(invalid)?,
+            method: change.method.to_string().parse().map_err(ServiceError::invalid)?,
             url: target.url().clone(),
             headers: change.headers.clone().into_iter().collect(),
             body: change.body.clone().into(),

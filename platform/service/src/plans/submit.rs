@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Entry, Intent, Plan, Preview, Proposal, Write, rehearse::Runner};
-use crate::{Agent, Caller, ErrorCode, Scope, Service, ServiceError, locate::invalid};
+use crate::{Agent, Caller, ErrorCode, Scope, Service, ServiceError};
 
 /// More than a person reads with care.
 const MAX_STEPS: usize = 16;
@@ -42,13 +42,16 @@ impl Service {
         let PlanRequest { intents, title, expires_in, max_credits, consent } = request;
         let seconds = expires_in.unwrap_or(DEFAULT_SECONDS);
         if !(1..=MAX_STEPS).contains(&intents.len()) {
-            return Err(invalid(format!("a plan has from 1 to {MAX_STEPS} intents, not {}", intents.len())));
+            return Err(ServiceError::invalid(format!(
+                "a plan has from 1 to {MAX_STEPS} intents, not {}",
+                intents.len()
+            )));
         }
         if !(1..=MAX_SECONDS).contains(&seconds) {
-            return Err(invalid(format!("a plan expires in 1 to {MAX_SECONDS} seconds, not {seconds}")));
+            return Err(ServiceError::invalid(format!("a plan expires in 1 to {MAX_SECONDS} seconds, not {seconds}")));
         }
         if title.as_ref().is_some_and(|title| title.chars().count() > MAX_TITLE_CHARS) {
-            return Err(invalid(format!("the title is longer than {MAX_TITLE_CHARS} characters")));
+            return Err(ServiceError::invalid(format!("the title is longer than {MAX_TITLE_CHARS} characters")));
         }
         let mut checked = Vec::new();
         for (position, intent) in intents.iter().enumerate() {

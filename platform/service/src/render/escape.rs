@@ -59,7 +59,7 @@ pub(crate) fn escape_cell(text: &str) -> String {
 }
 
 /// Control characters, line separators, and the format characters that reorder or take no room.
-fn is_hidden(character: char) -> bool {
+pub(crate) fn is_hidden(character: char) -> bool {
     character.is_control()
         || matches!(character,
             '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'

@@ -14,6 +14,6 @@ mod plan;
 mod report;
 
 pub(crate) use analysis::summary as analysis_summary;
-pub(crate) use escape::escape_cell;
 pub use escape::{escape, escape_json};
+pub(crate) use escape::{escape_cell, is_hidden};
 pub use page::Page;

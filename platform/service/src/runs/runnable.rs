@@ -35,7 +35,7 @@ impl Service {
         if let Some(agent) = self.agents.0.get(&key).filter(|agent| agent.release == release) {
             return Ok(agent);
         }
-        let agent = Arc::new(self.agent(caller.account(), reference).await?);
+        let agent = self.agent(caller.account(), reference).await?;
         if agent.release == release {
             self.agents.0.insert(key, Arc::clone(&agent));
         }

@@ -11,10 +11,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::NewRun;
-use crate::{
-    Caller, ErrorCode, Payment, Scope, Service, ServiceError, Whereabouts, locate::invalid, names::stand_ins,
-    scheduler::Task,
-};
+use crate::{Caller, ErrorCode, Payment, Scope, Service, ServiceError, Whereabouts, names::stand_ins, scheduler::Task};
 
 const MAX_KEY_BYTES: usize = 255;
 
@@ -73,7 +70,7 @@ impl Service {
         let Checked { inputs, network } = self.check_at_door(&agent.declaration, &request)?;
         let longest = self.scheduler.settings.deadline.0;
         let time = match request.deadline_seconds {
-            Some(0) => return Err(invalid("deadline_seconds must be at least 1")),
+            Some(0) => return Err(ServiceError::invalid("deadline_seconds must be at least 1")),
             seconds => seconds.map_or(longest, |seconds| longest.min(Duration::from_secs(seconds.into()))),
         };
         let terms = request.terms();
@@ -127,7 +124,9 @@ fn idempotency(caller: &Caller, key: &str, request: &NewRun) -> Result<Idempoten
     // Guests share an account, so one's key could fetch another's run.
     caller.require_account()?;
     if key.is_empty() || key.len() > MAX_KEY_BYTES || key.contains(char::is_control) {
-        return Err(invalid(format!("an idempotency key is 1 to {MAX_KEY_BYTES} bytes of printable text")));
+        return Err(ServiceError::invalid(format!(
+            "an idempotency key is 1 to {MAX_KEY_BYTES} bytes of printable text"
+        )));
     }
     let mut asked = json!([request.agent, request.network, request.inputs, request.terms()]);
     asked.sort_all_objects();

@@ -18,19 +18,13 @@ use inquest_snapshot::Snapshot;
 use serde::Serialize;
 
 pub use self::judge::Difference;
-use crate::{
-    Agent, ErrorCode, Service, ServiceError, engine,
-    files::read_text,
-    locate::{declared_networks, invalid, network_for_snapshot},
-};
+use crate::{Agent, ErrorCode, Service, ServiceError, StateFile, engine, files::read_text, locate::declared_networks};
 
 /// An agent's cases, and the state files that they name.
-#[derive(Debug)]
 pub struct TestSuite {
-    /// The cases.
-    pub cases: Vec<TestCase>,
-    /// Each state file's text, by the name that cases give it.
-    pub snapshots: BTreeMap<String, String>,
+    cases: Vec<TestCase>,
+    /// By the names that cases give them.
+    snapshots: BTreeMap<String, StateFile>,
 }
 
 /// How an agent's cases ended.
@@ -77,13 +71,16 @@ impl TestSuite {
         })?;
         let mut suite = Self::from_text(&path.display().to_string(), &text, agent)?;
         for name in suite.cases.iter().filter_map(|case| case.snapshot.as_ref()) {
-            suite.snapshots.insert(name.clone(), read_text(&path.with_file_name(name))?);
+            if !suite.snapshots.contains_key(name) {
+                let file = path.with_file_name(name);
+                suite.snapshots.insert(name.clone(), StateFile::parse(&file, read_text(&file)?)?);
+            }
         }
         Ok(suite)
     }
 
     /// Reads cases from their text. The caller adds the state files that they name.
-    pub fn from_text(file_name: &str, text: &str, agent: &Agent) -> Result<Self, ServiceError> {
+    fn from_text(file_name: &str, text: &str, agent: &Agent) -> Result<Self, ServiceError> {
         let cases = TestCase::read_all(file_name, text, &agent.declaration)
             .map_err(|problems| ServiceError { code: ErrorCode::InvalidInput, ..problems.into() })?;
         Ok(Self { cases, snapshots: BTreeMap::new() })
@@ -97,7 +94,11 @@ impl TestSuite {
     /// Keeps the cases whose names hold these words.
     pub fn only(mut self, words: &str) -> Result<Self, ServiceError> {
         self.cases.retain(|case| case.name.to_lowercase().contains(&words.to_lowercase()));
-        if self.cases.is_empty() { Err(invalid(format!("no case has {words:?} in its name"))) } else { Ok(self) }
+        if self.cases.is_empty() {
+            Err(ServiceError::invalid(format!("no case has {words:?} in its name")))
+        } else {
+            Ok(self)
+        }
     }
 
     /// The case's network and the only node that it has, if it needs one.
@@ -106,30 +107,28 @@ impl TestSuite {
         case: &TestCase,
         agent: &Declaration,
         inputs: &Inputs,
-    ) -> Result<(&'static Network, Option<Endpoint>), ServiceError> {
+    ) -> Result<(&'static Network, Option<Arc<Endpoint>>), ServiceError> {
         let declared = declared_networks(agent);
         let named = case.network.or_else(|| inputs.networks().next());
         if !reads_a_chain(agent) {
             let fitting = declared.iter().copied().min_by_key(|network| Some(network.family()) != inputs.family());
             return Ok((fitting.map_or(Network::web(), |fitting| named.unwrap_or(fitting)), None));
         }
-        let (network, snapshot) = if let Some(name) = &case.snapshot {
-            let text = self.snapshots.get(name).ok_or_else(|| invalid(format!("the snapshot {name} is missing")))?;
-            let snapshot =
-                Snapshot::parse(text).map_err(|cause| invalid(format!("{name} is not a usable snapshot: {cause}")))?;
-            (named.map_or_else(|| network_for_snapshot(&snapshot, &declared), Ok)?, snapshot)
-        } else {
-            let demos = declared.iter().copied().filter(|network| network.kind == NetworkKind::Snapshot);
-            let network = named.or_else(|| demos.min_by_key(|network| Some(network.family()) != inputs.family()));
-            let (network, snapshot) = network.and_then(|it| Some((it, Snapshot::embedded(it)?))).ok_or_else(|| {
-                invalid("a test reads no live network").with_hint(
-                    "give the case a `snapshot`, or add `demo` or `demo-solana` to the agent's networks and test on that",
-                )
-            })?;
-            (network, snapshot.map_err(invalid)?)
-        };
-        let name = case.snapshot.as_ref().unwrap_or(&network.id);
-        Ok((network, Some(snapshot.into_endpoint(name, network).map_err(invalid)?)))
+        if let Some(name) = &case.snapshot {
+            let file = self.snapshots.get(name);
+            let file = file.ok_or_else(|| ServiceError::invalid(format!("the snapshot {name} is missing")))?;
+            let network = named.map_or_else(|| file.network(&declared), Ok)?;
+            return Ok((network, Some(file.endpoint(network)?)));
+        }
+        let demos = declared.iter().copied().filter(|network| network.kind == NetworkKind::Snapshot);
+        let network = named.or_else(|| demos.min_by_key(|network| Some(network.family()) != inputs.family()));
+        let (network, snapshot) = network.and_then(|it| Some((it, Snapshot::embedded(it)?))).ok_or_else(|| {
+            ServiceError::invalid("a test reads no live network").with_hint(
+                "give the case a `snapshot`, or add `demo` or `demo-solana` to the agent's networks and test on that",
+            )
+        })?;
+        let endpoint = snapshot.and_then(|snapshot| snapshot.into_endpoint(&network.id, network));
+        Ok((network, Some(endpoint.map_err(ServiceError::invalid)?.into())))
     }
 }
 
@@ -197,8 +196,7 @@ impl Service {
         let replies =
             replies.map(|WebStub { method, url, status, body }| CannedReply { method, url, status, body: body.into() });
         let web = Some(WebAccess { web: Arc::new(Web::canned(replies.collect())), publishers_keys: BTreeMap::new() });
-        let connection =
-            Connection { endpoints: endpoint.into_iter().map(Arc::new).collect(), web, ..Connection::default() };
+        let connection = Connection { endpoints: Vec::from_iter(endpoint), web, ..Connection::default() };
         Ok(engine().run(request, connection, &|_| ()).await?)
     }
 }

@@ -10,9 +10,7 @@ use tokio::sync::Semaphore;
 
 use super::TestSuite;
 use crate::{
-    Agent, Caller, ErrorCode, Scope, Service, ServiceError, Sketch, Traced,
-    locate::{declared_networks, invalid},
-    trace::steps_of,
+    Agent, Caller, ErrorCode, Scope, Service, ServiceError, Sketch, Traced, locate::declared_networks, trace::steps_of,
 };
 
 /// Trials bypass the scheduler's queue, so few run at once.
@@ -39,7 +37,7 @@ impl Service {
         let declaration = sketch.upload(false).open().await?.declaration;
         let mut networks = declared_networks(&declaration).into_iter();
         if super::reads_a_chain(&declaration) && networks.all(|network| network.kind != NetworkKind::Snapshot) {
-            return Err(invalid("a trial reads a snapshot, and the agent declares none")
+            return Err(ServiceError::invalid("a trial reads a snapshot, and the agent declares none")
                 .with_hint("add `demo` or `demo-solana` to its networks"));
         }
         let web = template.and_then(TestSuite::first_of_template).map(|case| case.web).unwrap_or_default();

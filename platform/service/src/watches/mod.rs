@@ -23,7 +23,6 @@ pub use self::{
 };
 use crate::{
     Agent, Caller, DestinationStatus, ErrorCode, NewRun, Paged, Paging, Scope, Service, ServiceError,
-    locate::invalid,
     render::escape,
     stored::{from_json, from_name, name_of, ordered_id, to_json},
 };
@@ -57,13 +56,15 @@ impl Service {
         let NewWatch { name, agent, network, inputs, schedule, budget, destinations, consent } = new;
         let destinations = BTreeSet::from_iter(destinations);
         if destinations.len() > MAX_DESTINATIONS {
-            return Err(invalid(format!("a watch tells at most {MAX_DESTINATIONS} destinations")));
+            return Err(ServiceError::invalid(format!("a watch tells at most {MAX_DESTINATIONS} destinations")));
         }
         if name
             .as_ref()
             .is_some_and(|name| !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) || escape(name) != *name)
         {
-            return Err(invalid(format!("a watch's name is one line of 1 to {MAX_NAME_CHARS} visible characters")));
+            return Err(ServiceError::invalid(format!(
+                "a watch's name is one line of 1 to {MAX_NAME_CHARS} visible characters"
+            )));
         }
         schedule.check(self.config.watches.min_interval.0, Timestamp::now())?;
         for destination in &destinations {

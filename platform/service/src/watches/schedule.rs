@@ -8,7 +8,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ServiceError, locate::invalid};
+use crate::ServiceError;
 
 const MAX_INTERVAL: Duration = Duration::from_secs(366 * 86_400);
 const MAX_TEXT_BYTES: usize = 200;
@@ -32,7 +32,7 @@ impl Schedule {
         for _ in 0..TIMES_TRIED {
             let next = self.after(time)?;
             if time.duration_until(next).unsigned_abs() < shortest {
-                return Err(invalid(format!("a watch runs at most once in {}", Span(shortest)))
+                return Err(ServiceError::invalid(format!("a watch runs at most once in {}", Span(shortest)))
                     .with_hint("the operator sets this as `min_interval` under [watches] in config.toml"));
             }
             time = next;
@@ -44,21 +44,23 @@ impl Schedule {
     pub(super) fn after(&self, now: Timestamp) -> Result<Timestamp, ServiceError> {
         match self {
             Self::Every(text) | Self::Cron(text) if text.len() > MAX_TEXT_BYTES => {
-                Err(invalid(format!("a schedule has at most {MAX_TEXT_BYTES} characters")))
+                Err(ServiceError::invalid(format!("a schedule has at most {MAX_TEXT_BYTES} characters")))
             }
-            Self::Every(text) => match text.parse().map_err(invalid)? {
+            Self::Every(text) => match text.parse().map_err(ServiceError::invalid)? {
                 Span(interval) if interval.is_zero() || interval > MAX_INTERVAL => {
-                    Err(invalid("an interval is longer than nothing, and at most a year"))
+                    Err(ServiceError::invalid("an interval is longer than nothing, and at most a year"))
                 }
-                Span(interval) => now.checked_add(interval).map_err(invalid),
+                Span(interval) => now.checked_add(interval).map_err(ServiceError::invalid),
             },
             Self::Cron(text) => {
                 let wrong = |cause| {
-                    invalid(format!("the cron expression {text:?} cannot be used: {cause}"))
+                    ServiceError::invalid(format!("the cron expression {text:?} cannot be used: {cause}"))
                         .with_hint("give minute, hour, day, month and weekday, in UTC, like \"*/15 * * * *\"")
                 };
                 let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
-                let now = Timestamp::from_second(now.as_second()).map_err(invalid)?.to_zoned_datetime(TimeZone::UTC);
+                let now = Timestamp::from_second(now.as_second())
+                    .map_err(ServiceError::invalid)?
+                    .to_zoned_datetime(TimeZone::UTC);
                 let next = parser.parse(text).and_then(|cron| cron.find_next_occurrence(&now, false));
                 Ok(next.map_err(wrong)?.timestamp())
             }

@@ -1,21 +1,17 @@
 //! `inquest report --batch`, as an analyst with a spreadsheet uses it.
 
+mod resuming;
+
 use std::{
     collections::HashMap,
     fs,
-    io::{BufRead, BufReader},
     process::{Command, Stdio},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
 };
 
-use inquest_tests::{Anvil, Inquest, Proxy, Reply, checksummed, dead_url};
-use parking_lot::Mutex;
+use inquest_tests::{Anvil, Inquest, Proxy, checksummed, dead_url};
 use serde_json::{Value, json};
 
-use crate::fixtures::{STRANGER, TOKEN, WALLET, assert_holds};
+use crate::fixtures::{STRANGER, TOKEN, WALLET, assert_holds, demo_genesis};
 
 const CLEAN: &str = "0xde30000000000000000000000000000000000002";
 const HONEYPOT: &str = "0xde30000000000000000000000000000000000003";
@@ -109,82 +105,6 @@ fn no_name_or_note_becomes_a_formula_and_amounts_stay_exact() {
 }
 
 #[test]
-fn the_same_command_goes_on_after_an_interrupt_or_a_kill() {
-    let anvil = Anvil::start();
-    for signal in ["INT", "KILL"] {
-        let (inquest, hold) = (Inquest::new(), Arc::new(Mutex::new(())));
-        let (held, third) = (hold.lock(), wallet(0xa3).replace("0x", ""));
-        let proxy = Proxy::with_hook(anvil.url(), {
-            let hold = hold.clone();
-            move |request| {
-                drop(request.body.to_lowercase().contains(&third).then(|| hold.lock()));
-                request.forward()
-            }
-        });
-        inquest.write("list.txt", [0xa1, 0xa2, 0xa3, 0xa4].map(wallet).join("\n"));
-        let arguments = ["report", "--batch", "list.txt", "--rpc", proxy.url(), "--jobs", "1", "-o", "out.csv"];
-        let mut child = inquest.command(&arguments).stderr(Stdio::piped()).spawn().unwrap();
-        let mut told = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-        assert!(told.any(|line| line.starts_with("2 of 4 done")));
-        inquest.run(&arguments).exits(2).says("running already");
-        assert!(Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap().success());
-        let code = child.wait().unwrap().code();
-        drop(held);
-        let statuses =
-            || rows(&inquest.read("out.csv"), b',').iter().map(|row| cells(row, "status")).collect::<Vec<_>>();
-        if signal == "INT" {
-            assert!(code == Some(1) && told.any(|line| line.starts_with("Interrupted")));
-            assert_eq!(statuses(), ["complete", "complete", "not_run", "not_run"]);
-        }
-
-        proxy.clear();
-        inquest.run(&arguments).exits(0).says("Resuming: 2 of 4 reports");
-        assert_eq!(statuses(), ["complete"; 4]);
-        assert!(!proxy.saw(&wallet(0xa1)) && proxy.saw(&wallet(0xa3)));
-        assert_eq!(stored_runs(&inquest), 4);
-    }
-}
-
-#[test]
-fn failed_rows_are_tried_again_and_no_other_attempt_gets_old_reports() {
-    let (anvil, inquest, is_down) = (Anvil::start(), Inquest::new(), Arc::new(AtomicBool::new(true)));
-    let proxy = Proxy::with_hook(anvil.url(), {
-        let (is_down, second) = (is_down.clone(), wallet(0xb2).replace("0x", ""));
-        move |request| match is_down.load(Ordering::SeqCst) && request.body.to_lowercase().contains(&second) {
-            true => Reply::text(403, "no"),
-            false => request.forward(),
-        }
-    });
-    inquest.write("list.txt", [wallet(0xb1), wallet(0xb2)].join("\n"));
-    let attempt = |more: &[&str], code| {
-        let arguments = ["report", "--batch", "list.txt", "--rpc", proxy.url(), "--json"];
-        inquest.run(&[&arguments, more].concat()).exits(code).json()
-    };
-    let first_run = |table: &Value| column(table, "run").remove(0);
-    let first = attempt(&[], 1);
-    assert_eq!(column(&first, "status"), ["complete", "failed"]);
-    assert_ne!(first_run(&attempt(&["--block", "0"], 1)), first_run(&first));
-    let restarted = attempt(&["--restart"], 1);
-    assert_ne!(first_run(&restarted), first_run(&first));
-
-    // As if those reports had been made long ago, and a crash had cut a line short.
-    let time = restarted["rows"][0]["time"].as_str().unwrap();
-    for journal in fs::read_dir(inquest.home().join("batches")).unwrap().map(|entry| entry.unwrap().path()) {
-        let aged = fs::read_to_string(&journal).unwrap().replace(time, "2020-01-01T00:00:00Z");
-        fs::write(journal, aged + "\n[{\"subj").unwrap();
-    }
-    let fresh = attempt(&[], 1);
-    assert_holds(&fresh["notes"], "over a day old");
-
-    is_down.store(false, Ordering::SeqCst);
-    let finished = attempt(&[], 0);
-    assert_holds(&finished["notes"], "Resuming: 1 of 2");
-    assert_eq!(first_run(&finished), first_run(&fresh));
-    anvil.set_balance(&wallet(0xb1), 5);
-    assert_eq!(column(&attempt(&[], 0), "balance")[0], "0.000000000000000005 ETH");
-}
-
-#[test]
 fn the_exit_code_is_that_of_the_whole_list() {
     let inquest = Inquest::new();
     let mint = format!("demo-solana:{MINT}");
@@ -209,6 +129,46 @@ fn a_server_makes_the_runs_and_its_refusal_is_told_once() {
     assert_eq!(column(&table, "mint"), ["found: high"; 2]);
     served.get(&served.admin, &format!("/v1/runs/{}", table["rows"][0]["run"].as_str().unwrap())).is(200);
     assert_eq!(served.run_with_input("", &arguments, &list).exits(2).json()["error"]["code"], "unauthenticated");
+}
+
+#[test]
+fn a_guest_gets_a_table_from_a_server_that_lets_guests_in() {
+    let served = Inquest::new().with_config("[guests]\nenabled = true\n").serve();
+    let table = served.run_with_input("", &["report", "--batch", "-", "-n", "demo", "--json"], WALLET).exits(0).json();
+    assert_eq!(column(&table, "kind"), ["wallet"]);
+}
+
+#[test]
+fn rows_share_what_the_given_node_has_answered() {
+    let (anvil, inquest, subject) = (Anvil::start(), Inquest::new(), wallet(0xc1));
+    let proxy = Proxy::start(anvil.url());
+    let pinned_reads = |list: &str| {
+        proxy.clear();
+        inquest.run_with_input(&["report", "--batch", "-", "--rpc", proxy.url(), "--jobs", "1"], list).exits(0);
+        // What is read at a block's hash cannot change.
+        proxy.calls().iter().filter(|call| call["params"].to_string().contains("blockHash")).count()
+    };
+    let alone = pinned_reads(&subject);
+    // Only one of them names its network, so each has a run of its own.
+    assert_eq!(pinned_reads(&format!("{subject}\nlocal:{subject}")), alone);
+    assert_ne!(alone, 0);
+    assert_eq!(stored_runs(&inquest), 3);
+}
+
+#[test]
+fn a_snapshot_is_read_once_for_all_rows() {
+    let inquest = Inquest::new();
+    inquest.write("list.txt", [TOKEN, WALLET].join("\n"));
+    let arguments = ["report", "--batch", "list.txt", "--snapshot", "/dev/stdin", "--json"];
+    let table = inquest.run_with_input(&arguments, &demo_genesis(8453).to_string()).exits(0).json();
+    assert_eq!(column(&table, "kind"), ["token", "wallet"]);
+}
+
+#[test]
+fn a_bad_first_row_of_a_list_without_a_header_fails_in_the_table() {
+    let arguments = ["report", "--batch", "-", "-n", "demo", "--json"];
+    let table = Inquest::new().run_with_input(&arguments, &format!("Ann,TBD\nBob,{WALLET}")).exits(1).json();
+    assert_eq!(column(&table, "status"), ["failed", "complete"]);
 }
 
 #[test]
@@ -241,6 +201,8 @@ fn what_cannot_be_a_batch_is_refused_by_name() {
         ("list.xlsx", "CSV UTF-8"),
         ("empty.csv", "no row holds an address"),
         ("absent.csv", "cannot read absent.csv"),
+        ("list.csv --column owner --rpc nowhere", "--rpc"),
+        ("list.csv --column owner --snapshot empty.csv", "not a usable snapshot"),
         ("list.csv 0x12", "cannot be used with"),
     ] {
         let arguments: Vec<_> = "report -n demo --batch".split(' ').chain(arguments.split(' ')).collect();
