@@ -18,12 +18,16 @@ use crate::{
 const STARTS: usize = 21;
 const IDLE_TIME: Duration = Duration::from_secs(2);
 const IN_FLIGHT: usize = 1000;
+/// The most runs that a server works on at once, unless it is told otherwise.
+const DEFAULT_SLOTS: usize = 64;
 const UPSTREAM_DELAY: Duration = Duration::from_millis(500);
 
 pub(crate) fn run(arguments: &Arguments) {
     let [start, idle, balances, reports] = arguments.parts(["start", "idle", "balances", "reports"]);
     let runs = work(IN_FLIGHT);
-    let mut store = Filled::new(Database::Sqlite, stored_runs()).configure(|it| it.with_config(&scheduler_for(runs)));
+    let open =
+        |slots| Filled::new(Database::Sqlite, stored_runs()).configure(|it| it.with_config(&scheduler_for(slots)));
+    let mut store = open(runs);
     println!("On SQLite, in a store of {} runs. Memory is the resident set.", stored_runs());
     if start {
         start_up(&mut store);
@@ -40,10 +44,13 @@ pub(crate) fn run(arguments: &Arguments) {
     }
     let anvil = demo_node();
     if balances {
-        store = in_flight(store, &anvil, "runs of inquest/balance", (0..runs).map(|_| balance_run("local")).collect());
+        let requests = (0..runs).map(|_| balance_run("local")).collect();
+        store = in_flight(store, &anvil, "runs of inquest/balance", requests, runs);
     }
     if reports {
-        store = in_flight(store, &anvil, "reports on the demo token", vec![report_run("local", DEMO_TOKEN); runs]);
+        let (name, requests) = ("reports on the demo token", vec![report_run("local", DEMO_TOKEN); runs]);
+        in_flight(open(DEFAULT_SLOTS), &anvil, name, requests.clone(), runs.min(DEFAULT_SLOTS)).audit();
+        store = in_flight(store, &anvil, name, requests, runs);
     }
     store.audit();
 }
@@ -64,8 +71,8 @@ fn start_up(store: &mut Filled) {
     Target::AtMost(100.0).judge("the demo report", later.print("the demo report in the full store", "ms"), "ms");
 }
 
-/// The upstream is silent until all the runs are at work, and slow from then on.
-fn in_flight(store: Filled, anvil: &Anvil, name: &str, requests: Vec<Value>) -> Filled {
+/// The upstream is silent until all the runs are accepted and all the slots are taken, and slow from then on.
+fn in_flight(store: Filled, anvil: &Anvil, name: &str, requests: Vec<Value>, slots: usize) -> Filled {
     let (gate, key, runs) = (Arc::new(RwLock::new(())), store.key(ACCOUNTS[0]), requests.len());
     let (closed, waits) = (gate.write(), Arc::clone(&gate));
     let node = Proxy::with_hook(anvil.url(), move |request| {
@@ -77,19 +84,22 @@ fn in_flight(store: Filled, anvil: &Anvil, name: &str, requests: Vec<Value>) -> 
     let peak = store.serving(|served, started| {
         let (_, answers) = post_all(served, "/v1/runs", requests.into_iter().map(|run| (key.as_str(), run)), 16);
         answers.iter().for_each(|answer| assert!(answer["run"].is_string(), "{answer}"));
-        wait_for(runs, || served.metric("inquest_runs_running").unwrap() as usize);
+        wait_for(slots, || served.metric("inquest_runs_running").unwrap() as usize);
         drop(closed);
         let counts = || ["complete", "partial", "failed"].map(|status| ended(served, status));
         wait_for(runs, || counts().iter().sum());
         let [complete, partial, failed] = counts();
-        println!("{runs} {name} at once took {:.1?}: {complete} complete, {partial} partial.", started.elapsed());
+        println!(
+            "{runs} {name}, {slots} at once, took {:.1?}: {complete} complete, {partial} partial.",
+            started.elapsed()
+        );
         let peak = Memory::of(served.pid()).unwrap().peak;
         let reports = answers.iter().map(|it| served.get(&key, &format!("/v1/runs/{}", it["run"].as_str().unwrap())));
         print_gaps(reports.map(|report| report.is(200)));
         assert_eq!(failed, 0, "runs failed");
         peak
     });
-    Target::AtMost(500.0).judge(&format!("the peak with {runs} {name} in flight"), peak, "MB");
+    Target::AtMost(500.0).judge(&format!("the peak with {runs} {name} in flight, {slots} at work"), peak, "MB");
     store.runs += runs;
     store
 }

@@ -62,7 +62,7 @@ impl Forger {
         report["agent"]["digest"] = record["agent"]["digest"].clone();
         record["report"] = json!(Digest::of(report.to_string()));
 
-        let leaf = Leaf::new(LeafKind::Run, record.to_string().as_bytes()).unwrap();
+        let leaf = Leaf::new(LeafKind::Run, Digest::of(record.to_string())).unwrap();
         let key: SigningKey = fs::read_to_string(self.inquest.home().join("log.key")).unwrap().parse().unwrap();
         let bundle = json!({
             "format": 1,

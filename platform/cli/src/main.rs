@@ -32,12 +32,17 @@ enum Exit {
     NoVerdict = 4,
 }
 
-/// Experiments make millions of small allocations, at which it is much quicker than the system's.
+/// Experiments hash the same few mapping keys again and again. Each takes 128 bytes here, and the default is 16 MiB.
+const REMEMBERED_HASHES: usize = 1 << 12;
+
+/// Experiments and SQLite make millions of small allocations, at which it is much quicker than the system's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    // It fails only once something has been hashed.
+    let _ = alloy_primitives::utils::init_keccak_cache(REMEMBERED_HASHES);
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {

@@ -152,9 +152,8 @@ impl Engine {
         )
         .with_sources(&request.options.sources);
         let running = Box::pin(self.execute(request, gateway, &guests, (run, started_at), progress, None));
-        let (report, transcript) = aside::if_it_computes(request.declaration, running).await?;
+        let (report, report_json, transcript) = aside::if_it_computes(request.declaration, running).await?;
 
-        let report_json = report.to_json();
         let refusals = all_refusals(&report, &transcript);
         let (items, bodies) = transcript.items.into_iter().map(|item| (item.header, item.body)).unzip();
         let (guests, modules) = guests.seal(request.declaration);
@@ -201,6 +200,7 @@ impl Engine {
         parts.filter_map(of_part).chain([("engine".to_owned(), REVISION)]).collect()
     }
 
+    /// Gives the report, its JSON, and what it rests on.
     async fn execute(
         &self,
         request: RunRequest<'_>,
@@ -209,7 +209,7 @@ impl Engine {
         (run, started_at): (RunId, Timestamp),
         progress: &(dyn Fn(Progress) + Sync),
         trace: Option<&mut Vec<StepTrace>>,
-    ) -> Result<(Report, Transcript), RunError> {
+    ) -> Result<(Report, String, Transcript), RunError> {
         let RunRequest { declaration, inputs, network, policy, options, .. } = request;
         if let Some(unknown) = declaration.permissions.tools.keys().find(|id| find_tool(&self.tools, id).is_none()) {
             return Err(RunError::UnknownTool(unknown.clone()));
@@ -280,11 +280,16 @@ impl Engine {
             *trace = crate::trace::of(&mut board, report.steps.clone());
         }
         let report_size = policy.cap(declaration.permissions.limits).report_size;
-        size::fit(&mut report, report_size);
+        let json = size::fit(&mut report, report_size);
+        if due.is_empty() {
+            consultant.finish()?;
+            return Ok((report, json, transcript));
+        }
         let analyst =
             Analyst { consultant, model: options.model.as_ref(), input: input_item(inputs, started_at), report_size };
         analyst.run(due, &mut report, &mut transcript, progress).await?;
-        Ok((report, transcript))
+        let json = report.to_json();
+        Ok((report, json, transcript))
     }
 }
 

@@ -13,12 +13,19 @@ const MAX_KEPT_VALUE_BYTES: usize = 1024;
 /// A loop can give thousands of findings, so the report is weighed again only after this share of them is dropped.
 const DROPPED_SHARE: usize = 32;
 
-/// Drops detail first, and then the least severe findings, until the report fits. It says that it did.
-pub(crate) fn fit(report: &mut Report, limit: Size) {
-    let fits = |report: &Report| fits(report, limit);
-    if fits(report) {
-        return;
+/// Makes the report fit, and gives its JSON.
+pub(crate) fn fit(report: &mut Report, limit: Size) -> String {
+    let json = report.to_json();
+    if size_of(report, &json) <= limit.0 {
+        return json;
     }
+    cut(report, limit);
+    report.to_json()
+}
+
+/// Drops detail first, and then the least severe findings, until the report fits. It says that it did.
+fn cut(report: &mut Report, limit: Size) {
+    let fits = |report: &Report| fits(report, limit);
     let message = format!("the report would pass its size limit of {limit}");
     report.status = if report.status == Status::Failed { Status::Failed } else { Status::Partial };
     let refusal = StepRefusal { step: None, rule: Rule::ReportSize, message: message.clone() };
@@ -80,12 +87,12 @@ pub(crate) fn fit(report: &mut Report, limit: Size) {
 }
 
 pub(crate) fn fits(report: &Report, limit: Size) -> bool {
-    size_of(report) <= limit.0
+    size_of(report, &report.to_json()) <= limit.0
 }
 
 /// Counts the requests at their widest, so that a warm cache cannot decide whether a report fits.
-fn size_of(report: &Report) -> u64 {
-    (json_of(report).len() + u32::MAX.to_string().len() - report.usage.requests.to_string().len()) as u64
+fn size_of(report: &Report, json: &str) -> u64 {
+    (json.len() + u32::MAX.to_string().len() - report.usage.requests.to_string().len()) as u64
 }
 
 fn drop_uncited_evidence(report: &mut Report) {

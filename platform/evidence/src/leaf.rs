@@ -43,9 +43,9 @@ pub fn random_bytes() -> Result<[u8; 32], EntropyError> {
 }
 
 impl Leaf {
-    /// A leaf for these record bytes, with a fresh salt.
-    pub fn new(kind: LeafKind, record: &[u8]) -> Result<Self, EntropyError> {
-        Ok(Self { kind, salt: Salt(Digest(random_bytes()?)), record: Digest::of(record) })
+    /// A leaf for the record that has this hash, with a fresh salt.
+    pub fn new(kind: LeafKind, record: Digest) -> Result<Self, EntropyError> {
+        Ok(Self { kind, salt: Salt(Digest(random_bytes()?)), record })
     }
 
     /// The 32 bytes that the public log shows.

@@ -20,7 +20,7 @@ fn bundle(key: &SigningKey) -> Value {
         "items": [item("e1", bodies[0]), item("x1", bodies[1])], "report": Digest::of("report"),
     })
     .to_string();
-    let (sibling, leaf) = (Digest::of("sibling"), Leaf::new(LeafKind::Run, record_json.as_bytes()).unwrap());
+    let (sibling, leaf) = (Digest::of("sibling"), Leaf::new(LeafKind::Run, Digest::of(&record_json)).unwrap());
     let mut tree = Frontier::default();
     tree.push(sibling);
     tree.push(leaf.hash());

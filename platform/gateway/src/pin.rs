@@ -92,7 +92,7 @@ impl Anchor {
     /// The height by which a pin's header was asked for, if it was.
     pub(crate) fn height_asked(pin: &Pin, ledger: &Ledger) -> Option<BlockId> {
         let request = Request::of(ledger.get(*pin.items.last()?).ok()?).ok()?;
-        Some(BlockId::Number(U64::deserialize(request.params.get(0)?).ok()?.to()))
+        request.params().map(|(number, _): (U64, bool)| BlockId::Number(number.to()))
     }
 
     /// `None` if there is no block, or its header is disputed.

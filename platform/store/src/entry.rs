@@ -1,6 +1,6 @@
 use std::{collections::BTreeSet, sync::Arc};
 
-use inquest_evidence::{Amendment, Digest, Event, Leaf, LeafKind, Modules, Publication, RunRecord, SealedRun};
+use inquest_evidence::{Amendment, Digest, Event, Leaf, LeafKind, Modules, Publication, SealedRun};
 
 use crate::{
     StoreError,
@@ -25,19 +25,22 @@ pub(crate) struct Entry {
 enum Content {
     Amendment(Amendment),
     Event(Event),
-    Run(Box<RunRecord>),
+    Run(Arc<SealedRun>),
     Publication { publication: Publication, source: Digest },
 }
 
 impl Entry {
     /// A large run is packed off the async threads. For a small one, the hand-over would cost more than the work.
     pub(crate) async fn run(run: Arc<SealedRun>) -> Result<Self> {
-        if run.size() < SMALL_RUN { Self::of_run(&run) } else { off_runtime(move || Self::of_run(&run)).await }
+        if run.size() < SMALL_RUN { Self::of_run(run) } else { off_runtime(move || Self::of_run(run)).await }
     }
 
     /// The log is for good, so whatever an audit would reject is refused here.
-    fn of_run(run: &SealedRun) -> Result<Self> {
-        let record: Box<RunRecord> = serde_json::from_str(&run.record_json)
+    fn of_run(run: Arc<SealedRun>) -> Result<Self> {
+        let record = &run.record;
+        // Of a record's parts, only the inputs can nest deeper than JSON is read.
+        serde_json::to_vec(&[&record.inputs])
+            .and_then(|inputs| serde_json::from_slice::<serde_json::Value>(&inputs))
             .map_err(|error| StoreError::Invalid(format!("the record cannot be read back: {error}")))?;
         if record.items.len() != run.bodies.len() {
             let (items, bodies) = (record.items.len(), run.bodies.len());
@@ -46,15 +49,14 @@ impl Entry {
             )));
         }
         let mut packer = Packer::default();
-        packer.add(run.record_json.as_bytes(), Kept::ForGood)?;
+        let leaf = Leaf::new(LeafKind::Run, packer.add(run.record_json.as_bytes(), Kept::ForGood)?)?;
         check(packer.add_recurring(run.declaration.as_bytes())?, record.agent.digest, "the declaration")?;
         check(packer.add(run.report_json.as_bytes(), Kept::AsReport)?, record.report, "the report")?;
         for (item, body) in record.items.iter().zip(&run.bodies) {
             check(packer.add(body, Kept::ByItems)?, item.sha256, format_args!("item {}", item.id))?;
         }
         add_modules(&mut packer, &run.modules, &record.guests.modules)?;
-        let leaf = Leaf::new(LeafKind::Run, run.record_json.as_bytes())?;
-        Ok(Self { leaf, bodies: packer.finish(), content: Content::Run(record) })
+        Ok(Self { leaf, bodies: packer.finish(), content: Content::Run(run) })
     }
 
     pub(crate) fn publication(
@@ -65,11 +67,11 @@ impl Entry {
     ) -> Result<Self> {
         let record = serde_json::to_vec(&publication).map_err(StoreError::invalid)?;
         let mut packer = Packer::default();
-        packer.add(&record, Kept::ForGood)?;
+        let leaf = Leaf::new(LeafKind::Publication, packer.add(&record, Kept::ForGood)?)?;
         check(packer.add_recurring(canonical.as_bytes())?, publication.agent.digest, "the declaration")?;
         add_modules(&mut packer, modules, &inquest_evidence::pinned_modules(canonical))?;
         let content = Content::Publication { publication, source: packer.add(source.as_bytes(), Kept::ForGood)? };
-        Ok(Self { leaf: Leaf::new(LeafKind::Publication, &record)?, bodies: packer.finish(), content })
+        Ok(Self { leaf, bodies: packer.finish(), content })
     }
 
     pub(crate) fn amendment(amendment: Amendment) -> Result<Self> {
@@ -83,8 +85,8 @@ impl Entry {
     /// An entry whose only body is its record.
     fn of_record(kind: LeafKind, record: serde_json::Result<Vec<u8>>, content: Content) -> Result<Self> {
         let (record, mut packer) = (record.map_err(StoreError::invalid)?, Packer::default());
-        packer.add(&record, Kept::ForGood)?;
-        Ok(Self { leaf: Leaf::new(kind, &record)?, bodies: packer.finish(), content })
+        let leaf = Leaf::new(kind, packer.add(&record, Kept::ForGood)?)?;
+        Ok(Self { leaf, bodies: packer.finish(), content })
     }
 
     /// Gives its leaf's row at position `leaf`, and adds its other rows to `index`.
@@ -98,9 +100,9 @@ impl Entry {
                 index.add_event(leaf, event);
                 event.account.clone()
             }
-            Content::Run(record) => {
-                index.add_run(leaf, record);
-                record.account.clone()
+            Content::Run(run) => {
+                index.add_run(leaf, &run.record);
+                run.record.account.clone()
             }
             Content::Publication { publication, source } => {
                 index.add_publication(leaf, publication, Hash(*source));

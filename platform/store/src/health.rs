@@ -44,11 +44,10 @@ impl Location {
             Some(pool) => {
                 transfer::refuse_second_log(self, pool).await?;
                 let mut snapshot = pool.begin_snapshot().await?;
-                let signer = log::signer(&mut snapshot).await?;
-                if signer.is_some() || log::leaf_count(&mut snapshot).await? > 0 {
-                    log::frontier(&mut snapshot).await?;
+                match log::latest(&mut snapshot).await? {
+                    None if log::leaf_count(&mut snapshot).await? == 0 => None,
+                    latest => Some(log::frontier_at(&mut snapshot, latest).await?.1),
                 }
-                signer
             }
             None => transfer::refuse_new_log(self).await.map(|()| None)?,
         };

@@ -91,9 +91,6 @@ impl Analyst<'_> {
         transcript: &mut Transcript,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<(), GatewayError> {
-        if due.is_empty() {
-            return self.consultant.finish();
-        }
         let used = transcript.items.iter().filter(|item| matches!(item.header.id, ItemId::Used(_)));
         let citable: Vec<_> = [&self.input].into_iter().chain(used).cloned().collect();
         let mut endings = Vec::new();

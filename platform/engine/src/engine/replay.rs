@@ -73,7 +73,8 @@ impl Engine {
             .with_sources(&request.options.sources);
         let running =
             Box::pin(self.execute(request, gateway, &guests, (record.run, record.started_at), &|_| (), trace));
-        let (replayed, transcript) = aside::if_it_computes(&declaration, running).await.map_err(ReplayError::from)?;
+        let (replayed, _, transcript) =
+            aside::if_it_computes(&declaration, running).await.map_err(ReplayError::from)?;
         // As plain JSON, since the type would drop a field that it does not know.
         let recorded: Map<String, Value> = serde_json::from_str(&run.report_json).map_err(ReplayError::from)?;
         match first_difference(&recorded, &replayed).or_else(|| false_claim(record, &replayed, &transcript)) {

@@ -17,7 +17,10 @@ use url::Url;
 use super::{Exchange, secrets::Secrets};
 use crate::{Limit, Pacer, wire::Request};
 
-const CACHE_BYTES: u64 = 32 << 20;
+/// The reads of about a hundred token reports. They serve only runs that pin the same block.
+const CACHE_BYTES: u64 = 16 << 20;
+/// What an entry takes beside its texts.
+const ENTRY_BYTES: usize = 512;
 const CACHE_ITEMS_ESTIMATE: usize = 1024;
 
 /// Something that answers JSON-RPC: a node over HTTP, or a snapshot in this process.
@@ -79,7 +82,7 @@ struct BySize;
 
 impl Weighter<Request, Arc<Exchange>> for BySize {
     fn weight(&self, _: &Request, exchange: &Arc<Exchange>) -> u64 {
-        (2 * exchange.request.len() + exchange.body.len()) as u64
+        (ENTRY_BYTES + 2 * exchange.request.len() + exchange.body.len()) as u64
     }
 }
 

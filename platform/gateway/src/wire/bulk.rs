@@ -11,6 +11,7 @@ use std::{collections::BTreeSet, ops::Range};
 use alloy::primitives::{Address, B256, Bytes, U256, address, hex};
 use inquest_evidence::Item;
 use inquest_policies::is_precompile;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::{Request, evm, malformed, mismatch};
@@ -172,7 +173,7 @@ impl Bulk {
             data.extend(B256::from(head).into_iter().chain(slots));
         }
         let call = json!({ "from": SENDER, "to": HELPER, "data": Bytes::from(data) });
-        Request::new("eth_call", json!([call, evm::at(pinned), overrides]))
+        Request::new("eth_call", (call, evm::at(pinned), overrides))
     }
 
     /// One place for each target. `None` unless the reply has the marker and exactly the length that it should.
@@ -220,7 +221,8 @@ impl Bulk {
     }
 
     pub(super) fn of_request(request: &Request) -> Option<Self> {
-        Self::of_call_data(&hex::decode(request.params.pointer("/0/data").and_then(Value::as_str)?).ok()?)
+        let (call, ..): (Value, IgnoredAny, IgnoredAny) = request.params()?;
+        Self::of_call_data(&hex::decode(call.get("data")?.as_str()?).ok()?)
     }
 
     /// The first call that would be planned for the targets in this call data.
@@ -277,7 +279,7 @@ impl Table {
 
 /// Whether a request is a bulk call.
 pub(crate) fn is_bulk(request: &Request) -> bool {
-    request.method == "eth_call" && request.params.get(2).is_some()
+    request.method == "eth_call" && request.params::<[IgnoredAny; 3]>().is_some()
 }
 
 /// Whether a call's result, as JSON, starts with the marker.

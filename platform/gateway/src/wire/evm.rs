@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use alloy::primitives::{Address, B256, Bytes, U256};
 use inquest_evidence::Item;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::{Request, malformed, parse, result_of};
 use crate::{
@@ -16,23 +17,28 @@ pub(crate) fn chain_id_request() -> Request {
 /// The header of this block, or of the newest.
 pub(crate) fn header_request(block: Option<BlockId>) -> Request {
     match block {
-        None => Request::new("eth_getBlockByNumber", json!(["latest", false])),
-        Some(BlockId::Number(number)) => Request::new("eth_getBlockByNumber", json!([format!("{number:#x}"), false])),
-        Some(BlockId::Hash(hash)) => Request::new("eth_getBlockByHash", json!([hash, false])),
+        None => Request::new("eth_getBlockByNumber", ("latest", false)),
+        Some(BlockId::Number(number)) => Request::new("eth_getBlockByNumber", (format!("{number:#x}"), false)),
+        Some(BlockId::Hash(hash)) => Request::new("eth_getBlockByHash", (hash, false)),
     }
 }
 
 /// EIP-1898's way to name a block by hash, which a reorganisation cannot redirect.
-pub(crate) fn at(pinned: &Header) -> Value {
-    json!({ "blockHash": pinned.hash })
+pub(crate) fn at(pinned: &Header) -> impl Serialize + use<> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct At {
+        block_hash: B256,
+    }
+    At { block_hash: pinned.hash }
 }
 
 pub(crate) fn nonce_request(address: &Address, pinned: &Header) -> Request {
-    Request::new("eth_getTransactionCount", json!([address, at(pinned)]))
+    Request::new("eth_getTransactionCount", (address, at(pinned)))
 }
 
 pub(super) fn requests(read: &Read, pinned: &Header) -> Result<Vec<Request>, String> {
-    let of_account = |method, address| Request::new(method, json!([address, at(pinned)]));
+    let of_account = |method, address| Request::new(method, (address, at(pinned)));
     Ok(match read {
         Read::Account(address) => {
             vec![
@@ -46,14 +52,14 @@ pub(super) fn requests(read: &Read, pinned: &Header) -> Result<Vec<Request>, Str
             ["eth_getCode", "eth_getBalance"].map(|method| of_account(method, address)).into()
         }
         Read::Storage(address, slot) => {
-            vec![Request::new("eth_getStorageAt", json!([address, B256::from(*slot), at(pinned)]))]
+            vec![Request::new("eth_getStorageAt", (address, B256::from(*slot), at(pinned)))]
         }
         Read::Call(call) => {
             let transaction = match call.from {
                 Some(from) => json!({ "from": from, "to": call.to, "data": call.data }),
                 None => json!({ "to": call.to, "data": call.data }),
             };
-            vec![Request::new("eth_call", json!([transaction, at(pinned)]))]
+            vec![Request::new("eth_call", (transaction, at(pinned)))]
         }
         Read::Block(BlockSelector::Number(number)) if *number > pinned.number => {
             return Err(format!("block {number} is later than the run's block, {}", pinned.number));

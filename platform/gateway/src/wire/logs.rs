@@ -34,9 +34,9 @@ pub(super) fn decode(filter: &LogFilter, pages: &[&Item], pinned: &Header) -> Re
     for page in pages {
         let last =
             first_covered.map_or(Some(last_block), |first: u64| first.checked_sub(1)).ok_or_else(|| mismatch(page))?;
-        let first =
-            Request::of(page)?.params.pointer("/0/fromBlock").and_then(|first| first.as_str()?.parse::<U64>().ok());
-        let first = first
+        let first = Request::of(page)?
+            .params()
+            .and_then(|[asked]: [Value; 1]| asked.get("fromBlock")?.as_str()?.parse::<U64>().ok())
             .map(|first| first.to())
             .filter(|first| (first_wanted..=last).contains(first))
             .ok_or_else(|| mismatch(page))?;

@@ -15,16 +15,25 @@ pub(crate) mod solana_simulation;
 pub(crate) mod transaction;
 
 use inquest_evidence::Item;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 
 use crate::{Header, NodeError, answer::Answer, ledger::Unusable, read::Read};
 
 /// A JSON-RPC request without its id.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Request {
     pub(crate) method: String,
-    pub(crate) params: Value,
+    /// JSON, as it is sent. Requests are hashed, compared and cached far more often than they are looked into.
+    params: String,
+}
+
+/// A request as an item holds it.
+#[derive(Deserialize)]
+struct Sent<'a> {
+    method: &'a str,
+    #[serde(borrow)]
+    params: &'a RawValue,
 }
 
 /// One JSON-RPC reply.
@@ -44,22 +53,30 @@ fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<&
 }
 
 impl Request {
-    pub(crate) fn new(method: &str, params: Value) -> Self {
-        Self { method: method.to_owned(), params }
+    #[expect(clippy::expect_used, reason = "parameters are plain data whose maps have text keys")]
+    pub(crate) fn new(method: &str, params: impl Serialize) -> Self {
+        Self { method: method.to_owned(), params: serde_json::to_string(&params).expect("plain data serialises") }
     }
 
     /// The request that an item answers.
     pub(crate) fn of(item: &Item) -> Result<Self, Unusable> {
-        serde_json::from_str(&item.header.request).map_err(|_| mismatch(item))
+        Sent::of(item)
+            .map(|Sent { method, params }| Self { method: method.to_owned(), params: params.get().to_owned() })
+    }
+
+    /// `None` if they have another shape.
+    pub(crate) fn params<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(&self.params).ok()
     }
 
     pub(crate) fn to_json(&self, id: u32) -> String {
-        format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{}","params":{}}}"#, self.method, self.params)
+        let id = id.to_string();
+        [r#"{"jsonrpc":"2.0","id":"#, &id, r#","method":""#, &self.method, r#"","params":"#, &self.params, "}"].concat()
     }
 
     /// Whether it names its block by hash, so that its result can never change.
     pub(crate) fn is_immutable(&self) -> bool {
-        self.params.as_array().is_some_and(|params| params.iter().any(|param| param.get("blockHash").is_some()))
+        self.params.contains(r#"{"blockHash":"#)
     }
 
     /// Whether it asks only for a hint. That is not worth a second try, and its failure says nothing of the node.
@@ -69,7 +86,14 @@ impl Request {
 
     /// Fails unless `item` is a reply to this very request.
     pub(crate) fn check(&self, item: &Item) -> Result<(), Unusable> {
-        if Self::of(item)? == *self { Ok(()) } else { Err(mismatch(item)) }
+        let Sent { method, params } = Sent::of(item)?;
+        if method == self.method && params.get() == self.params { Ok(()) } else { Err(mismatch(item)) }
+    }
+}
+
+impl<'a> Sent<'a> {
+    fn of(item: &'a Item) -> Result<Self, Unusable> {
+        serde_json::from_str(&item.header.request).map_err(|_| mismatch(item))
     }
 }
 

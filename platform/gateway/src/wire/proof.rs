@@ -77,7 +77,7 @@ impl Proof {
     /// Fails unless the item asked for a proof at the pinned block, and got one.
     pub(crate) fn of(item: &Item, pinned: &Header, root: B256) -> Result<Self, Unusable> {
         let (address, slots, _): (Address, Vec<U256>, Value) =
-            serde_json::from_value(Request::of(item)?.params).map_err(|_| mismatch(item))?;
+            Request::of(item)?.params().ok_or_else(|| mismatch(item))?;
         request(address, &slots, pinned).check(item)?;
         let reply: AccountReply = parse(item)?;
         let account = reply.account(address, root);

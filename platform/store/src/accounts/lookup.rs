@@ -56,5 +56,5 @@ async fn read(pool: &Pool, mut hashes: Vec<Digest>) -> Result<HashMap<Digest, St
     hashes.dedup();
     let query = Rows::new(keys_where!("k.hash IN ({rows})"), hashes.into_iter().map(|hash| vec![hash.into()]));
     let rows: Vec<KeyRow> = query.all(&mut pool.acquire().await?).await?;
-    Ok(rows.into_iter().map(|row| (row.6.0, super::stored_key(row))).collect())
+    Ok(rows.into_iter().map(|row| (row.hash.0, super::stored_key(row))).collect())
 }

@@ -46,12 +46,22 @@ pub struct StoredKey {
     pub revoked_at: Option<Timestamp>,
 }
 
-type KeyRow = (String, String, String, Option<String>, i64, Option<i64>, Hash);
+#[derive(sqlx::FromRow)]
+struct KeyRow {
+    id: String,
+    account: String,
+    account_scopes: String,
+    /// `None` if it has all of its account's.
+    scopes: Option<String>,
+    created_at: i64,
+    revoked_at: Option<i64>,
+    hash: Hash,
+}
 
 macro_rules! keys_where {
     ($condition:literal) => {
         concat!(
-            "SELECT k.id, k.account, a.scopes, k.scopes, k.created_at, k.revoked_at, k.hash
+            "SELECT k.id, k.account, a.scopes AS account_scopes, k.scopes, k.created_at, k.revoked_at, k.hash
              FROM keys k JOIN accounts a ON a.id = k.account WHERE ",
             $condition
         )
@@ -130,9 +140,9 @@ impl Store {
     }
 }
 
-fn stored_key((id, account, of_account, of_key, created_at, revoked_at, _): KeyRow) -> StoredKey {
-    let is_on_key = |scope: &&str| of_key.as_ref().is_none_or(|scopes| scopes.split(',').any(|it| it == *scope));
-    let scopes = of_account.split(',').filter(is_on_key).collect::<Vec<_>>().join(",");
+fn stored_key(KeyRow { id, account, account_scopes, scopes, created_at, revoked_at, .. }: KeyRow) -> StoredKey {
+    let is_on_key = |scope: &&str| scopes.as_ref().is_none_or(|scopes| scopes.split(',').any(|it| it == *scope));
+    let scopes = account_scopes.split(',').filter(is_on_key).collect::<Vec<_>>().join(",");
     StoredKey {
         id,
         account,
