@@ -1,12 +1,15 @@
 //! The changes that a form makes to a declaration. Parts are named by JSON pointers.
 
+use std::collections::HashMap;
+
 use inquest_declaration::Outline;
 use inquest_evm::AbiFunction;
 use serde_json::{Map, Value, json};
 
 use super::{
     Palette, Sketch, least,
-    parts::{gone, list_at, relocate, slot, take, visit},
+    parts::{RESERVED, gone, list_at, relocate, slot, step_ids, take},
+    renames::Renames,
     yaml::{self, Document},
 };
 use crate::{ServiceError, render::is_hidden};
@@ -16,8 +19,8 @@ pub const STEP_LISTS: [&str; 3] = ["then", "else", "steps"];
 /// The order in which a declaration's sections are usually read.
 const SECTIONS: [&str; 9] =
     ["name", "version", "description", "inputs", "contract", "permissions", "steps", "findings", "output"];
-/// References that start with these mean something else than a step.
-const RESERVED: [&str; 5] = ["input", "network", "contract", "item", "index"];
+/// Each one shifts the rest of its mapping. A person empties a few between two requests.
+const MAX_EMPTIED_FIELDS: usize = 1000;
 
 /// One change. Those that name a part that is not there fail.
 #[derive(Clone, Debug)]
@@ -45,16 +48,18 @@ pub enum Edit {
 
 impl Sketch {
     /// The sketch after these edits, and the pointer to what the last of them added or moved.
-    /// Its text stays as written if they change nothing.
+    /// New names take effect together, after the other edits. Its text stays as written if they change nothing.
     pub fn edited(&self, edits: Vec<Edit>) -> Result<(Self, Option<String>), ServiceError> {
         if edits.is_empty() {
             return Ok((self.clone(), None));
         }
         let mut document = Document::from(self.outline()?);
-        let (before, mut touched) = (document.value.clone(), None);
+        let (before, mut renames, mut touched) = (document.value.clone(), Renames::default(), None);
+        require_few_emptied(&before, &edits)?;
         for edit in edits {
-            touched = apply(&mut document, &before, edit)?;
+            touched = apply(&mut document.value, &before, &mut renames, edit)?;
         }
+        renames.apply(&mut document)?;
         if let Value::Object(sections) = &mut document.value {
             let mut sorted = Vec::from_iter(std::mem::take(sections));
             sorted.sort_by_key(|(key, _)| SECTIONS.iter().position(|known| known == key).unwrap_or(SECTIONS.len()));
@@ -88,63 +93,64 @@ pub(super) fn field_value(text: &str) -> Value {
     (is_enclosed || is_typed).then(read).flatten().unwrap_or_else(|| text.into())
 }
 
-fn apply(document: &mut Document, before: &Value, edit: Edit) -> Result<Option<String>, ServiceError> {
+fn require_few_emptied(before: &Value, edits: &[Edit]) -> Result<(), ServiceError> {
+    let is_filled = |pointer: &str| before.pointer(pointer).is_some_and(|value| value != "");
+    let empties = |edit: &&Edit| matches!(edit, Edit::Set { pointer, text } if text.is_empty() && is_filled(pointer));
+    match edits.iter().filter(empties).count() {
+        ..=MAX_EMPTIED_FIELDS => Ok(()),
+        count => {
+            Err(ServiceError::invalid(format!("one change empties at most {MAX_EMPTIED_FIELDS} fields, not {count}"))
+                .with_hint("make this change in the YAML"))
+        }
+    }
+}
+
+fn apply(root: &mut Value, before: &Value, renames: &mut Renames, edit: Edit) -> Result<Option<String>, ServiceError> {
     match edit {
         // A form sends every field, and one that was left alone must not undo what another brought about.
         Edit::Set { pointer, text } if before.pointer(&pointer).map(field_text).unwrap_or_default() == text => {}
-        Edit::Set { pointer, text } => set(document, &pointer, &text)?,
-        Edit::SetList { pointer, words } => {
-            let old = before.pointer(&pointer).and_then(Value::as_array).cloned().unwrap_or_default();
-            let mut kept = words.clone();
-            kept.sort_by_key(|word| old.iter().position(|it| field_text(it) == *word).unwrap_or(old.len()));
-            if !(kept.is_empty() && old.is_empty()) {
-                *slot(&mut document.value, &pointer)? = kept.iter().map(|word| field_value(word)).collect();
+        Edit::Set { pointer, text } => set(root, renames, &pointer, &text)?,
+        Edit::SetList { pointer, mut words } => {
+            let old = before.pointer(&pointer).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+            let places: HashMap<_, _> = old.iter().enumerate().rev().map(|(at, it)| (field_text(it), at)).collect();
+            words.sort_by_cached_key(|word| places.get(word).copied().unwrap_or(old.len()));
+            if !(words.is_empty() && old.is_empty()) {
+                *slot(root, &pointer)? = words.iter().map(|word| field_value(word)).collect();
             }
         }
-        Edit::RenameInput { old, new } if old != new.trim() => rename_input(&mut document.value, &old, new.trim())?,
+        Edit::RenameInput { old, new } if old != new.trim() => renames.inputs.push((old, new.trim().to_owned())),
         Edit::RenameInput { .. } => {}
-        Edit::Add { list, kind } => return add(&mut document.value, &list, &kind).map(Some),
+        Edit::Add { list, kind } => return add(root, &list, &kind).map(Some),
         Edit::AddCall { signature } => {
             let name = AbiFunction::parse(&signature).map_err(ServiceError::invalid)?.name.replace('$', "_");
-            let (id, step) = (fresh(&document.value, &name), add(&mut document.value, "/steps", "evm.call")?);
-            *slot(&mut document.value, &format!("{step}/id"))? = id.into();
-            set(document, &format!("{step}/with/function"), &signature)?;
+            let (id, step) = (fresh(root, &name), add(root, "/steps", "evm.call")?);
+            *slot(root, &format!("{step}/id"))? = id.into();
+            set(root, renames, &format!("{step}/with/function"), &signature)?;
             return Ok(Some(step));
         }
-        Edit::Remove { pointer } => drop(take(&mut document.value, &pointer).ok_or_else(gone)?),
-        Edit::Move { pointer, list, position } => {
-            return relocate(&mut document.value, &pointer, &list, position).map(Some);
-        }
-        Edit::LeastPermissions => *slot(&mut document.value, "/permissions")? = least::permissions(&document.value)?,
+        Edit::Remove { pointer } => drop(take(root, &pointer).ok_or_else(gone)?),
+        Edit::Move { pointer, list, position } => return relocate(root, &pointer, &list, position).map(Some),
+        Edit::LeastPermissions => *slot(root, "/permissions")? = least::permissions(root)?,
     }
     Ok(None)
 }
 
-fn set(document: &mut Document, pointer: &str, text: &str) -> Result<(), ServiceError> {
+fn set(root: &mut Value, renames: &mut Renames, pointer: &str, text: &str) -> Result<(), ServiceError> {
     let (parent, key) = pointer.rsplit_once('/').ok_or_else(gone)?;
-    if text.is_empty() && !document.value.pointer(parent).is_some_and(Value::is_array) {
-        take(&mut document.value, pointer);
+    if text.is_empty() && !root.pointer(parent).is_some_and(Value::is_array) {
+        take(root, pointer);
         return Ok(());
     }
-    let old = std::mem::replace(slot(&mut document.value, pointer)?, field_value(text));
+    let old = std::mem::replace(slot(root, pointer)?, field_value(text));
     let is_step = parent.rsplit('/').nth(1).is_some_and(|list| STEP_LISTS.contains(&list));
     if let Some(old) = old.as_str().filter(|_| is_step && key == "id") {
-        // With a name that is taken, the references could never be told apart again.
-        if count_ids(&document.value, text) > 1 || RESERVED.contains(&text) {
-            return Err(
-                ServiceError::invalid(format!("the name {text:?} is taken")).with_hint("give the step another id")
-            );
-        }
-        rename_references(&mut document.value, old, text);
-        document.rename_anchor(old, text);
+        renames.steps.push((old.to_owned(), text.to_owned()));
     }
     if let (Ok(function), "function") = (AbiFunction::parse(text), key) {
         let arguments = format!("{parent}/args");
-        match (document.value.pointer(&arguments), function.parameters.len()) {
-            (Some(Value::Array(_)), 0) => drop(take(&mut document.value, &arguments)),
-            (Some(Value::Array(_)) | None, count @ 1..) => {
-                list_at(&mut document.value, &arguments)?.resize(count, "".into())
-            }
+        match (root.pointer(&arguments), function.parameters.len()) {
+            (Some(Value::Array(_)), 0) => drop(take(root, &arguments)),
+            (Some(Value::Array(_)) | None, count @ 1..) => list_at(root, &arguments)?.resize(count, "".into()),
             _ => {}
         }
     }
@@ -195,38 +201,9 @@ fn usual_address(root: &Value) -> Option<String> {
     contract.or_else(|| input.map(|(name, _)| format!("{{{{input.{name}}}}}")))
 }
 
-fn rename_input(root: &mut Value, old: &str, new: &str) -> Result<(), ServiceError> {
-    let inputs = root.get_mut("inputs").and_then(Value::as_object_mut).ok_or_else(gone)?;
-    if new.is_empty() || inputs.contains_key(new) {
-        return Err(ServiceError::invalid(format!("an input cannot be called {new:?}"))
-            .with_hint("give each a name of its own"));
-    }
-    let renamed = |(name, input): (String, Value)| (if name == old { new.to_owned() } else { name }, input);
-    *inputs = std::mem::take(inputs).into_iter().map(renamed).collect();
-    rename_references(root, &format!("input.{old}"), &format!("input.{new}"));
-    Ok(())
-}
-
-fn rename_references(root: &mut Value, old: &str, new: &str) {
-    visit(root, "", &mut |pointer, value| {
-        if let Value::String(text) = value
-            && !pointer.ends_with("/script")
-        {
-            for (start, end) in ["{{", "{{ "].into_iter().flat_map(|start| [".", "}", "[", " "].map(|end| (start, end)))
-            {
-                *text = text.replace(&format!("{start}{old}{end}"), &format!("{start}{new}{end}"));
-            }
-        }
-    });
-}
-
-fn count_ids(holder: &Value, id: &str) -> usize {
-    let steps = STEP_LISTS.iter().filter_map(|key| holder.get(key)?.as_array()).flatten();
-    steps.map(|step| usize::from(step.get("id").is_some_and(|it| it == id)) + count_ids(step, id)).sum()
-}
-
 fn fresh(root: &Value, name: &str) -> String {
-    numbered(name, |id| count_ids(root, id) > 0 || RESERVED.contains(&id))
+    let ids = step_ids(root);
+    numbered(name, |id| ids.contains_key(id) || RESERVED.contains(&id))
 }
 
 fn numbered(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
@@ -261,5 +238,24 @@ steps:
         let side = renamed("word").unwrap()["steps"][1].take();
         assert_eq!([&side["if"], &side["else"][0]["when"]], ["{{word.value}} == a", "{{ word.error }} is_empty"]);
         assert!(["first_too", "input"].iter().all(|id| renamed(id).unwrap_err().message.contains("is taken")));
+    }
+
+    #[test]
+    fn a_long_list_keeps_its_order_and_new_words_come_last() {
+        let words = |range: std::ops::Range<u32>| Vec::from_iter(range.map(|at| format!("w{at}")));
+        let sent = words(1..10_001).into_iter().rev().collect();
+        let sketch = Sketch::new(&format!("list: [{}]", words(0..10_000).join(", ")));
+        let (sketch, _) = sketch.edited(vec![Edit::SetList { pointer: "/list".into(), words: sent }]).unwrap();
+        assert!(sketch.outline().unwrap().value["list"] == json!(words(1..10_001)));
+    }
+
+    #[test]
+    fn one_change_empties_a_bounded_number_of_fields() {
+        let sketch = Sketch::new(&String::from_iter((0..=1000).map(|at| format!("k{at}: a\n"))));
+        let emptied = |count| {
+            sketch.edited((0..count).map(|at| Edit::Set { pointer: format!("/k{at}"), text: String::new() }).collect())
+        };
+        assert_eq!(emptied(1000).unwrap().0.source(), "k1000: a\n");
+        assert_eq!(emptied(1001).unwrap_err().message, "one change empties at most 1000 fields, not 1001");
     }
 }

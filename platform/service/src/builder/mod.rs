@@ -3,6 +3,7 @@
 mod edit;
 mod least;
 mod parts;
+mod renames;
 mod review;
 mod yaml;
 

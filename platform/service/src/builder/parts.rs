@@ -1,10 +1,15 @@
 //! Reaches, makes, moves and takes out the parts of a document, by JSON pointer.
 
+use std::collections::HashMap;
+
 use inquest_declaration::Outline;
 use serde_json::{Value, json};
 
+use super::STEP_LISTS;
 use crate::ServiceError;
 
+/// References that start with these mean something else than a step.
+pub(super) const RESERVED: [&str; 5] = ["input", "network", "contract", "item", "index"];
 /// Far more than any field of a form lies below the root.
 const MAX_POINTER_DEPTH: usize = 32;
 
@@ -66,7 +71,21 @@ pub(super) fn relocate(root: &mut Value, pointer: &str, list: &str, position: us
     Ok(lists.pop().unwrap_or_else(|| owner.to_owned()))
 }
 
-pub(super) fn visit(value: &mut Value, pointer: &str, act: &mut impl FnMut(&str, &mut Value)) {
+/// How many steps have each id.
+pub(super) fn step_ids(root: &Value) -> HashMap<&str, usize> {
+    let (mut counts, mut holders) = (HashMap::new(), vec![root]);
+    while let Some(holder) = holders.pop() {
+        for step in STEP_LISTS.iter().filter_map(|key| holder.get(key)?.as_array()).flatten() {
+            if let Some(id) = step.get("id").and_then(Value::as_str) {
+                *counts.entry(id).or_default() += 1;
+            }
+            holders.push(step);
+        }
+    }
+    counts
+}
+
+fn visit(value: &mut Value, pointer: &str, act: &mut impl FnMut(&str, &mut Value)) {
     act(pointer, value);
     match value {
         Value::Array(all) => {

@@ -1,6 +1,10 @@
 //! Writes a declaration as YAML that reads back as the same value, with its comments.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt,
+    ops::Bound,
+};
 
 use inquest_declaration::Outline;
 use serde_json::Value;
@@ -22,12 +26,13 @@ pub(super) struct Document {
 }
 
 impl Document {
-    /// Keeps a step's comments when its id changes.
-    pub(super) fn rename_anchor(&mut self, old: &str, new: &str) {
-        let moved = |(anchor, lines): (String, _)| match anchor.strip_prefix(&format!("#{old}/")) {
-            Some(rest) => (format!("#{new}/{rest}"), lines),
-            None => (anchor, lines),
+    /// Keeps steps' comments when their ids change.
+    pub(super) fn rename_anchors(&mut self, ids: &HashMap<String, String>) {
+        let renamed = |anchor: &str| {
+            let (old, rest) = anchor.strip_prefix('#')?.split_once('/')?;
+            Some(format!("#{}/{rest}", ids.get(old)?))
         };
+        let moved = |(anchor, lines): (String, _)| (renamed(&anchor).unwrap_or(anchor), lines);
         self.comments = std::mem::take(&mut self.comments).into_iter().map(moved).collect();
     }
 
@@ -41,7 +46,8 @@ impl Document {
             let head =
                 if value.is_array() { format!("{margin}-") } else { format!("{margin}{}:", scalar(&key, false)) };
             let inline = part.as_str().map_or_else(|| flow(part), |text| scalar(text, false));
-            let has_comments = self.comments.keys().any(|other| other.starts_with(&anchor) && *other != anchor);
+            let next = self.comments.range::<str, _>((Bound::Excluded(anchor.as_str()), Bound::Unbounded)).next();
+            let has_comments = next.is_some_and(|(other, _)| other.starts_with(&anchor));
             let is_broken = head.len() + inline.len() >= WIDTH
                 || has_comments
                 || ALWAYS_BROKEN.contains(&key.as_str())
