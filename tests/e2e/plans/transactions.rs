@@ -1,9 +1,15 @@
 //! Each form is really sent, and each receipt is held to what was approved.
 
-use std::process::Command;
+use std::{
+    process::Command,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use alloy::primitives::keccak256;
-use inquest_tests::{Agent, Anvil, Inquest, calldata, finding, workspace};
+use inquest_tests::{Agent, Anvil, Inquest, Proxy, calldata, finding, workspace};
 use serde_json::{Value, json};
 
 use super::{BOB, Desk, ME, refused, transfer};
@@ -101,6 +107,30 @@ fn a_later_step_is_simulated_on_top_of_the_earlier_ones() {
     assert!(changes.contains(r#""7""#) && !changes.contains(r#"1007""#), "{changes}");
     let shown = desk.served.run(&desk.person, &["plan", "show", plan["plan"].as_str().unwrap()]).exits(0);
     shown.says("On top of step 1 and 2").says(&calldata("transferFrom(address,address,uint256)", &[ME, BOB, "7"]));
+}
+
+#[test]
+fn a_transaction_that_cannot_be_simulated_is_held_even_if_it_gives_its_gas() {
+    let (anvil, is_failing) = (Anvil::start(), Arc::new(AtomicBool::new(true)));
+    let (token, fails) = (anvil.deploy("EffectsPermit", &[]), is_failing.clone());
+    let node = Proxy::with_answers(anvil.url(), move |call| {
+        let reads_storage = ["eth_getStorageAt", "eth_call"].iter().any(|method| call["method"] == *method);
+        (reads_storage && fails.load(Ordering::SeqCst))
+            .then(|| json!({"error": {"code": -32000, "message": "missing trie node"}}))
+    });
+    let desk = Desk::new(Inquest::new().with_upstreams("local", json!([node.url()])));
+    let with = json!({
+        "address": Agent::SUBJECT, "from": "{{input.from}}", "function": "transfer(address,uint256)",
+        "args": ["{{input.from}}", 5], "gas": 123_456,
+    });
+    let intent = intent_of(&desk, Agent::new().step("send", "evm.transaction", with), &token);
+    let plan = desk.approved(&[&intent]);
+    desk.served.run(&desk.person, &["plan", "show", plan["plan"].as_str().unwrap()]).exits(0).says("NOT CHECKED");
+    refused(desk.start(&plan, &intent), 502, "upstream", "could not be simulated");
+    assert_eq!(desk.statuses(&plan), json!(["approved", "waiting"]));
+
+    is_failing.store(false, Ordering::SeqCst);
+    assert_eq!(desk.start(&plan, &intent).is(200)["steps"][0]["handover"]["gas"], 123_456);
 }
 
 #[test]

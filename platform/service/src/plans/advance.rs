@@ -118,16 +118,19 @@ impl Turn<'_> {
         let simulation = self.runner.simulate(&self.intent.network, &[], call).await?;
         let see = format!("nothing was handed over; `inquest evidence show {}` shows the simulation", simulation.run);
         let refuse = |code, message: String| Err(ServiceError::new(code, message).with_hint(&see));
-        let gas = match (found::<Simulated>(&simulation, "evm.tx.result").next(), call.transaction.gas) {
-            (Some(Simulated { success: false, revert, .. }), _) => {
+        let gas = match found::<Simulated>(&simulation, "evm.tx.result").next() {
+            // A limit of the agent's own says nothing of whether the transaction would still succeed.
+            None => {
+                let message = format!("the transaction could not be simulated now: {}", gap_in(&simulation));
+                return refuse(ErrorCode::Upstream, message);
+            }
+            Some(Simulated { success: false, revert, .. }) => {
                 let reason = revert.as_deref().unwrap_or("it gives no reason");
                 return refuse(ErrorCode::Conflict, format!("the transaction would fail now: {reason}"));
             }
-            (_, Some(gas)) => gas,
             // Refunds hide up to a fifth of what it needs, and each call keeps a 64th back.
-            (Some(Simulated { gas_used, .. }), None) => (gas_used + gas_used / 2).min(GAS_CAP.max(gas_used)),
-            (None, None) => {
-                return refuse(ErrorCode::Upstream, format!("its gas cannot be estimated: {}", gap_in(&simulation)));
+            Some(Simulated { gas_used, .. }) => {
+                call.transaction.gas.unwrap_or((gas_used + gas_used / 2).min(GAS_CAP.max(gas_used)))
             }
         };
         // These two runs came after the approval. The other blocks guard against a node that lags behind.
