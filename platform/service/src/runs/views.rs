@@ -133,8 +133,6 @@ pub struct RunListQuery {
     pub agent: Option<String>,
 }
 
-impl NewRun {}
-
 impl RunStatus {
     pub(super) const ALL: [Self; 6] =
         [Self::Queued, Self::Running, Self::Complete, Self::Partial, Self::Failed, Self::Cancelled];
