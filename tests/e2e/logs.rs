@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use inquest_tests::{Agent, Anvil, Inquest, Proxy, checksummed, decimal, finding, step_output};
+use inquest_tests::{Agent, Anvil, Inquest, Proxy, checksummed, decimal, finding, step, step_output};
 use serde_json::{Value, json};
 
 use crate::fixtures::{STRANGER, WALLET, assert_holds};
@@ -141,5 +141,37 @@ fn a_result_that_is_not_a_list_of_logs_is_not_an_empty_list() {
         let proxy = Proxy::with_answers(anvil.url(), move |call| range(call).map(|_| json!({"result": result})));
         let report = reader(json!({})).report(&signpost, proxy.url());
         assert_eq!(finding(&report, "events.any")["outcome"], "not_checked");
+    }
+}
+
+#[test]
+fn a_node_that_silently_lags_is_caught_by_a_second_provider() {
+    let (anvil, signpost) = chain_with_events();
+    let lagging = Proxy::with_answers(anvil.url(), |call| range(call).map(|_| json!({"result": []})));
+    let options = ["--rpc", lagging.url(), "--rpc", anvil.url(), "--cross-check", "--json"];
+    let report = reader(json!({"last_blocks": 1})).run(&Inquest::new(), &signpost, &options).exits(0).json();
+    assert_eq!(finding(&report, "inquest.disagreement")["outcome"], "found");
+    assert_eq!(finding(&report, "events.any")["outcome"], "not_checked");
+}
+
+#[test]
+fn an_input_that_is_left_out_means_the_default_and_a_null_result_does_not() {
+    let (anvil, signpost) = chain_with_events();
+    let with_input = reader(json!({"from_block": "{{input.since}}"}))
+        .set("inputs/since", json!({"type": "uint256", "required": false}));
+    assert_eq!(numbers(&with_input.report(&signpost, anvil.url())), EVENT_BLOCKS);
+
+    // The signpost is no token, so it has no supply.
+    let read = json!({"address": Agent::SUBJECT, "from_block": "{{item.since}}"});
+    let each = json!({"id": "each", "for_each": "{{rows.value}}", "max": 1, "steps": [{"id": "pass", "tool": "evm.logs", "with": read}]});
+    let rows = json!({"list": [1], "to": {"since": "{{token.total_supply}}"}});
+    let report = reader(json!({"from_block": "{{token.total_supply}}"}))
+        .step("token", "evm.token", json!({"address": Agent::SUBJECT}))
+        .push(json!({"id": "rows", "transform": "map", "with": rows}))
+        .push(each)
+        .report(&signpost, anvil.url());
+    assert_eq!(finding(&report, "events.any")["outcome"], "not_checked");
+    for id in ["events", "pass"] {
+        assert_holds(&step(&report, id)["error"], "`from_block` has no value");
     }
 }

@@ -149,6 +149,20 @@ fn nested_proxies_give_every_hop_and_a_loop_ends() {
 }
 
 #[test]
+fn a_long_chain_is_followed_to_its_end() {
+    let anvil = Anvil::start();
+    let logic = anvil.deploy("ProxiedLogic", &[]);
+    let outermost = (1..=12).fold(anvil.deploy("AnySlotProxy", &[&eip1967("implementation")]), |target, number| {
+        let clone = format!("0x{}{number:02x}", "c1".repeat(19));
+        anvil.set_code(&clone, &format!("0x363d3d373d3d3d363d73{}5af43d82803e903d91602b57fd5bf3", &target[2..]));
+        clone
+    });
+    store(&anvil, &outermost, &eip1967("implementation"), &logic);
+    let data = assert_resolves(&anvil, &outermost, "eip1167");
+    assert_eq!([&data["chain"][12], &data["libraries"]], [&json!(checksummed(&logic)), &json!([])]);
+}
+
+#[test]
 fn a_token_behind_a_proxy_has_the_proxys_state_and_the_finding_replays() {
     let (anvil, inquest) = (Anvil::start(), Inquest::new());
     let proxy = anvil.deploy("OzProxy", &[&anvil.deploy("ProxiedLogic", &[]), &set_up()]);

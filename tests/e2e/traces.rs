@@ -225,15 +225,25 @@ fn native_code_is_left_to_the_node_and_said_to_be() {
     let (anvil, traced) = chain(Anvil::with_chain_id(8453));
     let token = "0xb200000000000000000000000000000000000001";
     anvil.set_code(token, "0xef");
-    let node = Proxy::with_answers(anvil.url(), |call| {
-        let calls = json!([{"status": "0x1", "gasUsed": "0xc350", "returnData": "0x", "logs": []}]);
-        (call["method"] == "eth_simulateV1").then(|| json!({"result": [{"calls": calls}]}))
-    });
     let request = call(&traced, "ask(address,bytes)", &[token, "0x18160ddd"]).to_string();
-    let report = Inquest::new().json(&["inspect", &request, "--rpc", node.url()]);
+    let inspect = |simulated: Value| {
+        let node = Proxy::with_answers(anvil.url(), move |call| {
+            (call["method"] == "eth_simulateV1").then(|| json!({"result": [{"calls": [simulated]}]}))
+        });
+        Inquest::new().run(&["inspect", &request, "--rpc", node.url(), "--json"]).json()
+    };
+    let report = inspect(json!({"status": "0x1", "gasUsed": "0xc350", "returnData": "0x", "logs": []}));
     let result = finding(&report, "evm.tx.result");
     assert_eq!(result["data"]["gas_used"], 50_000, "{report:#}");
     assert!(result.to_string().contains("The node simulated it"), "{result:#}");
+
+    let failed = inspect(json!({"status": "0x0", "gasUsed": "0xc350"}));
+    assert_eq!(finding(&failed, "evm.tx.result")["data"]["gas_used"], 50_000, "{failed:#}");
+    for silent in [json!({"status": "0x1", "gasUsed": "0x1"}), json!({"status": "0x1", "gasUsed": "0x1", "logs": null})]
+    {
+        let findings = inspect(silent)["findings"].to_string();
+        assert!(findings.contains("leaves out the events") && !findings.contains("not_found"), "{findings}");
+    }
 }
 
 #[test]

@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// Rises whenever the engine, the gateway or the policy can give another result from the same replies.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 /// The name of the sandbox's revision, which only runs with scripts or modules hold.
 const SANDBOX: &str = "sandbox";
 /// A part that only runs whose transforms ran out of time hold, so that a release without it does not try to replay them.

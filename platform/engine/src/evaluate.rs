@@ -68,8 +68,11 @@ impl<'b> Evaluator<'b> {
     ) -> Result<Arguments, Absent> {
         let mut arguments = Arguments::default();
         for Parameter { name, value_type, required, .. } in parameters {
-            match with.get(*name).map(|expression| self.argument(expression)).transpose()? {
-                None | Some(Value::Null) if *required => return Err(failed(format!("`{name}` has no value"))),
+            let written = with.get(*name);
+            match written.map(|expression| self.argument(expression)).transpose()? {
+                None | Some(Value::Null) if *required || written.is_some_and(is_result) => {
+                    return Err(failed(format!("`{name}` has no value")));
+                }
                 None | Some(Value::Null) => {}
                 Some(value) => {
                     let value = value_type.normalise(&value).map_err(|cause| failed(format!("`{name}`: {cause}")))?;
@@ -220,6 +223,11 @@ impl<'b> Evaluator<'b> {
             Some(Ending::Failed(_)) | None => Err(needs_failed(&task.label()).into()),
         }
     }
+}
+
+/// Whether a value is one that the run worked out. A null there means "unknown", where an input's means "the default".
+fn is_result(expression: &Expression) -> bool {
+    matches!(expression, Expression::Reference(Reference { root: Root::Step(_) | Root::Item { .. }, .. }))
 }
 
 /// A failure outranks a skip, so that nothing that went unread passes for something that does not apply.

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use solana_address::Address;
 use solana_instruction::Instruction;
 use solana_system_interface::instruction as system;
+use spl_token_2022_interface::instruction as token;
 
 use super::{
     MINT_SIZE, change,
-    cluster::{Cluster, SOL, TOKEN, key, other, pay, result, signed, user},
+    cluster::{Cluster, SOL, TOKEN, create_associated, key, other, pay, result, signed, user},
 };
 
 fn transfer(cluster: &Cluster) -> String {
@@ -147,4 +148,38 @@ fn a_creators_own_transaction_is_held_to_the_scope() {
 
     let agent = agent.set("permissions/addresses/declared", json!([other().to_string()]));
     assert_eq!(change(&agent.report(&user().to_string(), proxy.url()), other(), "native"), SOL.into());
+}
+
+#[test]
+fn providers_that_differ_on_an_effect_disagree_and_one_that_kept_less_does_not() {
+    let cluster = Cluster::start();
+    let held = cluster.mint(key(2), TOKEN, MINT_SIZE, &[]);
+    let more = token::mint_to(&TOKEN, &key(2), &held, &user(), &[], 5).unwrap();
+    let (signature, _) = cluster.send(&cluster.message(&[create_associated(other(), key(2), TOKEN), more]));
+    let disagree = |pointer: &'static str, value: Value| {
+        let second = Proxy::with_hook(cluster.node.url(), move |request| {
+            let mut body = request.forward().parsed();
+            if request.asks("getTransaction") {
+                *body["result"]["meta"].pointer_mut(pointer).unwrap() = value.clone();
+            }
+            Reply::json(200, &body)
+        });
+        let options = ["--rpc", cluster.node.url(), "--rpc", second.url(), "--cross-check", "--json"];
+        let report = cluster.inquest.run(&[&["inspect", &signature], &options[..]].concat()).json();
+        let is_disputed = !findings(&report, "inquest.disagreement").is_empty();
+        assert!(is_disputed || report["findings"].to_string().contains("keep different details"), "{report:#}");
+        is_disputed
+    };
+    for (pointer, value, is_effect) in [
+        ("/fee", json!(1), true),
+        ("/postTokenBalances/0/uiTokenAmount/amount", json!("77"), true),
+        ("/preTokenBalances/0/owner", json!(key(9).to_string()), true),
+        ("/innerInstructions/0/instructions/0/data", json!("2"), true),
+        ("/postTokenBalances/0/uiTokenAmount/uiAmountString", json!("0.1"), false),
+        ("/preTokenBalances/0/owner", Value::Null, false),
+        ("/innerInstructions/0/instructions/0/stackHeight", Value::Null, false),
+        ("/innerInstructions", Value::Null, false),
+    ] {
+        assert_eq!(disagree(pointer, value), is_effect, "{pointer}");
+    }
 }

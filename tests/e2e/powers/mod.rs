@@ -144,3 +144,15 @@ fn a_guarded_function_that_no_call_gets_through_leaves_powers_unchecked() {
     assert_holds(&finding(&report, "evm.power.mint")["reason"], "got through, even from its holder");
     assert_eq!(finding(&report, "evm.power.upgrade")["outcome"], "not_found");
 }
+
+#[test]
+fn a_power_handed_to_any_address_without_a_key_is_held_by_nobody() {
+    let anvil = Anvil::start();
+    for owner in ["0xdead000000000000000042069420694206942069", "0xeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeee"] {
+        let token = anvil.deploy("FeeNamedSlippage", &[]);
+        anvil.send(&token, "transferOwnership(address)", &[owner]);
+        let report = Inquest::new().json(&["report", &token, "--rpc", anvil.url()]);
+        let fee = finding(&report, "evm.power.fee");
+        assert_eq!([&fee["data"]["held_by"], &fee["severity"]], ["nobody", "low"], "{fee:#}");
+    }
+}

@@ -27,6 +27,8 @@ fn shares_are_burnt_locked_withdrawable_or_unknown() {
     let venue = Venue::start();
     for (holder, percent, until, status, severity, parts) in [
         (DEAD, 100, None, "burnt", "info", [10_000, 0, 0]),
+        ("0xdead000000000000000042069420694206942069", 100, None, "burnt", "info", [10_000, 0, 0]),
+        ("0x0000000000000000000000000000000000000001", 100, None, "burnt", "info", [10_000, 0, 0]),
         (DEAD, 30, None, "withdrawable", "high", [3000, 0, 7000]),
         (STRANGER, 100, None, "withdrawable", "high", [0, 0, 10_000]),
         (UNCX, 100, Some(u64::from(u32::MAX)), "locked", "info", [0, 10_000, 0]),

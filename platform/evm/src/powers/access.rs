@@ -3,12 +3,13 @@
 use alloy::primitives::{Address, U256};
 
 use super::{
-    cast::{is_nobody, moves_tokens},
+    cast::moves_tokens,
     patch::{Patch, Reach, lowest_bit, remedies},
     stage::{DAY_SECONDS, NOTICE_SECONDS, Stage},
 };
 use crate::{
     bytecode::holds,
+    control::is_nobody,
     local::{Field, Lab, Message, Operand, Run, Source, State, TestKind},
     words::{as_address, word},
 };

@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use alloy::primitives::{Address, U256};
 
 use super::{
-    cast::{Cast, is_nobody},
+    cast::Cast,
     ledger::{Ledger, grant},
     patch::{Patch, Reach, is_flag, lowest_bit, patched, remedies, search},
     scenario::{Move, Passage, Played, Scenario},
     script::Script,
 };
 use crate::{
+    control::is_nobody,
     local::{Cell, Field, Frame, Lab, Run, State, TestKind},
     standards::Pair::token0Call,
     words::{as_address, word},

@@ -6,7 +6,6 @@ use alloy::{
     sol,
     sol_types::SolCall,
 };
-use inquest_policies::is_precompile;
 use revm::bytecode::opcode::*;
 
 use crate::{
@@ -132,13 +131,6 @@ impl Cast {
 /// Whether any of these is among the code's instructions.
 pub(super) fn has_opcode(code: &Bytes, opcodes: &[u8]) -> bool {
     crate::local::analyse(code).iter_opcodes().any(|opcode| opcodes.contains(&opcode))
-}
-
-/// Whether nobody can ever call from this address.
-pub(super) fn is_nobody(address: Address) -> bool {
-    crate::control::BURN_ADDRESSES.contains(&address)
-        || is_precompile(&address.into())
-        || address == Address::repeat_byte(0xff)
 }
 
 /// Whether a function is one of those with which holders move or approve their own tokens.

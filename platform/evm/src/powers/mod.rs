@@ -43,7 +43,7 @@ pub(crate) fn tools() -> Vec<Tool> {
     let output = Shape::record([("holders", Shape::list(holder))]);
     let summary = "Demonstrates who can mint, seize, restrict, raise fees or replace the code.";
     vec![Tool {
-        description: describe("evm.powers", 1, summary, &[ADDRESS, NAMED], output),
+        description: describe("evm.powers", 2, summary, &[ADDRESS, NAMED], output),
         workload: Workload::Heavy,
         run: |reader, arguments| naming(run, reader, arguments),
     }]

@@ -12,7 +12,7 @@ use super::{
     access::Access,
     arguments::Palette,
     baseline::Baselines,
-    cast::{Cast, PURSE, is_nobody},
+    cast::{Cast, PURSE},
     ledger::{Ledger, grant},
     patch::{Patch, patched},
     scenario::SETTLING_SECONDS,
@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     bytecode::holds,
+    control::is_nobody,
     local::{Cell, Lab, Message, State},
     proxy,
     standards::{ERC_721, ERC_1155, Erc20::transferCall, Erc165::supportsInterfaceCall},

@@ -35,7 +35,7 @@ pub(super) fn tool() -> Tool {
         ("implementation", ValueType::Address),
     ]);
     Tool {
-        description: describe(CHECK, 1, "Finds the code that an address's calls are delegated to.", &[ADDRESS], output),
+        description: describe(CHECK, 2, "Finds the code that an address's calls are delegated to.", &[ADDRESS], output),
         workload: Workload::Heavy,
         run: |reader, arguments| run(reader, arguments).boxed(),
     }

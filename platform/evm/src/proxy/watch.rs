@@ -29,8 +29,6 @@ const SHORT_GAS: u64 = 120_000;
 const MAX_OWN_FUNCTIONS: usize = 256;
 const MAX_FAVOURED_CALLERS: usize = 3;
 const MAX_TRIED_FIELDS: usize = 4;
-/// A proxy that leads back to itself goes round until its gas is spent.
-const MAX_HOPS: usize = 8;
 /// Returns its own address, so it serves as an implementation and as a beacon.
 const STAND_IN_CODE: [u8; 9] = hex!("3060005260206000f3");
 
@@ -145,27 +143,28 @@ impl Watch<'_, '_> {
             && frame.sources.iter().all(|source| matches!(source, Source::Field(_)))
     }
 
-    /// The delegations that passed the message's own call data on, outermost first.
+    /// The delegations that passed the message's own call data on, outermost first. Each target is given once, since
+    /// a proxy that leads back to itself goes round until its gas is spent.
     fn follow(&mut self, state: &State, run: &Run, message: &Message) -> Vec<Hop> {
         let mut hops = Vec::from_iter(self.delegation.clone());
         let (mut code, mut frames) = (self.code.clone(), run.frames.get(1..).unwrap_or_default());
-        for depth in 1..=MAX_HOPS {
+        for depth in 1..=frames.len() {
             let children = || frames.iter().enumerate().take_while(|(_, frame)| frame.depth >= depth);
             let children = || children().filter(|(_, frame)| frame.depth == depth);
             // Clones with arguments append them to the call data.
             let passes_on = |frame: &Frame| self.is_delegation(frame) && bytecode::holds(&frame.input, &message.data);
             let Some((position, frame)) = children().find(|(_, frame)| passes_on(frame)) else { break };
-            let earlier = children().take_while(|(other, _)| *other < position).map(|(_, call)| call);
-            let asked: Vec<_> = earlier.filter(|call| !call.is_delegated()).collect();
-            let hop = Hop::of(self.lab, state, run, &code, &asked, frame);
-            if hops.iter().any(|earlier| earlier.target == hop.target) {
-                break;
+            let is_new = hops.iter().all(|earlier| earlier.target != frame.code);
+            if is_new {
+                let earlier = children().take_while(|(other, _)| *other < position).map(|(_, call)| call);
+                let asked: Vec<_> = earlier.filter(|call| !call.is_delegated()).collect();
+                hops.push(Hop::of(self.lab, state, run, &code, &asked, frame));
             }
-            hops.push(hop);
             code = self.lab.code(state, frame.code);
             if let Some(target) = delegate_of(&code) {
                 code = self.lab.code(state, target);
-                hops.push(Hop { kind: Kind::Eip7702, target, has_code: !code.is_empty(), cell: None, beacon: None });
+                let hop = Hop { kind: Kind::Eip7702, target, has_code: !code.is_empty(), cell: None, beacon: None };
+                hops.extend(is_new.then_some(hop));
             }
             frames = frames.get(position + 1..).unwrap_or_default();
         }

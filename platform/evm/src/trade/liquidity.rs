@@ -20,7 +20,7 @@ use super::{
     search::{MAX_LOG_PAGES, RECENT_BLOCKS},
 };
 use crate::{
-    control::{BURN_ADDRESSES, safe::getThresholdCall},
+    control::{BURN_ADDRESSES, is_nobody, safe::getThresholdCall},
     local::{Cell, Lab, State, World},
     standards::{Erc20, Ownable},
     tools::delegate_of,
@@ -230,7 +230,7 @@ fn stakes(lab: &mut Lab<'_>, Market { pool, .. }: &Market, recipients: &[Address
         let shares = holding(lab, &pinned, pool.address, holder).unwrap_or_default();
         let parts = if shares.is_zero() {
             Vec::new()
-        } else if BURN_ADDRESSES.contains(&holder) {
+        } else if is_nobody(holder) {
             vec![(holder, shares, Custody::Burnt)]
         } else if lockers.contains(&holder) {
             locks(lab, holder, pool.address, shares)

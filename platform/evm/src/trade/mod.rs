@@ -57,7 +57,7 @@ pub(crate) fn tools() -> Vec<Tool> {
     ]);
     let summary = "Finds a token's pools, then buys, transfers and sells it as a new account.";
     vec![Tool {
-        description: describe("evm.trade", 1, summary, &[ADDRESS, POOL], output),
+        description: describe("evm.trade", 2, summary, &[ADDRESS, POOL], output),
         workload: Workload::Heavy,
         run: |reader, arguments| run(reader, arguments).boxed(),
     }]

@@ -105,6 +105,8 @@ const PRUNED: &[&str] = &[
     "archive requests",
     "proof window",
     "blockoutofrange",
+    // Solana's -32007 and -32009. The first is a rate limit at QuickNode.
+    "was skipped, or missing",
 ];
 /// One node behind a load balancer has not seen the pinned block yet.
 const LAGGING: &[&str] = &[
@@ -278,6 +280,11 @@ mod tests {
             (200, -32000, "block range extends beyond current head block", Fault::Transient),
             (429, 429, "Too many requests for a specific RPC call", Fault::Rejected),
             (200, -32000, "out of gas", Fault::Rejected),
+            (200, -32007, "100/second request limit reached", Fault::Throttled),
+            (200, -32007, "Slot 7 was skipped, or missing due to ledger jump to recent snapshot", Fault::Pruned),
+            (200, -32009, "Slot 7 was skipped, or missing in long-term storage", Fault::Pruned),
+            (200, -32005, "Node is behind by 42 slots", Fault::Transient),
+            (200, -32016, "Minimum context slot has not been reached", Fault::Transient),
         ] {
             assert_eq!(error(status, code, message).fault(), fault, "{message}");
         }

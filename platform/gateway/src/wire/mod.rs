@@ -10,6 +10,7 @@ pub(crate) mod logs;
 pub(crate) mod proof;
 pub(crate) mod seal;
 pub(crate) mod solana;
+mod solana_details;
 pub(crate) mod solana_query;
 pub(crate) mod solana_simulation;
 pub(crate) mod transaction;

@@ -15,6 +15,7 @@ use solana_message::{Address, VersionedMessage, v0::LoadedAddresses};
 use super::{
     Request, malformed, parse, result_of,
     solana::{decode_account, decode_accounts},
+    solana_details::Details,
 };
 use crate::{Fault, SolanaAccount, answer::Answer, ledger::Unusable};
 
@@ -76,12 +77,13 @@ impl SolanaTransaction {
         self.message.static_account_keys().iter().chain(&self.loaded.writable).chain(&self.loaded.readonly)
     }
 
-    /// Whether two records agree on what every node keeps.
+    /// Whether two records agree on every effect that both keep.
     pub(crate) fn has_effects_of(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.meta, &other.meta);
         (self.slot, &self.message, &self.loaded) == (other.slot, &other.message, &other.loaded)
-            && (&ours.err, &ours.pre_balances, &ours.post_balances)
-                == (&theirs.err, &theirs.pre_balances, &theirs.post_balances)
+            && (&ours.err, ours.fee, &ours.pre_balances, &ours.post_balances)
+                == (&theirs.err, theirs.fee, &theirs.pre_balances, &theirs.post_balances)
+            && Details::of(ours).agree_with(&Details::of(theirs))
     }
 }
 
@@ -184,10 +186,12 @@ impl Query {
     /// The result. A refusal that waiting does not cure names the setting that would.
     fn served<T: DeserializeOwned>(&self, item: &Item) -> Result<T, Unusable> {
         match result_of(item.header.status, &item.body) {
-            Err(error) if matches!(error.fault(), Fault::Rejected | Fault::Denied) => Err(Unusable::Reply(format!(
-                "{error}; name a node that serves {} with --rpc, or in the network's `upstreams` in config.toml",
-                self.request().method
-            ))),
+            Err(error) if matches!(error.fault(), Fault::Rejected | Fault::Denied | Fault::Pruned) => {
+                Err(Unusable::Reply(format!(
+                    "{error}; name a node that serves {} with --rpc, or in the network's `upstreams` in config.toml",
+                    self.request().method
+                )))
+            }
             _ => parse(item),
         }
     }

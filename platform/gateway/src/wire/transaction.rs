@@ -91,11 +91,14 @@ pub(super) fn decode(read: &TransactionRead, items: &[&Item], pinned: &Header) -
             let [SimulatedBlock { calls: [call] }] = parse(item)?;
             // geth puts a revert's data in the error, and reth in `returnData`.
             let in_error = call.error.get("data").and_then(|data| Bytes::deserialize(data).ok());
+            let success = !call.status.is_zero();
+            // A failed call has no events, so only there may a node leave the list out.
+            let logs = call.logs.or_else(|| (!success).then(Vec::new));
             Answer::EvmSimulation(Arc::new(EvmSimulation {
-                success: !call.status.is_zero(),
+                success,
                 output: in_error.unwrap_or(call.return_data),
                 gas_used: call.gas_used.to(),
-                logs: call.logs.unwrap_or_default(),
+                logs: logs.ok_or_else(|| Unusable::Reply("the node's simulation leaves out the events".into()))?,
             }))
         }
         _ => return Err(malformed()),
