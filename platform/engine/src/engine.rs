@@ -40,6 +40,8 @@ const STOPWATCH: &str = "stopwatch";
 pub struct Engine {
     tools: Vec<Tool>,
     descriptions: Vec<ToolDescription>,
+    /// By each tool's id, as records spell it.
+    tool_revisions: BTreeMap<String, u32>,
     host: GuestHost,
 }
 
@@ -119,7 +121,9 @@ pub enum RunError {
 impl Engine {
     /// An engine with these tools, and this host for scripts and modules.
     pub fn new(tools: Vec<Tool>, host: GuestHost) -> Self {
-        Self { descriptions: tools.iter().map(|tool| tool.description.clone()).collect(), tools, host }
+        let descriptions: Vec<_> = tools.iter().map(|tool| tool.description.clone()).collect();
+        let tool_revisions = descriptions.iter().map(|tool| (tool.id.to_string(), tool.revision)).collect();
+        Self { tools, descriptions, tool_revisions, host }
     }
 
     /// What declarations are checked against.
@@ -195,7 +199,7 @@ impl Engine {
         let of_part = |id: String| match id.as_str() {
             STOPWATCH => Some((id, 1)),
             SANDBOX => Some((id, inquest_sandbox::REVISION)),
-            _ => self.descriptions.iter().find(|tool| tool.id.to_string() == id).map(|tool| (id, tool.revision)),
+            _ => self.tool_revisions.get(&id).map(|revision| (id, *revision)),
         };
         parts.filter_map(of_part).chain([("engine".to_owned(), REVISION)]).collect()
     }

@@ -16,6 +16,7 @@ mod flow;
 mod guest;
 mod inputs;
 mod inspection;
+mod processor;
 mod report;
 mod schedule;
 mod size;

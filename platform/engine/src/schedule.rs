@@ -21,6 +21,7 @@ use crate::{
     board::{Board, Ending, State},
     flow::Job,
     guest::{Computed, Guests},
+    processor::Share,
 };
 
 /// A step that has started and not ended.
@@ -53,7 +54,7 @@ pub(crate) async fn run_steps<'d>(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<(), GatewayError> {
     let mut running: Vec<(usize, Running)> = Vec::new();
-    let mut desks = 0..;
+    let (mut desks, mut share) = (0.., Share::new());
     loop {
         let mut computing = Vec::new();
         for (position, job) in board.advance(tools) {
@@ -74,7 +75,8 @@ pub(crate) async fn run_steps<'d>(
         }
         let (started, futures): (Vec<_>, Vec<_>) = running.drain(..).unzip();
         // Guests end before the next round, so that their speed cannot decide which reads travel together.
-        let (advances, computed) = join(join_all(futures.into_iter().map(Running::advance)), join_all(computing)).await;
+        let (advances, computed) =
+            join(advance_all(futures, &mut share, gateway.calls() > 0), join_all(computing)).await;
         let mut endings = Vec::new();
         for (position, advance) in started.into_iter().zip(advances) {
             match advance {
@@ -101,14 +103,23 @@ pub(crate) async fn run_steps<'d>(
     }
 }
 
+async fn advance_all(steps: Vec<Running>, share: &mut Share, has_answers: bool) -> Vec<Advance> {
+    let _turn = if steps.iter().any(Running::will_compute) { share.turn(has_answers).await } else { None };
+    join_all(steps.into_iter().map(|step| step.advance(share))).await
+}
+
 impl Running {
     fn new(future: ToolFuture, workload: Workload) -> Self {
         Self { future, workload, signal: Arc::new(Signal(AtomicBool::new(true))) }
     }
 
-    async fn advance(self) -> Advance {
-        if self.workload == Workload::Heavy && self.signal.0.load(Ordering::Acquire) {
-            tokio::task::spawn_blocking(|| self.poll_until_it_waits()).await.unwrap_or_else(|_| Advance::Ended(bug()))
+    fn will_compute(&self) -> bool {
+        self.workload == Workload::Heavy && self.signal.0.load(Ordering::Acquire)
+    }
+
+    async fn advance(self, share: &Share) -> Advance {
+        if self.will_compute() {
+            share.compute(|| self.poll_until_it_waits()).await.unwrap_or_else(|| Advance::Ended(bug()))
         } else {
             self.poll_until_it_waits()
         }
