@@ -94,12 +94,16 @@ impl Service {
     }
 
     pub(crate) async fn store(&self) -> Result<&Store, ServiceError> {
+        if let Some(store) = self.store.get() {
+            return Ok(store);
+        }
         let open = async || {
             let store = Store::open(&self.location).await?;
             store.paces().into_iter().for_each(|paces| self.pacer.share(SharedBuckets(paces)));
             Ok(store)
         };
-        self.store.get_or_try_init(open).await
+        // Opening takes a large future, which would else be part of every use case's.
+        Box::pin(self.store.get_or_try_init(open)).await
     }
 
     /// The configured or keyless endpoints of a network, or its built-in state.

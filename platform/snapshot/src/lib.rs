@@ -13,11 +13,15 @@ use inquest_gateway::{Endpoint, EndpointLimits, Reply, SendError, Upstream};
 use inquest_policies::{Chain, Family, Network};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use crate::{alloc::Genesis, evm::EvmState, solana::SolanaState};
 
 /// They execute code or search the whole state, which the async threads must not.
 const SLOW_METHODS: [&str; 4] = ["eth_call", "eth_getLogs", "getTokenAccountsByOwner", "getTokenLargestAccounts"];
+
+/// Bounds the threads that answer them, since each costs memory.
+static THREADS: Semaphore = Semaphore::const_new(8);
 
 /// The state of a chain, read from a file.
 pub struct Snapshot(Contents);
@@ -140,7 +144,12 @@ impl Upstream for Node {
             [one] if !is_batch => serde_json::to_vec(one),
             batch => serde_json::to_vec(batch),
         };
-        let reply = if is_slow { tokio::task::spawn_blocking(answer).await.map_err(broken)? } else { answer() };
+        let reply = if is_slow {
+            let _thread = THREADS.acquire().await;
+            tokio::task::spawn_blocking(answer).await.map_err(broken)?
+        } else {
+            answer()
+        };
         Ok(Reply { status: 200, retry_after: None, body: reply.map_err(broken)?.into() })
     }
 }

@@ -1,6 +1,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use inquest_evidence::{Amendment, Digest, Event, Leaf, LeafKind, Modules, Publication, SealedRun};
+use tokio::sync::Semaphore;
 
 use crate::{
     StoreError,
@@ -12,6 +13,8 @@ use crate::{
 };
 
 const SMALL_RUN: usize = 32 << 10;
+/// Bounds the threads that pack large runs, each of which keeps a compressor. So many outrun the writer.
+static THREADS: Semaphore = Semaphore::const_new(4);
 
 /// A leaf and its bodies, checked and compressed before the writer takes the log's lock.
 #[derive(Debug)]
@@ -32,7 +35,11 @@ enum Content {
 impl Entry {
     /// A large run is packed off the async threads. For a small one, the hand-over would cost more than the work.
     pub(crate) async fn run(run: Arc<SealedRun>) -> Result<Self> {
-        if run.size() < SMALL_RUN { Self::of_run(run) } else { off_runtime(move || Self::of_run(run)).await }
+        if run.size() < SMALL_RUN {
+            return Self::of_run(run);
+        }
+        let _thread = THREADS.acquire().await;
+        off_runtime(move || Self::of_run(run)).await
     }
 
     /// The log is for good, so whatever an audit would reject is refused here.

@@ -23,5 +23,5 @@ pub(crate) fn is_b20(network: &Network, address: Address, code: &[u8]) -> bool {
 
 /// Who can mint, seize and restrict a B20 token. Every one has these powers, so none is ever `not_found`.
 pub(crate) async fn powers(reader: &Reader, address: Address) -> Vec<Finding> {
-    findings::of(&Rules::read(reader, address).await)
+    findings::of(&Box::pin(Rules::read(reader, address)).await)
 }

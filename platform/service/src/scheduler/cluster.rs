@@ -118,7 +118,7 @@ impl Service {
             let (service, ours) = (Arc::clone(self), Arc::clone(cluster));
             cluster.upkeep.spawn(async move {
                 let (queue, _) = ours.member.get()?;
-                service.scheduler.stopped.run_until_cancelled(service.keep_up(&ours, queue)).await
+                service.scheduler.stopped.run_until_cancelled(Box::pin(service.keep_up(&ours, queue))).await
             });
             if role != Role::Bystander {
                 scheduler.tasks.spawn(Arc::clone(self).take_runs(Arc::clone(cluster)));

@@ -10,6 +10,7 @@ mod statement;
 
 use std::ops::{Deref, DerefMut};
 
+use futures::FutureExt as _;
 use sqlx::{Database, PgPool, Postgres, Sqlite, SqlitePool, Transaction, migrate::MigrateError, pool::PoolConnection};
 
 pub use self::peek::Schema;
@@ -67,10 +68,11 @@ impl Pool {
         }
     }
 
+    /// Connecting takes a large future, which is boxed here and in `begin` so that it is no part of every caller's.
     pub(crate) async fn acquire(&self) -> Result<Connection> {
         Ok(match self {
-            Self::Sqlite(pool) => Connection::Sqlite(Lease::Plain(pool.acquire().await?)),
-            Self::Postgres(pool) => Connection::Postgres(Lease::Plain(pool.acquire().await?)),
+            Self::Sqlite(pool) => Connection::Sqlite(Lease::Plain(pool.acquire().boxed().await?)),
+            Self::Postgres(pool) => Connection::Postgres(Lease::Plain(pool.acquire().boxed().await?)),
         })
     }
 
@@ -86,9 +88,9 @@ impl Pool {
 
     async fn begin(&self, on_sqlite: &'static str, on_postgres: &'static str) -> Result<Connection> {
         Ok(match self {
-            Self::Sqlite(pool) => Connection::Sqlite(Lease::Transaction(pool.begin_with(on_sqlite).await?)),
+            Self::Sqlite(pool) => Connection::Sqlite(Lease::Transaction(pool.begin_with(on_sqlite).boxed().await?)),
             Self::Postgres(pool) => {
-                Connection::Postgres(Lease::Transaction(answered(pool.begin_with(on_postgres)).await?))
+                Connection::Postgres(Lease::Transaction(answered(pool.begin_with(on_postgres).boxed()).await?))
             }
         })
     }
