@@ -1,6 +1,5 @@
 //! Looks at a stranger's JSON as text, for what parsing it into a [`Value`] would hide.
 
-use inquest_policies::parse_decimal;
 use serde_json::Value;
 
 /// What the keys that serde_json keeps for itself start with.
@@ -26,7 +25,6 @@ pub fn is_reserved_key(token: &[u8]) -> bool {
 
 /// Reads JSON to query, unless that would round one of its numbers. The error can follow the text's name.
 pub fn parse_unrounded(text: &str) -> Result<Value, String> {
-    let exact = |number: &str| parse_decimal(&number.into()).ok();
     for token in tokens(text.as_bytes()) {
         if is_reserved_key(token) {
             return Err(format!("holds the reserved key {RESERVED_KEY}"));
@@ -34,13 +32,19 @@ pub fn parse_unrounded(text: &str) -> Result<Value, String> {
         if let [b'-' | b'0'..=b'9', ..] = token
             && let Ok(written) = str::from_utf8(token)
             && let Ok(read) = written.parse::<serde_json::Number>()
-            && read.as_f64() != Some(0.0)
-            && exact(&read.to_string()) != exact(written)
+            && significant_digits(&read.to_string()) != significant_digits(written)
         {
             return Err(format!("holds the number {written:.40}, which JSONPath would round"));
         }
     }
     serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))
+}
+
+/// A number and its nearest float are equal if these are, whatever the exponent. Zero has none.
+fn significant_digits(number: &str) -> String {
+    let digits: String =
+        number.chars().take_while(|it| !matches!(it, 'e' | 'E')).filter(char::is_ascii_digit).collect();
+    digits.trim_matches('0').to_owned()
 }
 
 /// The length of the string or the number that valid JSON starts with here; 1 for anything else.
@@ -74,6 +78,10 @@ mod tests {
     fn what_parsing_would_alter_is_refused() {
         assert!(parse_unrounded(r#"{"18446744073709551617": [0.1, 18446744073709551615]}"#).is_ok());
         assert!(parse_unrounded("[18446744073709551617]").unwrap_err().contains("would round"));
+        assert!(parse_unrounded("[0, -0, 0.00, 0e-400, 1e300, 12.50E-300, 5e-324, 1200]").is_ok());
+        for number in ["1e-400", "-0.1E-999", "3e-324", "1.00000000000000000001e300", "1.00000000000000000001e-300"] {
+            assert!(parse_unrounded(number).unwrap_err().contains("would round"), "{number}");
+        }
         let hidden = r#"{"\u0024serde_json::private::RawValue": "[18446744073709551617]"}"#;
         assert!(parse_unrounded(hidden).unwrap_err().contains("reserved key"));
     }

@@ -10,6 +10,8 @@ use serde_json_path::{
     functions::{LogicalType, ValueType},
 };
 
+use crate::query_constants::settled;
+
 pub(crate) const MAX_QUERY_BYTES: usize = 1024;
 /// The parser backtracks, so its time doubles with each level.
 const MAX_NESTING: u32 = 6;
@@ -28,6 +30,7 @@ thread_local! {
 /// A JSONPath query.
 #[derive(Clone, Debug)]
 pub struct Query {
+    text: String,
     path: JsonPath,
     outline: Outline,
 }
@@ -66,7 +69,7 @@ impl Query {
             return Err(format!("the path nests brackets more than {MAX_NESTING} deep"));
         }
         let path = JsonPath::parse(text).map_err(|error| format!("the path is not JSONPath: {error}"))?;
-        Ok(Self { path, outline })
+        Ok(Self { text: text.to_owned(), path, outline })
     }
 
     /// The most work that it can take on a value of this size and depth, in the size's unit.
@@ -98,7 +101,9 @@ impl Query {
 
     /// The values that it selects.
     pub fn select<'v>(&self, value: &'v Value) -> Result<Vec<&'v Value>, String> {
-        let selected = self.path.query(value).all();
+        let text = settled(&self.text, value);
+        let shortened = (text != self.text).then(|| JsonPath::parse(&text).ok()).flatten();
+        let selected = shortened.as_ref().unwrap_or(&self.path).query(value).all();
         match PATTERNS.take().is_over_limit {
             true => Err(format!("the path uses more than {MAX_PATTERNS} patterns, or one that is too large")),
             false => Ok(selected),

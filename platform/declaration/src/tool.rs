@@ -1,3 +1,5 @@
+use std::{ops::Deref, sync::Arc};
+
 use indexmap::IndexMap;
 use inquest_policies::{Address, Capability, Target, ToolId};
 use serde_json::{Map, Value};
@@ -48,12 +50,16 @@ pub enum Shape {
     /// A single value, which may be null.
     Value(ValueType),
     /// Named fields, reached by dots.
-    Record(IndexMap<String, Shape>),
+    Record(ShapeFields),
     /// Elements, reached by their position.
     List(Box<Shape>),
     /// Known only at run time.
     Unknown,
 }
+
+/// A record's fields. Copies share them, since each reference copies a shape, and names can be long.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ShapeFields(Arc<IndexMap<String, Shape>>);
 
 /// Checks a step's arguments as written. Each value that holds a reference is null here.
 pub type Refine = fn(&Map<String, Value>) -> Result<Refinement, ArgumentProblem>;
@@ -113,8 +119,43 @@ impl Shape {
     }
 }
 
+impl ShapeFields {
+    /// Adds or replaces a field, in this copy only.
+    pub fn insert(&mut self, name: String, shape: Shape) {
+        Arc::make_mut(&mut self.0).insert(name, shape);
+    }
+}
+
+impl Deref for ShapeFields {
+    type Target = IndexMap<String, Shape>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl FromIterator<(String, Shape)> for ShapeFields {
+    fn from_iter<I: IntoIterator<Item = (String, Shape)>>(fields: I) -> Self {
+        Self(Arc::new(fields.into_iter().collect()))
+    }
+}
+
 impl From<ValueType> for Shape {
     fn from(value_type: ValueType) -> Self {
         Self::Value(value_type)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_of_a_record_share_its_fields_until_one_changes() {
+        let own = ShapeFields::from_iter([("a".to_owned(), Shape::Unknown)]);
+        let mut copy = own.clone();
+        assert!(std::ptr::eq(&raw const *own, &raw const *copy));
+        copy.insert("b".into(), Shape::Unknown);
+        assert_eq!((own.len(), copy.len()), (1, 2));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use inquest_policies::Family;
 
-use super::Checker;
+use super::{Checker, steps::position_of};
 use crate::{Condition, Root};
 
 /// The field of `network` that is true on this family.
@@ -32,7 +32,11 @@ impl Checker<'_> {
         let awaited: Vec<Vec<_>> = (self.drafts.iter())
             .map(|draft| {
                 let needs = self.steps_in(draft.mentions.clone());
-                needs.iter().filter_map(|id| self.position_of(id)).chain(draft.within.iter().copied()).collect()
+                needs
+                    .iter()
+                    .filter_map(|id| position_of(&self.drafts, id))
+                    .chain(draft.within.iter().copied())
+                    .collect()
             })
             .collect();
         loop {
@@ -62,7 +66,7 @@ impl Checker<'_> {
                         (each, each)
                     }
                     Root::Index => (draft.within.last().copied(), None),
-                    root => (None, root.step().and_then(|id| self.position_of(id))),
+                    root => (None, root.step().and_then(|id| position_of(&self.drafts, id))),
                 };
                 loops
                     .extend(each.iter().chain(source.and_then(|source| varies_with.get(source)).into_iter().flatten()));
@@ -76,9 +80,5 @@ impl Checker<'_> {
             loops.iter().filter_map(|each| self.drafts.get(*each)?.passes).map(u64::from).product()
         };
         varies_with.iter().map(passes).collect()
-    }
-
-    fn position_of(&self, id: &str) -> Option<usize> {
-        self.drafts.iter().position(|draft| draft.id.as_deref() == Some(id))
     }
 }

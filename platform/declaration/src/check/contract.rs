@@ -23,7 +23,10 @@ impl Checker<'_> {
             for (name, entry) in entries {
                 match Catalogue::built_in().find(name) {
                     Ok(network) if granted.networks.contains(&network) => {
-                        written.insert(&network.id, &entry.value);
+                        if written.insert(&network.id, &entry.value).is_some() {
+                            let message = format!("the contract has two addresses on {}", network.id);
+                            self.unpublishable.add(entry.key_place, message, "name each network once");
+                        }
                     }
                     Ok(_) => {
                         let message = format!("`{name}` is not in `permissions.networks`");

@@ -11,8 +11,7 @@ use crate::{Condition, Expression, ValueType, problem::Faults};
 type Repeated<'s> = (&'s ToolUse<'s>, u64);
 
 /// `order` has each draft after those that it waits for.
-pub(super) fn find(checker: &Checker<'_>, granted: &Granted, order: &[usize]) -> Faults {
-    let mut faults = Faults::default();
+pub(super) fn find(checker: &Checker<'_>, granted: &Granted, order: &[usize], mut faults: Faults) -> Faults {
     check_addresses(granted, checker, &mut faults);
     let passes = checker.distinct_passes(order);
     let families: BTreeSet<_> = granted.networks.iter().map(|network| network.family()).collect();

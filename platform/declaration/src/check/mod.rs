@@ -39,7 +39,7 @@ use crate::{
 pub struct Checked {
     /// The agent.
     pub declaration: Declaration,
-    /// The reads that the gateway is bound to refuse. They stop publishing, but not a run.
+    /// The reads that the gateway is bound to refuse, and entries that are ignored. They stop publishing, but not a run.
     pub doomed: Option<Problems>,
 }
 
@@ -48,6 +48,8 @@ struct Checker<'a> {
     text: &'a str,
     tools: &'a [ToolDescription],
     faults: Faults,
+    /// Faults that a published version may have, so that they only stop publishing.
+    unpublishable: Faults,
     web_uses: Vec<web::WebUse>,
     writes: bool,
     /// References are resolved last, because they may point forward.
@@ -135,7 +137,8 @@ impl Checker<'_> {
         }
 
         let granted = granted?;
-        let mut doomed = doomed::find(self, &granted, &order);
+        let unpublishable = std::mem::take(&mut self.unpublishable);
+        let mut doomed = doomed::find(self, &granted, &order, unpublishable);
         self.find_undeclared_requests(&granted.permissions, &mut doomed);
         let declaration = Declaration {
             name: name?,

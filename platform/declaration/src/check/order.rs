@@ -1,15 +1,17 @@
 //! Puts steps after those that they wait for, and reports cycles.
 
-use super::{references::Mention, steps::Draft};
+use super::{
+    references::Mention,
+    steps::{Draft, position_of},
+};
 use crate::problem::{Faults, Place};
 
 /// The positions of the drafts, each after all that must end before it does.
 pub(super) fn of(drafts: &[Draft<'_>], mentions: &[Mention], faults: &mut Faults) -> Vec<usize> {
-    let position_of = |id| drafts.iter().position(|draft| draft.id.as_deref() == Some(id));
     let references = |range: &std::ops::Range<usize>| {
         let mut edges: Vec<Edge> = Vec::new();
         for mention in mentions.get(range.clone()).unwrap_or_default() {
-            let target = mention.reference.root.step().and_then(position_of);
+            let target = mention.reference.root.step().and_then(|id| position_of(drafts, id));
             let is_new = |target: &usize| edges.iter().all(|(known, _)| known != target);
             edges.extend(target.filter(is_new).map(|target| (target, Some(mention.place))));
         }

@@ -2,10 +2,9 @@
 
 use std::{cell::OnceCell, collections::HashMap};
 
-use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::{Expression, Reference, Root, Shape, Transform, ValueType};
+use crate::{Expression, Reference, Root, Shape, ShapeFields, Transform, ValueType};
 
 /// Records of records can double with each step, so a larger shape counts as unknown.
 const MAX_PARTS: usize = 500;
@@ -109,7 +108,7 @@ impl Shapes<'_> {
             Recipe::Known(shape) => return shape.clone(),
             Recipe::Withheld => Shape::Unknown,
             Recipe::Transform(transform) => {
-                let mut fields = IndexMap::from([("value".to_owned(), self.of_transform(transform))]);
+                let mut fields = ShapeFields::from_iter([("value".to_owned(), self.of_transform(transform))]);
                 if matches!(**transform, Transform::JsonPath { .. }) {
                     fields.insert("values".into(), Shape::list(Shape::Unknown));
                 }

@@ -45,6 +45,10 @@ pub(super) struct Draft<'a> {
     pub(super) tool_use: Option<ToolUse<'a>>,
 }
 
+pub(super) fn position_of(drafts: &[Draft<'_>], id: &str) -> Option<usize> {
+    drafts.iter().position(|draft| draft.id.as_deref() == Some(id))
+}
+
 /// How often steps can run, over all that were read so far.
 #[derive(Default)]
 pub(super) struct Runs {

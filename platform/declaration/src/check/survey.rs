@@ -14,6 +14,8 @@ use crate::{Expression, Reference, Root, Shape, ToolDescription, Transform, Valu
 
 /// Deeper fields can still be typed.
 const MAX_OFFER_DEPTH: usize = 3;
+/// So can longer paths, which each field below them would repeat.
+const MAX_OFFER_BYTES: usize = 200;
 
 /// What a declaration's steps offer to one another, and what they ask of its permissions.
 #[derive(Clone, Debug, Default)]
@@ -114,7 +116,9 @@ impl Survey {
         }
         match shape {
             Shape::Record(fields) if depth < MAX_OFFER_DEPTH => {
-                fields.iter().for_each(|(name, field)| self.offer(&format!("{path}.{name}"), field, source, scope));
+                for (name, field) in fields.iter().filter(|(name, _)| path.len() + name.len() < MAX_OFFER_BYTES) {
+                    self.offer(&format!("{path}.{name}"), field, source, scope);
+                }
             }
             Shape::List(_) => self.offer(&format!("{path}.length"), &ValueType::Uint256.into(), source, scope),
             _ => {}
@@ -137,9 +141,10 @@ impl Checker<'_> {
             is_loop: draft.passes.is_some(),
             passes: draft.tool_use.as_ref().map(|_| passes),
         };
-        let from_chain = self.fed_by_chain(order);
+        let sources = Sources::of(shapes);
+        let from_chain = self.fed_by_chain(order, &sources);
         let is_chain_address = |reference: &Reference| {
-            self.is_from(reference, &from_chain) && shapes.of_reference(reference).is_ok_and(may_hold_address)
+            sources.is_from(reference, &from_chain) && shapes.of_reference(reference).is_ok_and(may_hold_address)
         };
         let mut given = uses().flat_map(|it| it.with.values()).flat_map(Expression::references);
         let mut survey = Survey {
@@ -172,25 +177,44 @@ impl Checker<'_> {
     }
 
     /// The steps whose results rest on a read of the chain.
-    fn fed_by_chain(&self, order: &[usize]) -> HashSet<&str> {
+    fn fed_by_chain(&self, order: &[usize], sources: &Sources<'_>) -> HashSet<&str> {
         let mut fed = HashSet::new();
         for draft in order.iter().filter_map(|position| self.drafts.get(*position)) {
             let reads = draft.tool_use.as_ref().is_some_and(|it| it.tool.capability.family().is_some());
             let mut mentions = self.mentions.get(draft.mentions.clone()).unwrap_or_default().iter();
-            if reads || mentions.any(|Mention { reference, .. }| self.is_from(reference, &fed)) {
+            if reads || mentions.any(|Mention { reference, .. }| sources.is_from(reference, &fed)) {
                 let heads = draft.within.iter().filter_map(|head| self.drafts.get(*head));
                 fed.extend(heads.chain([draft]).filter_map(|it| it.id.as_deref()));
             }
         }
         fed
     }
+}
+
+/// For each binding, the steps that its list comes from, through outer bindings too.
+struct Sources<'c>(Vec<HashSet<&'c str>>);
+
+impl<'c> Sources<'c> {
+    fn of(shapes: &Shapes<'c>) -> Self {
+        let mut sources: Vec<HashSet<&str>> = Vec::new();
+        // A list can only name bindings that were made before its own.
+        for binding in shapes.bindings {
+            let (mut steps, mut outer) = (HashSet::new(), HashSet::new());
+            for reference in binding.list.iter().flat_map(Expression::references) {
+                match &reference.root {
+                    Root::Item { binding, .. } => outer.extend([*binding]),
+                    root => steps.extend(root.step().filter(|id| shapes.steps.contains_key(id))),
+                }
+            }
+            steps.extend(outer.into_iter().filter_map(|outer| sources.get(outer)).flatten().copied());
+            sources.push(steps);
+        }
+        Self(sources)
+    }
 
     fn is_from(&self, reference: &Reference, steps: &HashSet<&str>) -> bool {
         match &reference.root {
-            Root::Item { binding, .. } => {
-                let list = self.bindings.get(*binding).and_then(|binding| binding.list.as_ref());
-                list.is_some_and(|list| list.references().into_iter().any(|it| self.is_from(it, steps)))
-            }
+            Root::Item { binding, .. } => self.0.get(*binding).is_some_and(|own| !own.is_disjoint(steps)),
             root => root.step().is_some_and(|id| steps.contains(id)),
         }
     }

@@ -2,6 +2,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::document::MAX_PATH_BYTES;
+
 /// The keys that tell a list's elements apart, so that adding a step does not show as a change to all after it.
 const LABELS: [&str; 3] = ["id", "check", "name"];
 
@@ -36,7 +38,7 @@ fn descend(path: &str, from: Option<&Value>, to: Option<&Value>, changes: &mut V
     }
     let is_list = from.is_some_and(Value::is_array);
     let parts = from.and_then(parts_of).zip(to.filter(|to| to.is_array() == is_list).and_then(parts_of));
-    let Some((earlier, later)) = parts else {
+    let Some((earlier, later)) = parts.filter(|_| path.len() <= MAX_PATH_BYTES) else {
         return changes.push(Change { path: path.to_owned(), from: from.cloned(), to: to.cloned() });
     };
     let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };

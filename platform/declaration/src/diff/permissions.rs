@@ -1,6 +1,6 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use inquest_policies::{Host, Limits, Method, PathPrefix, Permissions, SecretUse};
+use inquest_policies::{Limits, PathPrefix, Permissions, SecretUse};
 use serde::Serialize;
 
 use crate::{Action, Declaration};
@@ -63,12 +63,7 @@ pub(super) fn compare(earlier: &Declaration, later: &Declaration) -> Vec<Permiss
 /// A path widens only if no earlier one covered it, and narrows only if no later one does.
 fn compare_web(earlier: &Permissions, later: &Permissions) -> Vec<PermissionChange> {
     let only_in = |own: &Permissions, other: &Permissions, widens: bool| {
-        let others = requests(other);
-        let is_covered = |(host, method, path): &(&Host, Method, PathPrefix)| {
-            others.iter().any(|other| (other.0, other.1) == (*host, *method) && other.2.covers(path))
-        };
-        let uncovered = requests(own).into_iter().filter(|request| !is_covered(request));
-        let subjects: BTreeSet<_> = uncovered.map(|(host, method, path)| format!("{method} {host}{path}")).collect();
+        let subjects = uncovered_requests(own, other);
         let (from, to) = ((!widens).then(|| ALLOWED.to_owned()), widens.then(|| ALLOWED.to_owned()));
         let change = |subject| PermissionChange {
             kind: PermissionKind::Host,
@@ -82,15 +77,57 @@ fn compare_web(earlier: &Permissions, later: &Permissions) -> Vec<PermissionChan
     [only_in(later, earlier, true), only_in(earlier, later, false)].concat()
 }
 
-/// What `web.request` may ask. An adapter's hosts are apart, since no creator chooses its paths.
-fn requests(permissions: &Permissions) -> Vec<(&Host, Method, PathPrefix)> {
-    let mut requests = Vec::new();
-    for (host, permission) in &permissions.web {
-        for method in &permission.methods {
-            requests.extend(permission.paths.iter().map(|path| (host, *method, path.clone())));
+/// What only `own` lets `web.request` ask. An adapter's hosts are apart, since no creator chooses its paths.
+fn uncovered_requests(own: &Permissions, other: &Permissions) -> BTreeSet<String> {
+    let mut requests = BTreeSet::new();
+    for (host, permission) in &own.web {
+        let other = other.web.get(host);
+        let tree = PathTree::of(other.into_iter().flat_map(|other| &other.paths));
+        for method in BTreeSet::from_iter(&permission.methods) {
+            let has_method = other.is_some_and(|other| other.methods.contains(method));
+            let paths = permission.paths.iter().filter(|path| !(has_method && tree.covers(path)));
+            requests.extend(paths.map(|path| format!("{method} {host}{path}")));
         }
     }
     requests
+}
+
+/// Paths by their segments, so that one is compared only with those that lead its way. The root is node 0.
+#[derive(Default)]
+struct PathTree<'p> {
+    children: HashMap<(usize, String), usize>,
+    ends: HashMap<usize, &'p PathPrefix>,
+}
+
+impl<'p> PathTree<'p> {
+    fn of(paths: impl Iterator<Item = &'p PathPrefix>) -> Self {
+        let mut tree = Self::default();
+        for path in paths {
+            let end = segments(&path.to_string()).fold(0, |node, segment| {
+                let new = tree.children.len() + 1;
+                *tree.children.entry((node, segment.to_owned())).or_insert(new)
+            });
+            tree.ends.insert(end, path);
+        }
+        tree
+    }
+
+    fn covers(&self, path: &PathPrefix) -> bool {
+        let ends_here = |node: &usize| self.ends.get(node).is_some_and(|prefix| prefix.covers(path));
+        let mut nodes = BTreeSet::from([0]);
+        for segment in segments(&path.to_string()) {
+            if nodes.iter().any(ends_here) {
+                return true;
+            }
+            let ways = nodes.iter().flat_map(|node| [segment, "*"].map(|way| (*node, way.to_owned())));
+            nodes = ways.filter_map(|way| self.children.get(&way).copied()).collect();
+        }
+        nodes.iter().any(ends_here)
+    }
+}
+
+fn segments(path: &str) -> impl Iterator<Item = &str> {
+    path.split_terminator('/').skip(1)
 }
 
 fn grants(declaration: &Declaration) -> Grants {
@@ -118,4 +155,21 @@ fn grants(declaration: &Declaration) -> Grants {
     ]);
     let of_model = (analyses > 0).then(|| ((Model, "ai".into()), of_calls(analyses as u32)));
     granted.map(|key| (key, (0, ALLOWED.into()))).chain(measured).chain(of_model).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tree_agrees_with_comparing_each_pair() {
+        let paths = ["/", "/a", "/a/", "/*", "/ab", "/a/b", "/a/*", "/*/b", "/*/*", "/a/b/c", "/*/b/d", "/a%20b/c"];
+        let paths = paths.map(|path| path.parse::<PathPrefix>().unwrap());
+        for (one, other) in paths.iter().flat_map(|one| paths.iter().map(move |other| (one, other))) {
+            let tree = PathTree::of([one, other].into_iter());
+            for path in &paths {
+                assert_eq!(tree.covers(path), one.covers(path) || other.covers(path), "{one} {other} {path}");
+            }
+        }
+    }
 }

@@ -13,6 +13,8 @@ use crate::problem::{Faults, Place};
 
 /// The largest file, and the largest canonical form, in bytes.
 pub(crate) const MAX_BYTES: usize = 1 << 20;
+/// Each part repeats the keys above it in its path, so one with a longer path counts as its parent.
+pub(crate) const MAX_PATH_BYTES: usize = 512;
 /// Leaves room for an ABI with deeply nested tuples.
 const MAX_DEPTH: usize = 64;
 /// RFC 8785 writes numbers as doubles, which hold every integer up to this one.

@@ -53,6 +53,15 @@ fn layout_and_spelling_do_not_change_the_digest() {
 }
 
 #[test]
+fn two_addresses_on_one_network_stop_publishing_but_still_load() {
+    let other = "0xC02aaA39b223FE8D0A0e5C4F27eAD9083C756Cc2";
+    let contract = format!("contract: {{ address: {{ 1: {other}, ethereum: {STRANGER}, base: {other} }} }}\nsteps:");
+    let checked = check(&edited(&[("steps:", &contract)])).unwrap();
+    assert!(crate::render(&checked.doomed.unwrap()).contains("two addresses on ethereum"));
+    assert_reads_back(&checked.declaration);
+}
+
+#[test]
 fn json_may_escape_an_emoji() {
     let text = check(AGENT).unwrap().declaration.canonical.replace("Shows", r"\ud83d\ude00");
     assert!(check(&text).unwrap().declaration.description.starts_with("😀 how"));

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod canonical;
+mod cost;
 mod faults;
 mod language;
 mod model;

@@ -70,11 +70,22 @@ impl Store {
             .map(|Tagged { kind, details }| (kind, details))
             .map_err(StoreError::invalid)?;
         let event = Event { kind, account: account.into(), subject: change.subject(account), actor, details, made_at };
-        match self.append_event(event, change.statements(account, made_at)).await {
-            Ok(_) => Ok(true),
-            Err(StoreError::Unmet(_)) => Ok(false),
+        match self.append_event_if(HAS_EFFECT, event, change.statements(account, made_at)).await {
             Err(error) if error.is_constraint() && matches!(change, AccountChange::Created { .. }) => Ok(false),
-            Err(error) => Err(error),
+            changed => changed,
+        }
+    }
+
+    /// Logs an event with its statements. False, with nothing written, if one finds `condition` unmet.
+    pub(crate) async fn append_event_if(
+        &self,
+        condition: &str,
+        event: Event,
+        statements: Vec<Statement>,
+    ) -> Result<bool> {
+        match self.append_event(event, statements).await {
+            Err(StoreError::Unmet(unmet)) if unmet == condition => Ok(false),
+            written => written.map(|_| true),
         }
     }
 }

@@ -1,16 +1,19 @@
 //! The log's keys that a node holds: one a line, oldest first, each with a word after it once it is retired.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, mem, str::FromStr};
 
 use inquest_evidence::{KeyError, SigningKey, TrustedKey, TrustedKeys, VerifyingKey};
 
 use super::KeySource;
 use crate::{Location, error::Result};
 
+/// The keys, and the comments after the last.
 #[derive(Default)]
-pub(super) struct Ring(pub(super) Vec<Line>);
+pub(super) struct Ring(pub(super) Vec<Line>, Vec<String>);
 
 pub(super) struct Line {
+    /// The comments and empty lines above it.
+    notes: Vec<String>,
     text: String,
     pub(super) public: VerifyingKey,
     /// A retired key's public half is enough to verify with.
@@ -65,8 +68,12 @@ impl Ring {
     /// Makes a key the last, and gives its text, which the caller must save before it signs.
     pub(super) fn add_new(&mut self, source: &KeySource) -> Result<String> {
         let text = SigningKey::generate()?;
-        self.0.push(text.parse().map_err(|error| source.fault(error))?);
+        self.push(text.parse().map_err(|error| source.fault(error))?);
         Ok(text)
+    }
+
+    fn push(&mut self, line: Line) {
+        self.0.push(Line { notes: mem::take(&mut self.1), ..line });
     }
 }
 
@@ -82,10 +89,15 @@ impl FromStr for Ring {
     fn from_str(text: &str) -> Result<Self, String> {
         // Files that were joined each bring their byte order mark.
         let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()).zip(1..);
-        let keys = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-        let parse = |(line, number): (&str, u32)| line.parse().map_err(|error| format!("{error} (line {number})"));
-        let lines: Vec<_> = keys.map(parse).collect::<Result<_, _>>()?;
-        if lines.is_empty() { Err("it holds no key; `inquest log new-key` makes one".into()) } else { Ok(Self(lines)) }
+        let mut ring = Self::default();
+        for (line, number) in lines {
+            if line.is_empty() || line.starts_with('#') {
+                ring.1.push(line.to_owned());
+            } else {
+                ring.push(line.parse().map_err(|error| format!("{error} (line {number})"))?);
+            }
+        }
+        if ring.0.is_empty() { Err("it holds no key; `inquest log new-key` makes one".into()) } else { Ok(ring) }
     }
 }
 
@@ -107,7 +119,7 @@ impl FromStr for Line {
             Some(key) => key.verifying_key().clone(),
             None => text.parse().ok().filter(|_| mark.is_some()).ok_or(KeyError::Signing)?,
         };
-        Ok(Self { text, public, private, mark })
+        Ok(Self { notes: Vec::new(), text, public, private, mark })
     }
 }
 
@@ -119,6 +131,7 @@ impl fmt::Display for Ring {
             Some(Mark::Retired { last_size: None }) => format!("{text} retired"),
             Some(Mark::Retired { last_size: Some(size) }) => format!("{text} retired {size}"),
         };
-        f.write_str(&self.0.iter().map(text).collect::<Vec<_>>().join("\n"))
+        let lines = self.0.iter().flat_map(|line| line.notes.iter().cloned().chain([text(line)]));
+        f.write_str(&lines.chain(self.1.iter().cloned()).collect::<Vec<_>>().join("\n"))
     }
 }

@@ -1,6 +1,6 @@
 //! Hands the log over to a new key.
 
-use std::{env, path::PathBuf};
+use std::path::{Path, PathBuf};
 
 use inquest_evidence::{Digest, Handover, RotationReason, SigningKey};
 
@@ -60,7 +60,7 @@ pub(crate) async fn rotate(
     // A key that waits in the file may have signed what a restore lost, or have leaked with the file.
     let mut key_file = None;
     if source.is_given() && follows_rollback {
-        key_file = Some(save_apart(location, &ring.add_new(source)?)?);
+        key_file = Some(save_apart(&location.folder, Path::new("."), &ring.add_new(source)?)?);
     } else if !source.is_given() && (reason != RotationReason::Routine || successor(&ring, &history).is_none()) {
         ring.grow(source)?;
     }
@@ -85,15 +85,22 @@ fn successor(ring: &Ring, history: &History) -> Option<SigningKey> {
     (!history.keys().contains(key.verifying_key())).then_some(key)
 }
 
-/// Saves a key in a new private file. With given keys the data folder may be read-only, so others are tried after it.
-fn save_apart(location: &Location, key: &str) -> Result<PathBuf> {
+/// Saves a key in a new private file. With given keys the data folder may be read-only, so the current one is next.
+///
+/// It is the only copy, so the temporary folder, which the system empties, is no place for it.
+fn save_apart(data_folder: &Path, current_folder: &Path, key: &str) -> Result<PathBuf> {
     let name = format!("new-log-{}.key", hex::encode(Digest::of(key).0.into_iter().take(4).collect::<Vec<_>>()));
-    let save_in = |place: PathBuf| {
-        folder::create(&place)?;
-        let file = std::path::absolute(place.join(&name)).map_err(StoreError::io(&place))?;
+    let save_in = |place: &Path| {
+        folder::create(place)?;
+        let file = std::path::absolute(place.join(&name)).map_err(StoreError::io(place))?;
         save_key(&file, key).map(|()| file)
     };
-    save_in(location.folder.clone()).or_else(|_| save_in(".".into())).or_else(|_| save_in(env::temp_dir()))
+    save_in(data_folder).or_else(|first| {
+        save_in(current_folder).map_err(|second| {
+            let fix = "run this from a folder that is writable and is kept";
+            StoreError::file(Path::new(&name), format!("the new key cannot be saved ({first}; {second}); {fix}"))
+        })
+    })
 }
 
 /// Marks every key before the new one, so that none signs again if the database is ever rolled back.
@@ -109,4 +116,21 @@ fn mark_retired(source: &KeySource, handover: &Handover) -> Result<()> {
         };
     }
     source.write(&ring.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_new_key_is_saved_in_one_of_two_folders_or_not_at_all() {
+        let folder = tempfile::TempDir::new().unwrap();
+        let unusable = folder.path().join("file/below");
+        fs::write(folder.path().join("file"), "").unwrap();
+        let saved = save_apart(&unusable, folder.path(), "key").unwrap();
+        assert_eq!((saved.parent(), fs::read_to_string(&saved).unwrap().trim()), (Some(folder.path()), "key"));
+        assert!(save_apart(&unusable, &unusable, "key").unwrap_err().to_string().contains("cannot be saved"));
+    }
 }

@@ -82,10 +82,7 @@ impl Store {
     }
 
     async fn change_hold(&self, event: Event, statement: Statement) -> Result<bool> {
-        match self.append_event(event, vec![statement.or_unmet(HAS_EFFECT)]).await {
-            Err(StoreError::Unmet(HAS_EFFECT)) => Ok(false),
-            written => written.map(|_| true),
-        }
+        self.append_event_if(HAS_EFFECT, event, vec![statement.or_unmet(HAS_EFFECT)]).await
     }
 
     async fn load_holds(&self, query: Statement) -> Result<Vec<Hold>> {

@@ -173,10 +173,7 @@ impl Store {
             Statement::new(sql).bind_leaf().bind(&run.id).bind(event.made_at).or_unmet(STILL_DUE)
         });
         let statements = claims.chain(removal_statements(runs, event.made_at)).collect();
-        match self.append_event(event, statements).await {
-            Err(StoreError::Unmet(STILL_DUE)) => Ok(false),
-            written => written.map(|_| true),
-        }
+        self.append_event_if(STILL_DUE, event, statements).await
     }
 }
 

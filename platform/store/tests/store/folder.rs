@@ -151,3 +151,15 @@ fn the_dictionary_never_changes() {
     let dictionary = Digest::of(include_bytes!("../../migrations/bodies.dictionary"));
     assert_eq!(dictionary.to_string(), "83d392705198947572ce5ae7cf2a873c15bf40212ed80aaaed2b9560e8742155");
 }
+
+#[tokio::test]
+async fn rotation_keeps_the_comments_in_the_key_file() {
+    let (folder, store) = fresh().await;
+    let file = folder.path().join("log.key");
+    let old = fs::read_to_string(&file).unwrap().trim().to_owned();
+    fs::write(&file, format!("# above\n\n{old}\n# below\n")).unwrap();
+    store.rotate_log_key(inquest_evidence::RotationReason::Routine).await.unwrap();
+    let text = fs::read_to_string(&file).unwrap();
+    let new = text.strip_prefix(&format!("# above\n\n{old} retired 0\n# below\n")).unwrap();
+    new.trim().parse::<SigningKey>().unwrap();
+}

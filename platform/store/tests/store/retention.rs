@@ -24,6 +24,7 @@ async fn expire(store: &Store) -> Expiry {
 
 fn recent(mut run: SealedRun) -> SealedRun {
     run.record_json = run.record_json.replace(TIME, "2026-09-01T00:00:00Z");
+    run.record = serde_json::from_str(&run.record_json).unwrap();
     run
 }
 
