@@ -39,10 +39,7 @@ impl Store {
     }
 
     async fn change_shares(&self, event: Event, statement: Statement) -> Result<bool> {
-        match self.append_event(event, vec![statement.or_unmet(CHANGED)]).await {
-            Err(StoreError::Unmet(CHANGED)) => Ok(false),
-            written => written.map(|_| true),
-        }
+        self.append_event_if(CHANGED, event, vec![statement.or_unmet(CHANGED)]).await
     }
 
     /// A run's links, oldest first.
