@@ -37,7 +37,8 @@ impl Store {
         transfer::mark_folder(location);
         let witness = Witness::default();
         witness.observe(&mut pool.acquire().await?).await?;
-        let writer = Signer::new(&location.log_key, &key, &witness).map(|signer| Writer::start(pool.clone(), signer));
+        let writer = Signer::new(&location.log_key, &key, &witness)
+            .and_then(|signer| Writer::start(pool.clone(), signer).map_err(StoreError::io(&location.folder)));
         Ok(Self {
             location: Arc::new(location.clone()),
             key_lookup: KeyLookup::start(pool.clone()),

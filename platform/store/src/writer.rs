@@ -1,7 +1,10 @@
-use std::sync::Arc;
+use std::{io, sync::Arc, thread};
 
 use inquest_evidence::{SigningKey, tree::Frontier};
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    runtime,
+    sync::{mpsc, oneshot},
+};
 
 use crate::{
     StoreError, bodies,
@@ -17,7 +20,7 @@ use crate::{
 /// The most entries that wait, and so the most in one transaction. Further callers wait their turn.
 const QUEUE_LENGTH: usize = 1024;
 
-/// A handle on the task that commits whatever is queued in one transaction, and so with one sync of the disk.
+/// A handle on the thread that commits whatever is queued in one transaction, and so with one sync of the disk.
 #[derive(Clone, Debug)]
 pub(crate) struct Writer(mpsc::Sender<Command>, Arc<Signer>);
 
@@ -34,11 +37,15 @@ struct Job {
 }
 
 impl Writer {
-    pub(crate) fn start(pool: Pool, signer: Signer) -> Self {
+    /// It gets a thread of its own: among the runs' tasks, it would wait behind them at each of its statements.
+    pub(crate) fn start(pool: Pool, signer: Signer) -> io::Result<Self> {
         let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
         let signer = Arc::new(signer);
-        tokio::spawn(serve(pool.for_writer(), Arc::clone(&signer), receiver));
-        Self(sender, signer)
+        let (runtime, writers_signer) =
+            (runtime::Builder::new_current_thread().enable_all().build()?, Arc::clone(&signer));
+        let work = move || runtime.block_on(async { serve(pool.for_writer(), writers_signer, receiver).await });
+        thread::Builder::new().name("store-writer".into()).spawn(work)?;
+        Ok(Self(sender, signer))
     }
 
     pub(crate) fn signer(&self) -> &Signer {
@@ -73,7 +80,7 @@ impl Writer {
     pub(crate) async fn stop(&self) {
         let (stopped, reply) = oneshot::channel();
         if self.0.send(Command::Stop(stopped)).await.is_ok() {
-            // The task answers by dropping the sender as it ends.
+            // The thread answers by dropping the sender as it ends.
             let _ = reply.await;
         }
     }

@@ -111,6 +111,8 @@ fn lost_value_and_another_chain_are_warned_of() {
         (request(&coin, TRANSFER, &[ZERO, "1"]), "sent_to_nowhere"),
         (json!({"from": ME, "to": ZERO, "value": "0x1"}), "sent_to_nowhere"),
         (request(ALICE, TRANSFER, &[BOB, "1"]), "no_code"),
+        (request(&format!("0x{}", "e".repeat(40)), TRANSFER, &[BOB, "1"]), "no_code"),
+        (request(ZERO, TRANSFER, &[BOB, "1"]), "no_code"),
         (elsewhere, "wrong_chain"),
     ] {
         assert_eq!(warnings(&inspect(anvil.url(), &input)), [expected], "{input}");

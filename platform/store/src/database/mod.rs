@@ -60,11 +60,11 @@ impl Pool {
         }
     }
 
-    /// Connections for the one writer. With SQLite it has its own, whose cache no other write makes stale.
+    /// A connection for the one writer, whose cache no other write makes stale and whose socket its own thread watches.
     pub(crate) fn for_writer(self) -> Self {
         match self {
             Self::Sqlite(pool) => Self::Sqlite(sqlite::writer_pool(&pool)),
-            shared @ Self::Postgres(_) => shared,
+            Self::Postgres(pool) => Self::Postgres(postgres::writer_pool(&pool)),
         }
     }
 

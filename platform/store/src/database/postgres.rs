@@ -24,7 +24,8 @@ pub(super) const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
 const SESSION: &str = "SET enable_seqscan = off; SET enable_sort = off; SET join_collapse_limit = 1; SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
-const MAX_CONNECTIONS: u32 = 10;
+/// Beside the writer's one and the queue's.
+const MAX_CONNECTIONS: u32 = 9;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A connection that has lain unused this long is tried before it is trusted.
 const STALE_AFTER: Duration = Duration::from_secs(1);
@@ -73,6 +74,11 @@ pub(super) async fn connect(options: &PgConnectOptions) -> Result<PgConnection> 
         return Err(unusable(options, format!("its encoding is {encoding}; create it with ENCODING 'UTF8'")));
     }
     Ok(first)
+}
+
+/// One more connection to the same database.
+pub(super) fn writer_pool(pool: &PgPool) -> PgPool {
+    pool.options().clone().max_connections(1).connect_lazy_with(PgConnectOptions::clone(&pool.connect_options()))
 }
 
 /// A few more connections to the same database.

@@ -2,7 +2,7 @@
 
 use alloy::primitives::{Address, U256};
 use inquest_declaration::Severity;
-use inquest_policies::Network;
+use inquest_policies::{Network, is_precompile};
 
 use super::{abi::transfer_parties, scene::Scene};
 use crate::{
@@ -37,7 +37,8 @@ pub(super) fn check(lab: &Lab<'_>, scene: &Scene<'_>, inspection: &mut Inspectio
                 );
             }
         }
-        if frame.from == scene.subject && !frame.has_code && !is_nobody(token) && is_call_data(&frame.input) {
+        let runs_natively = !token.is_zero() && is_precompile(&token.into());
+        if frame.from == scene.subject && !frame.has_code && !runs_natively && is_call_data(&frame.input) {
             let title =
                 format!("It calls a function of {token}, which has no code on this chain, so the call does nothing");
             inspection.warn("no_code", if frame.value.is_zero() { Severity::Medium } else { Severity::High }, title);
