@@ -81,7 +81,9 @@ impl FromStr for Subject {
         let text = unwrapped(text);
         // An ERC-681 request goes on to a function and its arguments.
         let text = text.split(['/', '?']).next().filter(|head| head.contains(":0x")).unwrap_or(text);
-        let subject = if text.contains('/') { from_link(text)? } else { from_prefixed(text)? };
+        // A spreadsheet's `n/a` is no link.
+        let is_link = text.contains("://") || text.split_once('/').is_some_and(|(host, _)| host.contains('.'));
+        let subject = if is_link { from_link(text)? } else { from_prefixed(text)? };
         match subject.network {
             Some(network) if network.family() != subject.address.family() => {
                 Err(SubjectError::WrongFamily { network: network.id.clone(), family: subject.address.family() })

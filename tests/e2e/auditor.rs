@@ -33,6 +33,9 @@ fn a_finding_leads_to_its_place_in_a_bulk_reply_with_no_data_folder() {
     assert_eq!(hex::encode(Sha256::digest(&reply)), item["sha256"]);
     verify(&["--item", id]).exits(0).says(&IMPLEMENTATION_SLOT[2..]);
     verify(&["--finding", "eip-1967 PROXY"]).exits(0).says("Verified").says(&format!("(offset {start}, length 64)"));
+    let by_word = verify(&["--finding", "upgrade", "--json"]).exits(0).json();
+    assert!(by_word["findings"].as_array().unwrap().iter().any(|it| it["finding"]["check"] == "evm.power.upgrade"));
+    auditor.run(&["verify", "run.json", "--key", "key.tx"]).exits(2).says("names no file");
     verify(&["--finding", "nothing like it"]).exits(2).says("evm.proxy");
     verify(&["--item", "e999"]).exits(2).says("no item e999");
     auditor.run(&["evidence", "show", "run.json", id]).exits(2).says("inquest verify");

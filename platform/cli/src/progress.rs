@@ -60,6 +60,6 @@ impl BatchMeter {
     }
 
     fn words(BatchProgress { ended, failed, total }: BatchProgress) -> String {
-        format!("{ended} of {total} done, {failed} failed")
+        format!("{ended} of {total} distinct addresses done, {failed} failed")
     }
 }

@@ -44,12 +44,15 @@ impl Verification {
         })
     }
 
-    /// The findings of the check `wanted`, or else those whose titles hold these words.
+    /// The findings of the check `wanted`, or else those whose checks or titles hold these words.
     pub fn follow(&self, wanted: &str) -> Result<Followed, ServiceError> {
         let (all, words) = (&self.report.findings, wanted.trim().to_lowercase());
         let mut findings: Vec<_> = all.iter().filter(|finding| finding.check == wanted.trim()).collect();
         if findings.is_empty() {
-            findings.extend(all.iter().filter(|finding| finding.title.to_lowercase().contains(&words)));
+            // A title can quote a token's name, which must not draw the search away from a check.
+            let holds_words =
+                |it: &&ReportFinding| it.check.contains(&words) || it.title.to_lowercase().contains(&words);
+            findings.extend(all.iter().filter(holds_words));
         }
         if findings.is_empty() {
             let checks = Vec::from_iter(all.iter().map(|finding| finding.check.as_str()).collect::<BTreeSet<_>>());

@@ -131,8 +131,7 @@ async fn check(bundle: Bundle, trusted: &TrustedKeys) -> Result<Verification, Se
 
 fn parse_key(key_or_path: &str) -> Result<TrustedKeys, ServiceError> {
     let path = Path::new(key_or_path);
-    let text = if path.is_file() { read_text(path)? } else { key_or_path.to_owned() };
-    key_in(&text, "--key")
+    if path.is_file() { key_in(&read_text(path)?, "--key") } else { key_in(key_or_path, "--key names no file") }
 }
 
 fn key_in(text: &str, label: &str) -> Result<TrustedKeys, ServiceError> {

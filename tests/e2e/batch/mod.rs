@@ -58,7 +58,9 @@ fn an_export_gives_a_row_for_each_row_and_a_bad_one_stops_nothing() {
     ];
     inquest.write("list.csv", sheet.join("\r\n"));
     let ran = inquest.run(&["report", "--batch", "list.csv", "-o", "out.csv"]).exits(1);
-    ran.says(r#"Row 1 is left out: "Tokens to review""#).says("3 of 3 done").says("3 complete, 1 partial, 2 failed");
+    ran.says(r#"Row 1 is left out: "Tokens to review""#)
+        .says("3 of 3 distinct addresses done")
+        .says("3 complete, 1 partial, 2 failed");
 
     let [honeypot, mint, mangled, again, wallet, elsewhere] = &rows(&inquest.read("out.csv"), b';')[..] else {
         panic!()

@@ -97,7 +97,7 @@ fn the_same_command_goes_on_after_an_interrupt_or_a_kill() {
         let arguments = ["report", "--batch", "list.txt", "--rpc", proxy.url(), "--jobs", "1", "-o", "out.csv"];
         let mut child = inquest.command(&arguments).stderr(Stdio::piped()).spawn().unwrap();
         let mut told = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-        assert!(told.any(|line| line.starts_with("2 of 4 done")));
+        assert!(told.any(|line| line.starts_with("2 of 4 distinct addresses done")));
         inquest.run(&arguments).exits(2).says("running already");
         let code = stop(&mut child, signal);
         drop(held);
