@@ -7,6 +7,9 @@ use serde_json::json;
 
 use super::saved::{Saved, all_formats, assert_holds};
 
+/// Its bundles replay, which shows that no result has changed under the same revision.
+const OF_TODAYS_REVISIONS: &str = "3";
+
 #[test]
 fn a_saved_folder_gives_its_releases_answers_and_goes_on() {
     for format in all_formats() {
@@ -37,8 +40,12 @@ fn a_saved_bundle_verifies() {
         let Saved { inquest, said } = Saved::unpack(&format);
         for name in ["evm.bundle.json", "solana.bundle.json"] {
             let (file, key) = (inquest.home().join(name), said["keys"]["log"].as_str().unwrap());
-            // Tools' revisions have risen since every saved format.
-            inquest.run(&["verify", file.to_str().unwrap(), "--key", key]).exits(4).says("Intact, but not replayed");
+            let verified = inquest.run(&["verify", file.to_str().unwrap(), "--key", key]);
+            if format.ends_with(OF_TODAYS_REVISIONS) {
+                verified.exits(0).says("Verified");
+            } else {
+                verified.exits(4).says("Intact, but not replayed");
+            }
         }
     }
 }
