@@ -144,3 +144,37 @@ contract HonestCooldown is Coin {
         if (to == POOL) require(block.timestamp > boughtAt[from] + 2 hours);
     }
 }
+
+/// Its mint takes more gas than an experiment has.
+contract MintAfterLongWork is Coin {
+    function issue(uint256 amount) external {
+        bytes32 work;
+        for (uint256 turn; turn < 30_000; turn++) work = keccak256(abi.encode(work));
+        require(work != 0);
+        _mint(msg.sender, amount);
+    }
+}
+
+/// The mint that can be run is renounced, and the other is not.
+contract MintRenouncedBesidePassword is MintBehindPassword {
+    address public minter;
+
+    function mint(address to, uint256 amount) external {
+        require(msg.sender == minter);
+        _mint(to, amount);
+    }
+}
+
+/// Only from a later day on does a transfer read the flag that stops it.
+contract RestrictByLateFlag is Coin {
+    uint256 private immutable start = block.timestamp + 500 days;
+    mapping(uint256 => bool) private flags;
+
+    constructor() {
+        flags[1] = true;
+    }
+
+    function _check(address, address, uint256) internal view override {
+        require(block.timestamp < start || !flags[1]);
+    }
+}

@@ -5,7 +5,9 @@ mod labels;
 use std::collections::BTreeSet;
 
 use alloy::primitives::{Address, B256, keccak256};
-use inquest_tests::{Anvil, Inquest, POWER_CHECKS, assert_no_faults, calldata, check_demonstration, contract, finding};
+use inquest_tests::{
+    Anvil, Inquest, POWER_CHECKS, assert_no_faults, calldata, check_demonstration, contract, finding, findings,
+};
 use serde_json::{Value, json};
 
 use self::labels::{Holder, Label, Needs, Power, TOKENS};
@@ -143,6 +145,55 @@ fn a_guarded_function_that_no_call_gets_through_leaves_powers_unchecked() {
     let report = Inquest::new().json(&["report", &anvil.deploy("MintBehindPassword", &[]), "--rpc", anvil.url()]);
     assert_holds(&finding(&report, "evm.power.mint")["reason"], "got through, even from its holder");
     assert_eq!(finding(&report, "evm.power.upgrade")["outcome"], "not_found");
+}
+
+#[test]
+fn a_function_that_runs_out_of_gas_leaves_powers_unchecked() {
+    let anvil = Anvil::start();
+    let token = anvil.deploy("MintAfterLongWork", &[]);
+    assert!(
+        anvil
+            .try_rpc(
+                "eth_call",
+                json!([{"from": STRANGER, "to": token, "data": calldata("issue(uint256)", &["1"])}, "latest"])
+            )
+            .is_ok()
+    );
+    let report = Inquest::new().json(&["report", &token, "--rpc", anvil.url()]);
+    assert_holds(&finding(&report, "evm.power.mint")["reason"], "on the gas that an experiment has");
+}
+
+#[test]
+fn a_renounced_power_does_not_hide_a_function_that_could_not_be_run() {
+    let anvil = Anvil::start();
+    let token = anvil.deploy("MintRenouncedBesidePassword", &[]);
+    let report = Inquest::new().json(&["report", &token, "--rpc", anvil.url()]);
+    let mints = findings(&report, "evm.power.mint");
+    assert_eq!(Vec::from_iter(mints.iter().map(|mint| &mint["outcome"])), ["found", "not_checked"], "{mints:#?}");
+    assert_holds(&mints[0]["title"], "the one way that was found is nobody's");
+}
+
+#[test]
+fn a_read_that_is_refused_for_a_later_day_leaves_a_restriction_unchecked() {
+    let (anvil, inquest) = (Anvil::start(), Inquest::new());
+    let input = format!("address={}", anvil.deploy("RestrictByLateFlag", &[]));
+    let run = |max_calls: u64| {
+        let agent = json!({
+            "name": "acme/powers", "version": "1.0.0", "description": "Finds powers.",
+            "inputs": {"address": {"type": "address", "description": "A token"}},
+            "permissions": {
+                "networks": ["local"], "addresses": {"returned_by_chain": true}, "limits": {"calls": 5000},
+                "tools": {"evm.powers@1": {"max_calls": max_calls}},
+            },
+            "steps": [{"id": "powers", "tool": "evm.powers", "with": {"address": "{{input.address}}"}}],
+        });
+        inquest.write("powers.json", agent.to_string());
+        inquest.json(&["run", "powers.json", "-i", &input, "--rpc", anvil.url()])
+    };
+    let whole = run(5000);
+    assert_eq!(finding(&whole, "evm.power.restrict")["outcome"], "found");
+    let cut = run(whole["usage"]["calls"].as_u64().unwrap() - 1);
+    assert_eq!(finding(&cut, "evm.power.restrict")["outcome"], "not_checked");
 }
 
 #[test]

@@ -81,7 +81,7 @@ impl<'a> Examiner<'a> {
 
     fn check(&self, claim: &Value) -> Result<Claim, DropReason> {
         let text = claim.get("text").and_then(Value::as_str).ok_or(DropReason::Malformed)?;
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = crate::text::one_line(text);
         let cited = claim.get("evidence").and_then(Value::as_array).ok_or(DropReason::Citation)?;
         if !text.contains(char::is_alphabetic) || text.chars().count() > MAX_CLAIM_CHARS || cited.len() > MAX_CITATIONS
         {

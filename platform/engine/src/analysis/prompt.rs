@@ -76,7 +76,7 @@ impl Material<'_> {
 
 /// The value itself, or the start of its text.
 fn bounded(value: &Value, max_chars: usize) -> Value {
-    let whole = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let whole = text::typed(value);
     let start = text::cut(&whole, max_chars.max(1));
     if start == whole { value.clone() } else { start.into() }
 }

@@ -59,7 +59,8 @@ impl Evaluator<'_> {
 }
 
 fn compare(operator: Operator, left: &Value, right: &Value, allowance: &Allowance) -> Result<bool, StepError> {
-    let order = || Ok::<_, StepError>(number::read(left, allowance)?.cmp(&number::read(right, allowance)?));
+    let order =
+        || Ok::<_, StepError>(number::compare(&number::read(left, allowance)?, &number::read(right, allowance)?));
     Ok(match operator {
         Operator::Eq => is_same(left, right, allowance)?,
         Operator::Neq => !is_same(left, right, allowance)?,

@@ -192,6 +192,11 @@ impl Verdict {
         matches!(self, Self::Halted(reason) if reason.starts_with("OutOfGas"))
     }
 
+    /// The same by plain work, and not by one absurd offset, as old code does on an argument that it cannot decode.
+    pub(crate) fn has_spent_its_gas(&self) -> bool {
+        matches!(self, Self::Halted(reason) if ["OutOfGas(Basic)", "OutOfGas(ReentrancySentry)"].contains(&reason.as_str()))
+    }
+
     pub(super) fn of(result: Result<&ExecutionResult, &EVMError<Infallible>>) -> Self {
         match result {
             Ok(ExecutionResult::Success { output, .. }) => Self::Returned(output.data().clone()),

@@ -48,12 +48,18 @@ pub(super) struct Explored {
     pub(super) is_sealed: bool,
     /// Whether a call that had passed a live guard failed for no reason that could be seen, and whether one failed for a plain one.
     failures: (bool, bool),
+    /// Whether a call that may change something was stopped by our bound on its gas.
+    has_starved: bool,
 }
 
 impl Explored {
-    /// Its holder can probably get through it, and these experiments could not.
-    pub(super) fn is_stuck(&self) -> bool {
-        !self.has_succeeded && self.failures == (true, false)
+    /// If someone can probably get through it and these experiments could not: how, in words that follow "got through".
+    pub(super) fn stuck(&self) -> Option<&'static str> {
+        match self {
+            Self { has_succeeded: true, .. } => None,
+            Self { has_starved: true, .. } => Some(" on the gas that an experiment has"),
+            Self { failures, .. } => (*failures == (true, false)).then_some(", even from its holder"),
+        }
     }
 }
 
@@ -155,6 +161,7 @@ impl Explorer<'_> {
         let run = lab.trace(&state, &message);
         self.found.reads.extend(&run.reads);
         self.found.has_succeeded |= run.succeeded();
+        self.found.has_starved |= run.verdict.has_spent_its_gas() && !function.seems_idle;
 
         let is_first = way.paths.is_empty() && way.parent.is_some();
         let (is_new_here, is_new) = (way.paths.insert(run.path), self.paths.insert(run.path));

@@ -90,16 +90,18 @@ async fn examine(reader: &Reader, address: Address) -> Result<Vec<Finding>, Step
     let candidates =
         if survey.has_tables() { holders::candidates(reader, &survey, &mut cites).await } else { Vec::new() };
     let concluded = world.settle_partly(|lab| {
-        let holdings = Kind::ALL.map(|kind| survey.holding(lab, kind, &candidates));
+        let ((holdings, fates), is_firm) = lab.watching(|lab| {
+            (Kind::ALL.map(|kind| survey.holding(lab, kind, &candidates)), fate::fates(lab, &survey.stage))
+        });
         let named: Vec<_> = holdings
             .iter()
             .flatten()
             .flat_map(|holding| holding.holders.iter().chain(&holding.grantors))
             .copied()
             .collect();
-        (holdings, fate::fates(lab, &survey.stage), control::walk(lab, &named))
+        (holdings, fates, is_firm, control::walk(lab, &named))
     });
-    let Settled { value: (holdings, fates, graph), cites: more, gap: later_gap } = concluded.await;
+    let Settled { value: (holdings, fates, is_firm, graph), cites: more, gap: later_gap } = concluded.await;
     cites.add(&more);
 
     let presenter = Presenter {
@@ -107,15 +109,16 @@ async fn examine(reader: &Reader, address: Address) -> Result<Vec<Finding>, Step
         graph: &graph,
         header: world.header(),
         cites: &cites,
-        gap: gap.as_ref(),
+        // A gap in following the holders only costs their descriptions.
+        gap: gap.as_ref().or(later_gap.as_ref().filter(|_| !is_firm)),
         fates: &fates,
     };
     let finding = |(kind, holding): (Kind, &Option<_>)| match holding {
         // A power that was seen must never turn into "not found" because its demonstration could not be repeated.
-        None if survey.powers.iter().any(|power| power.kind() == kind) => Some(kind.not_checked(
+        None if survey.powers.iter().any(|power| power.kind() == kind) => vec![kind.not_checked(
             later_gap.clone().unwrap_or_else(|| StepError::new("it was seen once, and could not be shown again")),
-        )),
-        holding => presenter.finding(kind, holding.as_ref()),
+        )],
+        holding => presenter.findings(kind, holding.as_ref()),
     };
-    Ok(Kind::ALL.into_iter().zip(&holdings).filter_map(finding).collect())
+    Ok(Kind::ALL.into_iter().zip(&holdings).flat_map(finding).collect())
 }

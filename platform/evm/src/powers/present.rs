@@ -63,19 +63,33 @@ impl Kind {
 }
 
 impl Presenter<'_> {
-    /// `None` if this kind of power does not apply to the subject.
-    pub(super) fn finding(&self, kind: Kind, holding: Option<&Holding>) -> Option<Finding> {
+    /// None if this kind of power does not apply to the subject.
+    pub(super) fn findings(&self, kind: Kind, holding: Option<&Holding>) -> Vec<Finding> {
         let fee = |holding: &Holding| if let Effect::Fee { bps, .. } = holding.shown.effect { Some(bps) } else { None };
         match (holding, self.fates.iter().find(|fate| fate.kind == kind)) {
             (Some(holding), Some(fate)) if holding.held_by == HeldBy::Nobody || fate.fee_bps > fee(holding) => {
-                Some(self.fated(fate))
+                vec![self.fated(fate)]
             }
             (Some(holding), fate) => {
-                Some(self.found(kind, holding).with_details(fate.map(|fate| format!("{}.", fate.words))))
+                let found = self.found(kind, holding).with_details(fate.map(|fate| format!("{}.", fate.words)));
+                // A renounced function says nothing of one that could not be tried.
+                let doubt = self.doubt(kind).filter(|_| holding.held_by == HeldBy::Nobody);
+                let question = format!("Whether anyone can still {} in another way", kind.words());
+                [found]
+                    .into_iter()
+                    .chain(doubt.map(|why| Finding::not_checked(&kind.check(), &question, why)))
+                    .collect()
             }
-            (None, Some(fate)) => Some(self.fated(fate)),
-            (None, None) => self.absent(kind),
+            (None, Some(fate)) => vec![self.fated(fate)],
+            (None, None) => self.absent(kind).into_iter().collect(),
         }
+    }
+
+    /// Why there may be a way to this power that was not seen.
+    fn doubt(&self, kind: Kind) -> Option<StepError> {
+        let Survey { doubt, stuck, .. } = self.survey;
+        let reason = doubt.as_ref().or(stuck.as_ref().filter(|_| kind != Kind::Upgrade));
+        self.gap.cloned().or_else(|| reason.map(|reason| StepError::citing(reason, self.cites.clone())))
     }
 
     fn found(&self, kind: Kind, holding: &Holding) -> Finding {
@@ -103,7 +117,12 @@ impl Presenter<'_> {
                 "unlisted",
             ),
             HeldBy::Nobody => {
-                (format!("The code can {deed}, but nobody holds that power"), severity.min(Severity::Low), "nobody")
+                let but = if self.doubt(kind).is_some() {
+                    "the one way that was found is nobody's"
+                } else {
+                    "nobody holds that power"
+                };
+                (format!("The code can {deed}, but {but}"), severity.min(Severity::Low), "nobody")
             }
         };
         let access = &holding.shown.access;
@@ -183,7 +202,7 @@ impl Presenter<'_> {
     }
 
     fn absent(&self, kind: Kind) -> Option<Finding> {
-        let Survey { stage, functions, never_completed, doubt, stuck, .. } = self.survey;
+        let Survey { stage, functions, never_completed, .. } = self.survey;
         let needs_transfers = matches!(kind, Kind::Restrict | Kind::Fee);
         let is_unlaunched = stage.ledger.as_ref().is_some_and(|ledger| ledger.is_bare)
             && stage
@@ -196,25 +215,23 @@ impl Presenter<'_> {
             (_, Subject::Safe) => return None,
             _ if self.gap.is_some() => return self.gap.cloned().map(|gap| kind.not_checked(gap)),
             (Kind::Upgrade, _) if stage.route.is_looked_up => {
-                Some("its code is looked up in storage, but no function that changes it could be run".into())
+                Some("its code is looked up in storage, but no function that changes it could be run")
             }
             (Kind::Upgrade, _) => None,
-            _ if stage.route.is_broken => Some("it passes calls on to an address with no code".into()),
+            _ if stage.route.is_broken => Some("it passes calls on to an address with no code"),
             (_, Subject::Other) => return None,
-            (_, Subject::Collection) => {
-                Some("it is an NFT collection, and these experiments are for fungible tokens".into())
-            }
-            _ if stage.ledger.is_none() => Some("no way was found to give a test account a balance".into()),
-            _ if needs_transfers && stage.baselines.working.is_empty() => {
-                Some("no transfer could be made to work".into())
-            }
+            (_, Subject::Collection) => Some("it is an NFT collection, and these experiments are for fungible tokens"),
+            _ if stage.ledger.is_none() => Some("no way was found to give a test account a balance"),
+            _ if needs_transfers && stage.baselines.working.is_empty() => Some("no transfer could be made to work"),
             (Kind::Restrict, _) if is_unlaunched => {
-                Some("transfers need a flag that is off, and no function that sets it could be run".into())
+                Some("transfers need a flag that is off, and no function that sets it could be run")
             }
             _ => None,
         };
-        if let Some(reason) = reason.or(doubt.clone()).or(stuck.clone().filter(|_| kind != Kind::Upgrade)) {
-            return Some(kind.not_checked(StepError::citing(reason, self.cites.clone())));
+        if let Some(why) =
+            reason.map(|reason| StepError::citing(reason, self.cites.clone())).or_else(|| self.doubt(kind))
+        {
+            return Some(kind.not_checked(why));
         }
         let tried = match (functions, never_completed) {
             (0, _) => "it never runs another contract's code".to_owned(),

@@ -32,6 +32,8 @@ pub(super) const DAY_SECONDS: u64 = 86_400;
 pub(super) const NOTICE_SECONDS: u64 = 60 * DAY_SECONDS;
 const MAX_CONTROLLERS: usize = 4;
 const MAX_SUSPECTS: usize = 8;
+const UNLISTED_FACETS: &str = "its table of functions could not be listed in full";
+const FURTHER_CONTROLLERS: &str = "it consults more contracts than one report tries";
 
 #[derive(Clone, Debug)]
 pub(super) struct Stage {
@@ -69,6 +71,8 @@ pub(super) struct Route {
     pub(super) is_looked_up: bool,
     /// Whether they end at an address with no code.
     pub(super) is_broken: bool,
+    /// Why `controllers` may lack code that matters.
+    pub(super) unseen_code: Option<&'static str>,
     keys: Vec<U256>,
 }
 
@@ -78,6 +82,7 @@ impl Stage {
         let cast = Cast::new(lab, token, &proxy.code_addresses());
         let subject = if proxy.is_safe() { Subject::Safe } else { classify(lab, &cast, &proxy.code_addresses()) };
         let mut route = Route::of(lab, &cast, subject, proxy.code_addresses(), proxy.probe_calls());
+        route.unseen_code = route.unseen_code.or(proxy.may_hide_facets().then_some(UNLISTED_FACETS));
         let suspects = suspects(lab, token);
         let lenders = [&[cast.pool], suspects.as_slice()].concat();
         let ledger = (subject == Subject::Token).then(|| Ledger::open(lab, &cast, &lenders)).flatten();
@@ -212,11 +217,15 @@ impl Route {
 
     fn add_controllers(&mut self, lab: &mut Lab<'_>, contracts: impl IntoIterator<Item = Address>) {
         for contract in contracts {
-            if self.controllers.len() < MAX_CONTROLLERS && self.controllers.iter().all(|(known, _)| *known != contract)
-            {
-                self.controllers
-                    .push((contract, [vec![contract], proxy::resolve(lab, contract).code_addresses()].concat()));
+            if self.controllers.iter().any(|(known, _)| *known == contract) {
+                continue;
             }
+            if self.controllers.len() == MAX_CONTROLLERS {
+                self.unseen_code = Some(FURTHER_CONTROLLERS);
+                return;
+            }
+            self.controllers
+                .push((contract, [vec![contract], proxy::resolve(lab, contract).code_addresses()].concat()));
         }
     }
 }

@@ -123,16 +123,18 @@ impl Memory {
             explored().filter(|(.., explored)| explored.has_succeeded).map(|(id, ..)| id).collect();
         let functions: BTreeSet<_> =
             explored().map(|(id, ..)| id).filter(|(_, selector)| ![FALLBACK, RECEIVE].contains(selector)).collect();
-        let stuck = explored()
-            .find(|(id, _, explored)| explored.is_stuck() && functions.contains(id) && !completed.contains(id));
-        let stuck = stuck
-            .map(|(_, target, _)| format!("no call of {} got through, even from its holder", target.function.name()));
+        let stuck = explored().filter(|(id, ..)| functions.contains(id) && !completed.contains(id)).find_map(
+            |(_, target, explored)| {
+                explored.stuck().map(|how| format!("no call of {} got through{how}", target.function.name()))
+            },
+        );
+        let cut = is_cut.then(|| format!("only the first {MAX_FUNCTIONS} functions were tried"));
         Survey {
             powers,
             stuck,
             functions: functions.len() + usize::from(!targets.is_empty()),
             never_completed: functions.difference(&completed).count(),
-            doubt: doubt.or(is_cut.then(|| format!("only the first {MAX_FUNCTIONS} functions were tried"))),
+            doubt: doubt.or(cut).or(stage.route.unseen_code.map(str::to_owned)),
             events: alone.into_iter().flat_map(|explored| explored.events).collect(),
             stage,
         }

@@ -14,6 +14,8 @@ use crate::{
 /// The largest diamonds in use have a few hundred functions.
 const MAX_SELECTORS: usize = 1000;
 const MAX_FACETS: usize = 100;
+/// One more shows that a list is too long.
+const MAX_LISTED: usize = MAX_FACETS + 1;
 /// How far behind the table its layouts keep their lists.
 const LIST_OFFSETS: [u8; 2] = [1, 2];
 const SELECTORS_PER_SLOT: usize = 8;
@@ -35,7 +37,7 @@ pub(super) fn explore(watch: &mut Watch<'_, '_>, run: &Run, entry: Cell, hints: 
     let (state, address) = (State::pinned(), watch.proxy.address);
     let listed = loupe(watch.lab, address);
     let mut facets: BTreeSet<_> =
-        watch.lab.view(&state, address, &calls::facetAddressesCall {}).into_iter().flatten().take(MAX_FACETS).collect();
+        watch.lab.view(&state, address, &calls::facetAddressesCall {}).into_iter().flatten().take(MAX_LISTED).collect();
     let mut selectors: Vec<_> = USUAL_FUNCTIONS.map(super::selector).into();
     selectors.extend(listed.iter().map(|(selector, _)| selector).chain(hints));
     let mut is_listed = !listed.is_empty() || !facets.is_empty();
@@ -107,7 +109,7 @@ fn lists(lab: &mut Lab<'_>, address: Address, table: U256) -> Vec<U256> {
         let length = usize::try_from(read(place)).ok().filter(|length| *length <= MAX_SELECTORS).unwrap_or(0);
         let packed = length.div_ceil(SELECTORS_PER_SLOT);
         slots.extend(
-            (0..length.min(MAX_FACETS).max(packed)).map(|index| hash(&[place]).wrapping_add(U256::from(index))),
+            (0..length.min(MAX_LISTED).max(packed)).map(|index| hash(&[place]).wrapping_add(U256::from(index))),
         );
         // One layout counts its selectors here, and packs them into the mapping before.
         slots.extend((0..packed).map(|index| hash(&[U256::from(index), place.wrapping_sub(U256::ONE)])));

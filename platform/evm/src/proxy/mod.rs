@@ -92,6 +92,11 @@ impl Proxy {
         distinct(targets.chain(self.libraries.keys().copied()))
     }
 
+    /// Whether it is a diamond that may have more facets than those.
+    pub(crate) fn may_hide_facets(&self) -> bool {
+        self.table.is_some_and(|table| table.is_cut || !table.is_listed)
+    }
+
     /// Whether it is a Safe's proxy. Its singleton may be any code.
     pub(crate) fn is_safe(&self) -> bool {
         self.kind() == Some(Kind::Safe)

@@ -150,7 +150,12 @@ fn trap_caveats(study: &Study) -> Vec<Caveat> {
             escape.called()
         )),
     });
-    caveats.collect()
+    let open = study.open_traps.iter().map(|trip| Caveat {
+        severity: Severity::High,
+        clause: format!("one {} pool takes buys and no sales", trip.market.pool.exchange),
+        detail: Some(format!("What is bought on {} cannot be sold there, and perhaps nowhere", trip.market.called())),
+    });
+    caveats.chain(open).collect()
 }
 
 fn sale_caveats(main: &RoundTrip, sale: &Sale, sold: &Fill) -> Vec<Caveat> {

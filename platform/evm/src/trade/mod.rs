@@ -76,7 +76,8 @@ async fn run(reader: Reader, arguments: Arguments) -> Result<Output, StepError> 
     }
     let has_pools = leads.as_ref().is_ok_and(|leads| leads.value.has_pools());
     match world.settle(|lab| Subject::of(lab, address, has_pools)).await?.noted_in(&mut cites) {
-        Subject::Other => Ok(output(Vec::new(), None, Vec::new())),
+        // With a pool it would be a token, so the search must have been made.
+        Subject::Other => leads.map(|_| output(Vec::new(), None, Vec::new())),
         Subject::Token if named.is_none() && exchanges::wrapped_ether(network) == Some(address) => {
             let finding = wrapper::round_trip(&mut world, address).await?;
             let sellable = finding.data().get("sellable").and_then(Value::as_bool);

@@ -105,7 +105,6 @@ impl Leads {
             }
         };
         let (first, last) = (text::amount(logs.first_block, 0), text::amount(logs.last_block, 0));
-        self.searched.push(format!("V4 pools made in blocks {first} to {last}"));
         let made = logs.logs.iter().filter_map(|log| V4::Initialize::decode_raw_log(&log.topics, &log.data).ok());
         let keys = made.map(|V4::Initialize { currency0, currency1, fee, tickSpacing: spacing, hooks, .. }| PoolKey {
             currency0,
@@ -115,7 +114,14 @@ impl Leads {
             hooks,
         });
         let pools = keys.filter_map(|key| Pool::of_key(manager, self.token, key));
-        let new: Vec<_> = pools.filter(|pool| !is_among(pool, &self.pools)).take(MAX_LOGGED_POOLS).collect();
+        let mut new: Vec<_> = pools.filter(|pool| !is_among(pool, &self.pools)).collect();
+        let cut = if new.len() > MAX_LOGGED_POOLS {
+            format!("the oldest {MAX_LOGGED_POOLS} of {} ", new.len())
+        } else {
+            String::new()
+        };
+        self.searched.push(format!("{cut}V4 pools made in blocks {first} to {last}"));
+        new.truncate(MAX_LOGGED_POOLS);
         let is_any_new = !new.is_empty();
         self.pools.extend(new);
         is_any_new

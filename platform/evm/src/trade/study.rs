@@ -3,6 +3,7 @@
 use std::cell::Cell as Flag;
 
 use alloy::primitives::{Address, U256};
+use inquest_engine::text;
 
 use super::{
     exchanges,
@@ -38,6 +39,8 @@ pub(super) struct Study {
     pub(super) refusals: Vec<String>,
     /// The pools on which a buy worked and no sale did.
     pub(super) traps: Vec<Trap>,
+    /// The same, where a sale on another pool could not be run, so that the token may be a honeypot.
+    pub(super) open_traps: Vec<RoundTrip>,
     /// The pool that the finding is about.
     pub(super) main: Option<RoundTrip>,
     pub(super) limits: Limits,
@@ -64,13 +67,13 @@ impl Study {
         let (trips, refusals) = trade(lab, &wanted);
 
         let (sellable, trapped): (Vec<_>, Vec<_>) = trips.iter().partition(|trip| trip.is_sellable());
-        let traps = trapped.into_iter().filter_map(|trip| {
-            surely(lab, &trip.market, |lab, trader| Trap {
-                trip: trip.clone(),
-                escape: escape(lab, trader, trip, &markets),
-            })
-        });
-        let traps: Vec<_> = traps.collect();
+        let (mut traps, mut open_traps) = (Vec::new(), Vec::new());
+        for trip in trapped {
+            match surely(lab, &trip.market, |lab, trader| escape(lab, trader, trip, &markets)) {
+                Some(escape) => traps.push(Trap { trip: trip.clone(), escape }),
+                None => open_traps.push(trip.clone()),
+            }
+        }
         // A pool that is exempt from the tax must not stand for one that is not.
         let most_taxed = sellable.iter().copied().reduce(|main, other| {
             if is_vouched_for(other) && other.total_tax() > main.total_tax() + SAME_TAX_BPS { other } else { main }
@@ -95,18 +98,20 @@ impl Study {
             trips,
             refusals,
             traps,
+            open_traps,
             main,
         }
     }
 
-    /// `None` if no buy worked.
+    /// `None` if no buy worked, or a trap is open.
     pub(super) fn is_sellable(&self) -> Option<bool> {
-        self.main.as_ref().map(|_| self.traps.iter().all(|trap| trap.escape.is_some()))
+        let has_escapes = self.traps.iter().all(|trap| trap.escape.is_some());
+        (self.main.is_some() && (!has_escapes || self.open_traps.is_empty())).then_some(has_escapes)
     }
 }
 
 fn trade(lab: &mut Lab<'_>, markets: &[&Market]) -> (Vec<RoundTrip>, Vec<String>) {
-    let (mut trips, mut refusals) = (Vec::<RoundTrip>::new(), Vec::new());
+    let (mut trips, mut refusals, mut untried) = (Vec::<RoundTrip>::new(), Vec::new(), 0);
     for (rank, market) in markets.iter().enumerate() {
         // Buyers are sent to these two, so no number of deeper pools keeps them from being tried.
         let is_home = matches!(market.pool.origin, Origin::Launchpad(_))
@@ -123,8 +128,11 @@ fn trade(lab: &mut Lab<'_>, markets: &[&Market]) -> (Vec<RoundTrip>, Vec<String>
                 Some(Err(ending)) => refusals.push(format!("on {}, a buy {ending}", market.called())),
                 None => refusals.push(format!("trades on {} could not be run", market.called())),
             }
+        } else {
+            untried += 1;
         }
     }
+    refusals.extend((untried > 0).then(|| format!("no trade was tried on {}", text::count(untried, "shallower pool"))));
     (trips, refusals)
 }
 
