@@ -63,7 +63,7 @@ fn check_highest_fee(data: &Value, power: Power) -> Result<(), String> {
 }
 
 /// Every way in which a report departs from its token's label.
-fn faults(anvil: &Anvil, address: &str, report: &Value, (_, _, powers): &Label, storage: Storage) -> Vec<String> {
+fn faults(anvil: &Anvil, address: &str, report: &Value, (name, _, powers): &Label, storage: Storage) -> Vec<String> {
     let uncapped = powers.iter().any(|(power, _)| *power == Power::UncappedFee);
     let mut faults = Vec::new();
     for check in POWER_CHECKS {
@@ -75,7 +75,9 @@ fn faults(anvil: &Anvil, address: &str, report: &Value, (_, _, powers): &Label, 
                 results.push(check_highest_fee(data, power));
                 results.extend((storage == Storage::Deployed).then(|| check_holder(anvil, data, holder)));
             }
-            (None, "not_found") => {}
+            // With no list of its functions, one that was never called may lead to another facet.
+            (None, "not_checked") if *name == "UpgradeDiamond" => {}
+            (None, "not_found") if *name != "UpgradeDiamond" => {}
             (None, "found") if uncapped && check == Power::Restrict.check() => {}
             // A transfer that cannot be made to work leaves a power unknown, which claims nothing false.
             (None, "not_checked") if storage == Storage::Empty => {}
