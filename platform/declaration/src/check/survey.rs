@@ -14,7 +14,7 @@ use crate::{Expression, Reference, Root, Shape, ToolDescription, Transform, Valu
 
 /// Deeper fields can still be typed.
 const MAX_OFFER_DEPTH: usize = 3;
-/// So can longer paths, which each field below them would repeat.
+/// So can longer references, which each step and each field below them would repeat.
 const MAX_OFFER_BYTES: usize = 200;
 
 /// What a declaration's steps offer to one another, and what they ask of its permissions.
@@ -111,8 +111,9 @@ impl Survey {
             Shape::Unknown => "any",
         };
         let is_only_a_root = depth == 0 && kind == "record" && (source.is_some() || scope.is_none());
-        if !is_only_a_root {
-            self.offers.push(Offer { reference: format!("{{{{{path}}}}}"), kind, source, scope });
+        let reference = format!("{{{{{path}}}}}");
+        if !is_only_a_root && reference.len() <= MAX_OFFER_BYTES {
+            self.offers.push(Offer { reference, kind, source, scope });
         }
         match shape {
             Shape::Record(fields) if depth < MAX_OFFER_DEPTH => {

@@ -141,20 +141,16 @@ fn cooldown(trial: &Trial, sale: &Sale) -> Option<Wait> {
 fn trap_caveats(study: &Study) -> Vec<Caveat> {
     let escaped = study.traps.iter().filter_map(|trap| Some((&trap.trip, trap.escape.as_ref()?)));
     let is_only_pool = study.trips.len() == 1;
-    let caveats = escaped.map(|(trip, escape)| Caveat {
-        severity: if is_vouched_for(trip) || is_only_pool { Severity::High } else { Severity::Medium },
+    let caveat = |trip: &RoundTrip, severity, elsewhere: &str| Caveat {
+        severity,
         clause: format!("one {} pool takes buys and no sales", trip.market.pool.exchange),
-        detail: Some(format!(
-            "What is bought on {} cannot be sold there, but {} takes sales",
-            trip.market.called(),
-            escape.called()
-        )),
+        detail: Some(format!("What is bought on {} cannot be sold there, {elsewhere}", trip.market.called())),
+    };
+    let caveats = escaped.map(|(trip, escape)| {
+        let severity = if is_vouched_for(trip) || is_only_pool { Severity::High } else { Severity::Medium };
+        caveat(trip, severity, &format!("but {} takes sales", escape.called()))
     });
-    let open = study.open_traps.iter().map(|trip| Caveat {
-        severity: Severity::High,
-        clause: format!("one {} pool takes buys and no sales", trip.market.pool.exchange),
-        detail: Some(format!("What is bought on {} cannot be sold there, and perhaps nowhere", trip.market.called())),
-    });
+    let open = study.open_traps.iter().map(|trip| caveat(trip, Severity::High, "and perhaps nowhere"));
     caveats.chain(open).collect()
 }
 

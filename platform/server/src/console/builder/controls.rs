@@ -14,8 +14,6 @@ use crate::console::{
 
 /// The nearest references that a field offers. Any other can be typed.
 const MAX_OFFERS: usize = 200;
-/// Every step repeats the references, so a longer one is not offered.
-const MAX_OFFER_BYTES: usize = 200;
 /// The keys whose values are usually long.
 const WIDE_KEYS: [&str; 11] =
     ["for_each", "function", "expression", "script", "ai", "title", "response", "url", "collect", "web", "abi"];
@@ -138,8 +136,7 @@ impl<'a> Canvas<'a> {
 
     /// The references that can stand at a site, the nearest first.
     pub(super) fn offers(&self, id: &str, site: Site<'_>) -> Markup {
-        let offers: Vec<_> =
-            self.review.survey.offers(site).filter(|it| it.reference.len() <= MAX_OFFER_BYTES).collect();
+        let offers: Vec<_> = self.review.survey.offers(site).collect();
         html! {
             datalist id=(id) {
                 @for offer in offers.iter().rev().take(MAX_OFFERS) {
